@@ -1,0 +1,45 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+FUZZTIME  ?= 10s
+PACKAGES  ?= ./...
+
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build test lint tools fuzz dist clean
+
+# A static binary for this machine, as bin/ekiden.
+build:
+	$(GO_BUILD) -o bin/ekiden ./cmd/ekiden
+
+# Everything CI runs. Set MESOS_BIN to include the tests against real Mesos.
+test: lint
+	go test -race -timeout 20m $(PACKAGES)
+
+lint: tools
+	go vet $(PACKAGES)
+	golangci-lint run $(PACKAGES)
+
+# Installs whichever of the linter and the programs that tests drive are missing.
+tools:
+	scripts/install-tools.sh
+
+# Runs every fuzz target for FUZZTIME each.
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME) $(PACKAGES)
+
+# One archive per platform, and their checksums, in dist/.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=ekiden-$(VERSION)-$$os-$$arch; \
+		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o dist/$$name/ekiden ./cmd/ekiden; \
+		cp -R $(wildcard README.md LICENSE* docs deploy) dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && sha256sum *.tar.gz > SHA256SUMS
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Usage: fuzz.sh DURATION PACKAGE...
+# Runs each fuzz target of the packages in turn; `go test -fuzz` takes only one at a time.
+set -euo pipefail
+
+duration=$1
+shift
+packages=$(go list "$@")
+for package in $packages; do
+  listing=$(go test -list '^Fuzz' "$package")
+  for target in $(awk '/^Fuzz/' <<<"$listing"); do
+    echo "== $package $target"
+    go test -run '^$' -fuzz "^$target\$" -fuzztime "$duration" "$package"
+  done
+done

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Installs what `make test` needs and lacks: Debian packages system-wide, the rest in .tools/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools=$PWD/.tools
+lint_version=2.12.2
+traefik_version=2.11.2 # 3.x has no Marathon provider
+export PATH=$tools/bin:$PATH
+
+have() { command -v "$1" >/dev/null; }
+note() { echo "install-tools: $*" >&2; }
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+install_debian() {
+  local missing=()
+  have gcc || missing+=(gcc libc6-dev) # for the race detector
+  [[ -n ${ZK_CLASSPATH:-} || -e /usr/share/java/zookeeper.jar ]] || missing+=(zookeeper)
+  have java || missing+=(default-jre-headless)
+  have prometheus || missing+=(prometheus)
+  have chromium || missing+=(chromium)
+  /usr/bin/python3 -c 'import marathon' 2>/dev/null || missing+=(python3-marathon)
+  ((${#missing[@]})) || return 0
+
+  if ! have apt-get; then
+    note "no apt-get here; tests that need these will be skipped: ${missing[*]}"
+    return
+  fi
+  note "installing with apt-get: ${missing[*]}"
+  # Debian starts Prometheus on install, on every interface. Tests run their own on loopback,
+  # so the service is masked first; `systemctl unmask prometheus` brings it back.
+  if [[ " ${missing[*]} " == *" prometheus "* && -d /run/systemd/system ]]; then
+    as_root systemctl mask prometheus.service
+  fi
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+install_conda() { # NAME VERSION
+  micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$1=$2"
+  mkdir -p "$tools/bin"
+  ln -sf "../$1/bin/$1" "$tools/bin/$1"
+}
+
+install_linter() {
+  if have golangci-lint && golangci-lint help formatters >/dev/null 2>&1; then
+    return # only version 2, whose configuration format we use, has formatters
+  elif have micromamba; then
+    install_conda golangci-lint "$lint_version"
+  else
+    GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
+  fi
+}
+
+install_traefik() {
+  if have traefik && [[ $(traefik version) == *" 2.11."* ]]; then
+    return
+  elif have micromamba; then
+    install_conda traefik "$traefik_version"
+  else
+    note "the Traefik test will be skipped: install micromamba, or put Traefik $traefik_version on PATH"
+  fi
+}
+
+install_debian
+install_linter
+install_traefik
