@@ -1,0 +1,56 @@
+package offers
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// Reason says why an offer was not used. The names are Marathon's, in the order of
+// its reject summary; NoDemand is an addition.
+type Reason uint8
+
+// The reasons. None is the absence of one.
+const (
+	None Reason = iota
+	UnfulfilledRole
+	UnfulfilledConstraint
+	NoCorrespondingReservationFound
+	AgentMaintenance
+	InsufficientCpus
+	InsufficientMemory
+	InsufficientDisk
+	InsufficientGpus
+	InsufficientPorts
+	DeclinedScarceResources
+	NoDemand // nothing was waiting to be launched
+
+	// NumReasons is the length of an array indexed by Reason.
+	NumReasons = int(NoDemand) + 1
+)
+
+var reasonNames = [NumReasons]string{
+	"None", "UnfulfilledRole", "UnfulfilledConstraint", "NoCorrespondingReservationFound",
+	"AgentMaintenance", "InsufficientCpus", "InsufficientMemory", "InsufficientDisk",
+	"InsufficientGpus", "InsufficientPorts", "DeclinedScarceResources", "NoDemand",
+}
+
+func (r Reason) String() string {
+	if int(r) >= NumReasons {
+		return "Reason(" + strconv.Itoa(int(r)) + ")"
+	}
+	return reasonNames[r]
+}
+
+// MarshalText gives the reason's name.
+func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads a reason's name.
+func (r *Reason) UnmarshalText(text []byte) error {
+	i := slices.Index(reasonNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown reason %q for declining an offer", text)
+	}
+	*r = Reason(i)
+	return nil
+}
