@@ -1,0 +1,148 @@
+package spec
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// LabelPrefix opens the labels that hold [Extensions].
+const LabelPrefix = "ekiden."
+
+// Extensions are the settings that Marathon lacks, read from `ekiden.*` labels.
+// The zero value is Marathon's behaviour.
+type Extensions struct {
+	// Deadline is how long a rollout may take before it is rolled back.
+	Deadline time.Duration
+	// Drain is how long a task is hidden from load balancers before it is killed.
+	Drain  time.Duration
+	Canary Canary
+	// Daemon asks for one instance on every matching agent.
+	Daemon    bool
+	Placement Placement
+	// Prefer ranks agents without excluding any.
+	Prefer []Constraint
+}
+
+// Canary is the size at which a rollout holds. At most one field is set.
+type Canary struct {
+	Count   int
+	Percent int
+}
+
+// Of returns how many of n instances are canaries: a percentage rounds up, and
+// the result is at most n. It is 0 when no canary was asked for.
+func (c Canary) Of(n int) int { return min(n, c.Count+(n*c.Percent+99)/100) }
+
+// Placement is the order in which agents are tried.
+type Placement uint8
+
+// The values of ekiden.placement.
+const (
+	DefaultPlacement Placement = iota
+	Binpack
+	Spread
+)
+
+var extensionLabels = map[string]func(*Extensions, string) error{
+	"ekiden.deadline":  func(e *Extensions, v string) error { return parseDuration(&e.Deadline, v) },
+	"ekiden.drain":     func(e *Extensions, v string) error { return parseDuration(&e.Drain, v) },
+	"ekiden.canary":    parseCanary,
+	"ekiden.mode":      parseMode,
+	"ekiden.placement": parsePlacement,
+	"ekiden.prefer":    parsePrefer,
+}
+
+// parseExtensions reads the labels it can, and reports the others in key order.
+func parseExtensions(labels map[string]string, report func(key string, err error)) Extensions {
+	var keys []string
+	for key := range labels {
+		if strings.HasPrefix(key, LabelPrefix) {
+			keys = append(keys, key)
+		}
+	}
+	if keys == nil {
+		return Extensions{}
+	}
+	slices.Sort(keys)
+	var ext Extensions
+	for _, key := range keys {
+		parse, known := extensionLabels[key]
+		if !known {
+			report(key, fmt.Errorf("is not a known label; these are: %s", strings.Join(slices.Sorted(maps.Keys(extensionLabels)), ", ")))
+		} else if err := parse(&ext, labels[key]); err != nil {
+			report(key, err)
+		}
+	}
+	return ext
+}
+
+func parseDuration(into *time.Duration, value string) error {
+	const year = 365 * 24 * time.Hour
+	d, err := time.ParseDuration(value)
+	if err != nil || d < time.Millisecond || d > year {
+		return errors.New("must be a duration such as 30s or 10m, from 1ms to a year")
+	}
+	*into = d
+	return nil
+}
+
+func parseCanary(ext *Extensions, value string) error {
+	digits, percent := strings.CutSuffix(value, "%")
+	n, err := strconv.Atoi(digits)
+	switch {
+	case err != nil || n < 1 || n > MaxInstances || percent && n > 100:
+		return errors.New("must be a count such as 2, or a percentage from 1% to 100%")
+	case percent:
+		ext.Canary.Percent = n
+	default:
+		ext.Canary.Count = n
+	}
+	return nil
+}
+
+func parseMode(ext *Extensions, value string) error {
+	if value != "daemon" {
+		return errors.New("must be daemon")
+	}
+	ext.Daemon = true
+	return nil
+}
+
+func parsePlacement(ext *Extensions, value string) error {
+	switch value {
+	case "binpack":
+		ext.Placement = Binpack
+	case "spread":
+		ext.Placement = Spread
+	default:
+		return errors.New("must be binpack or spread")
+	}
+	return nil
+}
+
+// parsePrefer reads an app's `constraints` as JSON, or the short form
+// "field:OPERATOR:value" with semicolons between constraints.
+func parsePrefer(ext *Extensions, value string) error {
+	var lists [][]string
+	if strings.HasPrefix(strings.TrimSpace(value), "[") {
+		if json.Unmarshal([]byte(value), &lists) != nil {
+			return errors.New(`must be a list such as [["rack","IS","a"]], or the short form rack:IS:a`)
+		}
+	} else {
+		for _, part := range strings.SplitN(value, ";", maxConstraints+1) {
+			lists = append(lists, strings.SplitN(strings.TrimSpace(part), ":", 3))
+		}
+	}
+	if len(lists) > maxConstraints {
+		return fmt.Errorf("must hold at most %d constraints", maxConstraints)
+	}
+	prefer, err := listConstraints(lists)
+	ext.Prefer = prefer
+	return err
+}

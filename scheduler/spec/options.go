@@ -1,0 +1,37 @@
+package spec
+
+// Limits on what a request may hold.
+const (
+	MaxBodyBytes   = 32 << 20
+	MaxInstances   = 1_000_000
+	maxConstraints = 256
+)
+
+// The features of --enable_features that definitions depend on.
+const (
+	FeatureSecrets         = "secrets"
+	FeatureGPUs            = "gpu_resources"
+	FeatureExternalVolumes = "external_volumes"
+)
+
+// Options are the flags and the cluster state that parsing depends on. The zero
+// value is Marathon's defaults on an empty cluster.
+type Options struct {
+	// MesosRole is --mesos_role; empty means "*".
+	MesosRole string
+	// Features is --enable_features.
+	Features []string
+	// DefaultNetwork is --default_network_name.
+	DefaultNetwork string
+	// BridgeName is --mesos_bridge_name; empty means "mesos-bridge".
+	BridgeName string
+	// EnforceRole reports whether a top-level group such as "/dev" enforces its
+	// role, or would if it were created now. nil means that none does.
+	EnforceRole func(topLevel string) bool
+	// Current returns the stored run with this id, or nil. A definition that
+	// names no role keeps the one it has. nil means that there are none.
+	Current func(id string) *Run
+	// Offline skips the rules that depend on how a cluster is configured:
+	// features, permitted roles and the default network.
+	Offline bool
+}

@@ -1,0 +1,80 @@
+package spec
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// The stored form is one byte for the kind, the three versions as big-endian
+// 64-bit integers, and the definition's JSON.
+const (
+	storedApp    = 'A'
+	storedPod    = 'P'
+	storedHeader = 1 + 3*8
+)
+
+// Encode returns the stored form. Equal runs give equal bytes.
+func (r *Run) Encode() []byte {
+	kind := byte(storedApp)
+	if r.Pod != nil {
+		kind = storedPod
+	}
+	body := r.JSON()
+	data := append(make([]byte, 0, storedHeader+len(body)), kind)
+	for _, v := range [...]Version{r.Version, r.ConfigVersion, r.ScaledVersion} {
+		data = binary.BigEndian.AppendUint64(data, uint64(v))
+	}
+	return append(data, body...)
+}
+
+// DecodeRun reads what Encode wrote. It applies no defaults and checks no
+// rules, so a change of flags or of release never alters a stored definition.
+// The result does not refer to data.
+func DecodeRun(data []byte) (*Run, error) {
+	if len(data) < storedHeader {
+		return nil, errors.New("stored definition is cut short")
+	}
+	var (
+		app *App
+		pod *Pod
+		err error
+	)
+	switch kind, body := data[0], data[storedHeader:]; kind {
+	case storedApp:
+		err = json.Unmarshal(body, &app)
+	case storedPod:
+		err = json.Unmarshal(body, &pod)
+	default:
+		err = fmt.Errorf("unknown kind %q", kind)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("stored definition: %w", err)
+	}
+	r, err := NewRun(app, pod)
+	if err != nil {
+		return nil, err
+	}
+	version := func(i int) Version { return Version(binary.BigEndian.Uint64(data[1+8*i:])) }
+	r.setVersions(version(0), version(1), version(2))
+	return r, nil
+}
+
+// JSON returns the app or pod in Marathon's wire form.
+func (r *Run) JSON() []byte {
+	if r.App != nil {
+		return marshal(r.App)
+	}
+	return marshal(r.Pod)
+}
+
+// marshal is for the wire types, where only NaN or an infinity could fail.
+// Neither can be written in JSON, so neither can come from outside.
+func marshal[T any](v T) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("spec: definition cannot be marshalled: %v", err))
+	}
+	return data
+}

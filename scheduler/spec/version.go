@@ -1,0 +1,40 @@
+package spec
+
+import (
+	"fmt"
+	"time"
+)
+
+// Version is a moment in Unix milliseconds. It is written as Marathon writes
+// times, such as 2020-01-01T00:00:00.000Z.
+type Version int64
+
+const versionLayout = "2006-01-02T15:04:05.000Z"
+
+// VersionAt cuts t to milliseconds.
+func VersionAt(t time.Time) Version { return Version(t.UnixMilli()) }
+
+// ParseVersion reads an RFC 3339 time with any offset and precision.
+func ParseVersion(s string) (Version, error) {
+	t, err := time.Parse(time.RFC3339, s)
+	if year := t.UTC().Year(); err != nil || year < 0 || year > 9999 {
+		return 0, fmt.Errorf("invalid timestamp %q: expected the form 2020-01-01T00:00:00.000Z", clip(s))
+	}
+	return VersionAt(t), nil
+}
+
+// Time returns the moment in UTC.
+func (v Version) Time() time.Time { return time.UnixMilli(int64(v)).UTC() }
+
+func (v Version) String() string { return v.Time().Format(versionLayout) }
+
+// MarshalText writes the form that String gives.
+func (v Version) MarshalText() ([]byte, error) {
+	return v.Time().AppendFormat(make([]byte, 0, len(versionLayout)), versionLayout), nil
+}
+
+// UnmarshalText is ParseVersion.
+func (v *Version) UnmarshalText(text []byte) (err error) {
+	*v, err = ParseVersion(string(text))
+	return err
+}
