@@ -1,0 +1,212 @@
+package zkrig
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+const (
+	opMulti        = 14
+	maxPacketBytes = 64 << 20
+)
+
+// Proxy stands between clients and every server of an ensemble. It reads
+// ZooKeeper's packets, so it does not carry TLS.
+type Proxy struct {
+	addrs       []string
+	partitioned atomic.Bool
+	largest     atomic.Int64
+	running     sync.WaitGroup
+
+	mu    sync.Mutex
+	links map[*link]struct{}
+	fault *fault
+}
+
+// fault strikes one write.
+type fault struct {
+	marker  []byte
+	applied bool // the server gets the request, and the reply is lost
+	struck  chan struct{}
+}
+
+// link is one client connection and its server connection.
+type link struct {
+	client, server net.Conn
+	doomed         atomic.Pointer[doomedReply]
+}
+
+type doomedReply struct {
+	xid    uint32
+	struck chan struct{}
+}
+
+// Proxy starts a proxy that lasts until the test ends. Give each client that
+// should fail on its own a proxy of its own.
+func (e *Ensemble) Proxy(t testing.TB) *Proxy {
+	t.Helper()
+	p := &Proxy{links: map[*link]struct{}{}}
+	ctx, stop := context.WithCancel(context.Background())
+	t.Cleanup(func() {
+		stop()
+		p.running.Wait()
+	})
+	for _, s := range e.Servers {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require(t, err)
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
+		p.addrs = append(p.addrs, listener.Addr().String())
+		p.running.Go(func() {
+			for {
+				client, err := listener.Accept()
+				if err != nil {
+					return
+				}
+				p.running.Go(func() { p.serve(ctx, client, s.Addr) })
+			}
+		})
+	}
+	return p
+}
+
+// Addrs returns the host:port that stands for each server.
+func (p *Proxy) Addrs() []string { return p.addrs }
+
+// URL returns the zk:// URL of a path, through the proxy.
+func (p *Proxy) URL(path string) string { return zkURL(p.addrs, path) }
+
+// Partition discards all traffic until Heal. Connections stay open and new ones
+// are accepted, so clients see only silence.
+func (p *Proxy) Partition() { p.partitioned.Store(true) }
+
+// Heal ends a partition. Connections that lived through it have lost packets, and are closed.
+func (p *Proxy) Heal() {
+	p.Cut()
+	p.partitioned.Store(false)
+}
+
+// Cut closes every connection. Clients may reconnect at once.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for l := range p.links {
+		l.close()
+	}
+}
+
+// LoseReply lets the next multi request that contains marker (a piece of a path,
+// or "" for any) reach the server, and closes the connection in place of the
+// reply. The channel is closed when that has happened.
+func (p *Proxy) LoseReply(marker string) <-chan struct{} { return p.arm(marker, true) }
+
+// LoseRequest is like LoseReply, but the request never reaches the server.
+func (p *Proxy) LoseRequest(marker string) <-chan struct{} { return p.arm(marker, false) }
+
+// LargestRequest returns the size in bytes of the largest request so far.
+func (p *Proxy) LargestRequest() int { return int(p.largest.Load()) }
+
+func (p *Proxy) arm(marker string, applied bool) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fault = &fault{marker: []byte(marker), applied: applied, struck: make(chan struct{})}
+	return p.fault.struck
+}
+
+// inspect notes a request's size and returns the fault that strikes it, if any.
+func (p *Proxy) inspect(request []byte) *fault {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.largest.Store(max(p.largest.Load(), int64(len(request))))
+	f := p.fault
+	if f == nil || binary.BigEndian.Uint32(request[4:]) != opMulti || !bytes.Contains(request, f.marker) {
+		return nil
+	}
+	p.fault = nil
+	return f
+}
+
+func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
+	server, err := net.Dial("tcp", target)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	l := &link{client: client, server: server}
+	defer context.AfterFunc(ctx, l.close)()
+	p.mu.Lock()
+	p.links[l] = struct{}{}
+	p.mu.Unlock()
+
+	p.running.Go(func() {
+		p.relay(server, client, l.passReply)
+		if !p.partitioned.Load() {
+			l.close()
+		}
+	})
+	p.relay(client, server, func(request []byte) bool { return l.passRequest(request, p.inspect(request)) })
+	l.close()
+
+	p.mu.Lock()
+	delete(p.links, l)
+	p.mu.Unlock()
+}
+
+// relay copies packets until a connection ends or pass refuses one. The first
+// packet is the session handshake, which pass does not see.
+func (p *Proxy) relay(from, to net.Conn, pass func(body []byte) bool) {
+	for first := true; ; first = false {
+		var length [4]byte
+		if _, err := io.ReadFull(from, length[:]); err != nil {
+			return
+		}
+		size := binary.BigEndian.Uint32(length[:])
+		if size < 8 || size > maxPacketBytes {
+			return
+		}
+		body := make([]byte, size)
+		if _, err := io.ReadFull(from, body); err != nil {
+			return
+		}
+		if p.partitioned.Load() {
+			continue
+		}
+		if !first && !pass(body) {
+			return
+		}
+		if _, err := (&net.Buffers{length[:], body}).WriteTo(to); err != nil {
+			return
+		}
+	}
+}
+
+func (l *link) passRequest(request []byte, f *fault) bool {
+	switch {
+	case f == nil:
+		return true
+	case f.applied:
+		l.doomed.Store(&doomedReply{xid: binary.BigEndian.Uint32(request), struck: f.struck})
+		return true
+	}
+	close(f.struck)
+	return false
+}
+
+func (l *link) passReply(reply []byte) bool {
+	doomed := l.doomed.Load()
+	if doomed == nil || doomed.xid != binary.BigEndian.Uint32(reply) {
+		return true
+	}
+	close(doomed.struck)
+	return false
+}
+
+func (l *link) close() {
+	_ = l.client.Close()
+	_ = l.server.Close()
+}
