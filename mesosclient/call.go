@@ -9,8 +9,12 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// typeField is the number of scheduler.Call's type field.
-const typeField = 2
+// Field numbers in Mesos's protobuf definitions.
+const (
+	callFrameworkField = 1
+	callTypeField      = 2
+	idValueField       = 1
+)
 
 // ErrInvalidCall marks a call that was refused before it was sent.
 var ErrInvalidCall = errors.New("invalid call")
@@ -65,10 +69,16 @@ func (c Call) validate() error {
 		if size < 0 {
 			return fmt.Errorf("%w: extra fields: %w", ErrInvalidCall, protowire.ParseError(size))
 		}
-		if field == typeField {
+		if field == callTypeField {
 			return fmt.Errorf("%w: extra fields must not set the type", ErrInvalidCall)
 		}
 		rest = rest[size:]
 	}
 	return nil
+}
+
+// frameworkIDField returns id as the framework_id field of a marshalled call.
+func frameworkIDField(id string) []byte {
+	value := protowire.AppendString(protowire.AppendTag(nil, idValueField, protowire.BytesType), id)
+	return protowire.AppendBytes(protowire.AppendTag(nil, callFrameworkField, protowire.BytesType), value)
 }
