@@ -1,0 +1,95 @@
+package state
+
+import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+
+// Deployment is a change of definitions and the plan that carries it out. The
+// most recent ended ones are kept: they are the history of the group tree.
+type Deployment struct {
+	ID      string
+	Version spec.Version
+	// Parent is the version of the root group before this deployment.
+	Parent spec.Version
+	Runs   []RunChange
+	Groups []GroupChange
+
+	Steps [][]Action
+	// Step indexes Steps.
+	Step int
+	// Resumed is when the deployment was last resumed or promoted, which restarts deadlines.
+	Resumed          Time
+	Paused, Promoted bool
+	// Reverts is the id of the deployment that this one undoes. A revert has no canary and no deadline.
+	Reverts string
+
+	Outcome Outcome
+	Ended   Time
+	// Reason says why it did not succeed.
+	Reason string
+	// Successor is the id of the deployment that reverted or superseded it.
+	Successor string
+}
+
+// RunChange says what a deployment does to one app or pod. 0 stands for absent.
+type RunChange struct {
+	ID            string
+	Before, After spec.Version
+	// Stable is what a revert returns to: Before, unless that never finished rolling out.
+	Stable spec.Version
+}
+
+// GroupChange keeps a group as it was; Before is nil if the deployment created it.
+type GroupChange struct {
+	ID     string
+	Before *Group
+}
+
+// Action is one part of a step.
+type Action struct {
+	Kind  ActionKind
+	RunID string
+	Pod   bool
+}
+
+// ActionKind says what an action does. The numbers are stored.
+type ActionKind uint8
+
+// The action kinds.
+const (
+	NoAction ActionKind = iota
+	Stop
+	Start
+	Scale
+	Restart
+)
+
+// String gives the action's name in Marathon's API, such as ScaleApplication.
+func (a Action) String() string {
+	verb := nameOf(a.Kind, "No", "Stop", "Start", "Scale", "Restart")
+	if a.Pod {
+		return verb + "Pod"
+	}
+	return verb + "Application"
+}
+
+// Outcome says how a deployment ended. The numbers are stored.
+type Outcome uint8
+
+// The outcomes.
+const (
+	InProgress Outcome = iota
+	Succeeded
+	Cancelled  // stopped where it stood
+	Superseded // by a forced deployment
+	RolledBack // by an operator or its deadline
+)
+
+func (o Outcome) String() string {
+	return nameOf(o, "in progress", "succeeded", "cancelled", "superseded", "rolled back")
+}
+
+func nameOf[T ~uint8](value T, names ...string) string {
+	if int(value) >= len(names) {
+		return "unknown"
+	}
+	return names[value]
+}

@@ -1,0 +1,275 @@
+package state
+
+import (
+	"slices"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
+
+// TaskState is a task's state in Mesos's words.
+type TaskState = mesos.TaskState
+
+// Instance is one copy of an app or pod. It survives the end of its tasks: a
+// relaunch keeps the id, the index and any volumes, and raises Incarnation.
+type Instance struct {
+	ID, RunID string
+	// Version is the definition that the tasks were launched from, and Config its ConfigVersion.
+	Version, Config spec.Version
+	// Index is stable, and inherited by a replacement.
+	Index       int
+	Incarnation int
+	// AgentID names an Agent record.
+	AgentID, Host, Role string
+	// Ports are the host ports in declaration order, with 0 where a port has none.
+	Ports []int
+	// Tasks follow the definition's Containers.
+	Tasks    []Task
+	StagedAt Time
+	// Since is when Condition last changed.
+	Since Time
+
+	// Probes follow the definition's Probes.
+	Probes []Health
+	// Confirmer is the member that has been asked for a second opinion on failing Probes.
+	Confirmer string
+	// Readiness is nil unless the instance has to pass a readiness check.
+	Readiness *Readiness
+
+	// Condemned is when it reached its limit of health failures. It is then
+	// replaced and killed, unless it recovers first.
+	Condemned Time
+	// Evacuating marks an instance that is being moved ahead of maintenance.
+	Evacuating bool
+	// Inactive marks one that has been unreachable for long enough to be
+	// replaced, and Expunged one that is no longer shown either.
+	Inactive, Expunged bool
+	// Retired marks one that is not to be relaunched or replaced.
+	Retired bool
+	// Kill is nil unless the tasks are to be killed.
+	Kill *Kill
+	// Reservation is nil unless the instance is resident.
+	Reservation *Reservation
+}
+
+// Task is one Mesos task of an instance.
+type Task struct {
+	ID        string
+	State     TaskState
+	StartedAt Time
+	// Message is the one that came with a terminal state.
+	Message     string
+	ContainerID string
+	IPs         []string
+	// Health is nil unless Mesos runs a health check.
+	Health *Health
+	// Check is nil until a general check has a result.
+	Check *CheckResult
+}
+
+// Health is the verdict of one health check. The zero value is no verdict.
+type Health struct {
+	// Failures counts consecutive failures, up to the check's limit.
+	Failures                               int
+	FirstSuccess, LastSuccess, LastFailure Time
+	Cause                                  string
+}
+
+// Alive reports whether the latest probe passed.
+func (h Health) Alive() bool { return h.Failures == 0 && h.LastSuccess != 0 }
+
+// Known reports whether there is a verdict.
+func (h Health) Known() bool { return h.Failures > 0 || h.LastSuccess != 0 }
+
+// CheckResult is the result of a general check.
+type CheckResult struct {
+	Type mesos.CheckInfo_Type
+	// Value is the exit code, the HTTP status, or 1 for a TCP connection that succeeded.
+	Value int
+}
+
+// Readiness is the state of a readiness check. Status is 0 unless a response is kept.
+type Readiness struct {
+	Ready             bool
+	Status            int
+	ContentType, Body string
+}
+
+// Kill is a decision to end an instance's tasks.
+type Kill struct {
+	Reason KillReason
+	// Decided is when the tasks were withdrawn from load balancers, and Signal
+	// the earliest time to send KILL.
+	Decided, Signal Time
+}
+
+// KillReason says why tasks are killed. The numbers are stored.
+type KillReason uint8
+
+// The kill reasons.
+const (
+	Requested KillReason = iota
+	Deleted
+	ScaledDown
+	Upgraded
+	FailedHealth
+	Evacuated
+	Surplus
+	LaunchTimedOut
+	SiblingEnded
+)
+
+func (r KillReason) String() string {
+	return nameOf(r, "requested", "deleted", "scaled down", "upgraded", "unhealthy", "maintenance",
+		"surplus", "launch timed out", "another container ended")
+}
+
+// Reservation stands for the resources and volumes that are reserved for an instance.
+type Reservation struct {
+	// Volumes are persistence ids, following the definition's Volumes.
+	Volumes []string
+	// Confirmed is set once Mesos has shown that the reservation exists.
+	Confirmed bool
+	// Release is set by a wipe or a deletion, and by nothing else. ReleaseSent
+	// follows when DESTROY and UNRESERVE have been issued.
+	Release, ReleaseSent bool
+}
+
+// Terminal reports whether a task in this state has ended. A state from a newer
+// Mesos is taken to be alive.
+func Terminal(s TaskState) bool {
+	switch s {
+	case mesos.TASK_FINISHED, mesos.TASK_FAILED, mesos.TASK_KILLED, mesos.TASK_ERROR, mesos.TASK_LOST,
+		mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_GONE_BY_OPERATOR, mesos.TASK_UNKNOWN:
+		return true
+	default:
+		return false
+	}
+}
+
+// Condition sums up the tasks as the state that matters most. It is terminal only if all of them are.
+func (i *Instance) Condition() TaskState {
+	condition := i.Tasks[0].State
+	for _, task := range i.Tasks[1:] {
+		if weight(task.State) > weight(condition) {
+			condition = task.State
+		}
+	}
+	return condition
+}
+
+func weight(s TaskState) int {
+	switch s {
+	case mesos.TASK_FINISHED:
+		return 0
+	case mesos.TASK_KILLED:
+		return 1
+	case mesos.TASK_RUNNING:
+		return 3
+	case mesos.TASK_STARTING:
+		return 4
+	case mesos.TASK_KILLING:
+		return 6
+	case mesos.TASK_UNREACHABLE:
+		return 7
+	default:
+		if Terminal(s) {
+			return 2
+		}
+		return 5
+	}
+}
+
+// Idle reports whether all tasks have ended.
+func (i *Instance) Idle() bool { return Terminal(i.Condition()) }
+
+// Serving reports whether the instance runs and is not on its way out.
+func (i *Instance) Serving() bool { return i.Kill == nil && i.Condition() == mesos.TASK_RUNNING }
+
+// Listed reports whether the API shows the instance: while it has tasks that
+// are not expunged, or volumes that are kept.
+func (i *Instance) Listed() bool {
+	if i.Idle() {
+		return i.Reservation != nil && !i.Reservation.Release
+	}
+	return !i.Expunged
+}
+
+// Shown returns a task's state as the API and events give it. A running task is
+// KILLING from the moment its kill is decided, which takes it out of load balancers.
+func (i *Instance) Shown(task int) TaskState {
+	if s := i.Tasks[task].State; i.Kill == nil || s != mesos.TASK_RUNNING {
+		return s
+	}
+	return mesos.TASK_KILLING
+}
+
+// Verdict sums up an instance's health checks.
+type Verdict uint8
+
+// The verdicts, from best to worst.
+const (
+	Unchecked Verdict = iota
+	Healthy
+	Undecided
+	Unhealthy
+)
+
+// Verdict is the worst of all the instance's health checks.
+func (i *Instance) Verdict() Verdict {
+	verdict := Unchecked
+	for _, h := range i.Probes {
+		verdict = max(verdict, h.verdict())
+	}
+	for t := range i.Tasks {
+		if task := &i.Tasks[t]; task.Health != nil && task.State != mesos.TASK_FINISHED {
+			verdict = max(verdict, task.Health.verdict())
+		}
+	}
+	return verdict
+}
+
+func (h Health) verdict() Verdict {
+	switch {
+	case h.Alive():
+		return Healthy
+	case h.Known():
+		return Unhealthy
+	default:
+		return Undecided
+	}
+}
+
+// Unready reports whether the instance has yet to pass its readiness check.
+func (i *Instance) Unready() bool { return i.Readiness != nil && !i.Readiness.Ready }
+
+// Clone returns a copy whose fields and Tasks may be changed.
+func (i *Instance) Clone() *Instance {
+	clone := *i
+	clone.Tasks = slices.Clone(i.Tasks)
+	return &clone
+}
+
+// Counts sums up the listed instances of one app or pod. A view has a new
+// *Counts after every change to any of them, so the pointer serves as a cache key.
+type Counts struct {
+	Staged, Running, Healthy, Unhealthy int
+	// Records counts all instances, listed or not.
+	Records int
+}
+
+func (c *Counts) add(i *Instance, n int) {
+	c.Records += n
+	switch condition := i.Condition(); {
+	case condition == mesos.TASK_STAGING || condition == mesos.TASK_STARTING:
+		c.Staged += n
+	case i.Serving():
+		c.Running += n
+		if verdict := i.Verdict(); verdict == Healthy {
+			c.Healthy += n
+		} else if verdict == Unhealthy {
+			c.Unhealthy += n
+		}
+	}
+}

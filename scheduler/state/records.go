@@ -1,0 +1,88 @@
+package state
+
+import (
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// Framework is our identity toward Mesos.
+type Framework struct {
+	ID, Name, Role, User string
+	// Takeover is set from an import until every task that Mesos reports under
+	// this id is accounted for. Meanwhile no unknown task is killed unasked.
+	Takeover bool
+}
+
+// Group is a node of the tree of ids. Its apps, pods and subgroups are the records below its id.
+type Group struct {
+	ID string
+	// Version is that of the last deployment that changed anything in or below the group.
+	Version      spec.Version
+	Dependencies []string
+	EnforceRole  bool
+}
+
+// Definition is one version of an app or pod.
+type Definition spec.Run
+
+// Service is an app or pod through all its versions. It outlives deletion until
+// its last instance and reservation are gone.
+type Service struct {
+	ID string
+	// Spec is the version that the API shows; 0 once deleted.
+	Spec spec.Version
+	// Target is the version that is kept running. It lags behind Spec while a
+	// deployment is at an earlier step, and is 0 if nothing should run.
+	Target spec.Version
+	// Deployment is the id of the deployment that has the service locked.
+	Deployment string
+	// Action is what that deployment is doing to the service now, and Since when.
+	Action ActionKind
+	Since  Time
+	// Delay is the backoff that the next failure earns; 0 after a reset.
+	// Nothing is launched before DelayedUntil.
+	DelayMillis  int64
+	DelayedUntil Time
+	LastFailure  *Failure
+}
+
+// Failure describes a task that ended without being asked to.
+type Failure struct {
+	TaskID, AgentID, Host, Message string
+	State                          TaskState
+	Version                        spec.Version
+	At                             Time
+}
+
+// Agent is a machine that has instances of ours.
+type Agent offers.Agent
+
+// Shard is one part of the scheduler-run checks, and the member that runs it.
+type Shard struct {
+	Number int
+	Member string
+	// Generation is that of the token that gave the shard to Member.
+	Generation uint64
+	Claimed    bool
+}
+
+// Token is the receipt that a member owes for starting or stopping checks.
+// Claiming it removes it.
+type Token struct {
+	Term uint64
+	// Generation identifies the token, and rises across terms.
+	Generation uint64
+	Shard      int
+	// RunID is empty if the token covers the whole shard.
+	RunID          string
+	Stop           bool
+	Issuer, Member string
+	Issued         Time
+}
+
+// Revocation is a token that its member did not honour.
+type Revocation struct {
+	Token  Token
+	At     Time
+	Reason string
+}

@@ -1,0 +1,143 @@
+package state
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/btree"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
+
+// Record is a pointer to a Framework, Group, Definition, Service, Instance,
+// Agent, Deployment, Shard, Token or Revocation.
+type Record interface {
+	tag() tag
+	// codeKey codes what identifies the record, and codeBody the rest.
+	codeKey(*coder)
+	codeBody(*coder)
+	apply(s *State, remove bool)
+}
+
+// Change puts a record, or removes the one with its key.
+type Change struct {
+	Record Record
+	Remove bool
+}
+
+// State is the one mutable copy of the records. It belongs to one goroutine,
+// which hands out views.
+type State struct {
+	View
+}
+
+// New returns an empty state.
+func New() *State {
+	return &State{View{
+		groups:      btree.NewMap[string, *Group](degree),
+		definitions: btree.NewBTreeGOptions(definitionBefore, btree.Options{Degree: degree, NoLocks: true}),
+		services:    btree.NewMap[string, *Service](degree),
+		instances:   btree.NewMap[string, *Instance](degree),
+		counts:      btree.NewMap[string, *Counts](degree),
+		agents:      btree.NewMap[string, *Agent](degree),
+		deployments: btree.NewMap[string, *Deployment](degree),
+		shards:      btree.NewMap[int, *Shard](degree),
+		tokens:      btree.NewMap[uint64, *Token](degree),
+		revocations: btree.NewMap[uint64, *Revocation](degree),
+	}}
+}
+
+// degree is small because each write after a Freeze copies the nodes on its path.
+const degree = 16
+
+type definitionEntry struct {
+	id      string
+	version spec.Version
+	run     *spec.Run
+}
+
+func definitionBefore(a, b definitionEntry) bool {
+	if order := strings.Compare(a.id, b.id); order != 0 {
+		return order < 0
+	}
+	return a.version < b.version
+}
+
+// Apply makes the changes in order.
+func (s *State) Apply(changes ...Change) {
+	for _, change := range changes {
+		change.Record.apply(s, change.Remove)
+	}
+}
+
+// Freeze returns the present records in constant time. Later changes do not affect the view.
+func (s *State) Freeze() *View {
+	return &View{
+		framework:   s.framework,
+		groups:      s.groups.Copy(),
+		definitions: s.definitions.Copy(),
+		services:    s.services.Copy(),
+		instances:   s.instances.Copy(),
+		counts:      s.counts.Copy(),
+		agents:      s.agents.Copy(),
+		deployments: s.deployments.Copy(),
+		shards:      s.shards.Copy(),
+		tokens:      s.tokens.Copy(),
+		revocations: s.revocations.Copy(),
+	}
+}
+
+func store[K cmp.Ordered, V Record](table *btree.Map[K, V], key K, record V, remove bool) (old V) {
+	if remove {
+		old, _ = table.Delete(key)
+	} else {
+		old, _ = table.Set(key, record)
+	}
+	return old
+}
+
+func (f *Framework) apply(s *State, remove bool) {
+	s.framework = *f
+	if remove {
+		s.framework = Framework{}
+	}
+}
+
+func (d *Definition) apply(s *State, remove bool) {
+	entry := definitionEntry{d.ID, d.Version, (*spec.Run)(d)}
+	if remove {
+		s.definitions.Delete(entry)
+	} else {
+		s.definitions.Set(entry)
+	}
+}
+
+func (i *Instance) apply(s *State, remove bool) {
+	old := store(s.instances, i.ID, i, remove)
+	if old == nil && remove {
+		return
+	}
+	runID := cmp.Or(old, i).RunID
+	counts := *s.Counts(runID)
+	if old != nil {
+		counts.add(old, -1)
+	}
+	if !remove {
+		counts.add(i, 1)
+	}
+	if counts.Records == 0 {
+		s.counts.Delete(runID)
+	} else {
+		s.counts.Set(runID, &counts)
+	}
+}
+
+func (g *Group) apply(s *State, remove bool)      { store(s.groups, g.ID, g, remove) }
+func (v *Service) apply(s *State, remove bool)    { store(s.services, v.ID, v, remove) }
+func (a *Agent) apply(s *State, remove bool)      { store(s.agents, a.ID, a, remove) }
+func (d *Deployment) apply(s *State, remove bool) { store(s.deployments, d.ID, d, remove) }
+func (h *Shard) apply(s *State, remove bool)      { store(s.shards, h.Number, h, remove) }
+func (t *Token) apply(s *State, remove bool)      { store(s.tokens, t.Generation, t, remove) }
+func (r *Revocation) apply(s *State, remove bool) {
+	store(s.revocations, r.Token.Generation, r, remove)
+}

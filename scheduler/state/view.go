@@ -1,0 +1,197 @@
+package state
+
+import (
+	"cmp"
+	"hash/crc32"
+	"iter"
+	"strings"
+
+	"github.com/tidwall/btree"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// View reads records. One from [State.Freeze] is immutable and safe on any
+// goroutine. Lookups return nil for what is absent, and sequences are in key order.
+type View struct {
+	framework   Framework
+	groups      *btree.Map[string, *Group]
+	definitions *btree.BTreeG[definitionEntry]
+	services    *btree.Map[string, *Service]
+	instances   *btree.Map[string, *Instance]
+	counts      *btree.Map[string, *Counts]
+	agents      *btree.Map[string, *Agent]
+	deployments *btree.Map[string, *Deployment]
+	shards      *btree.Map[int, *Shard]
+	tokens      *btree.Map[uint64, *Token]
+	revocations *btree.Map[uint64, *Revocation]
+}
+
+// NumShards is how many parts the scheduler-run checks are split into.
+const NumShards = 64
+
+// ShardOf returns the shard that holds an app's checks.
+func ShardOf(runID string) int { return int(crc32.ChecksumIEEE([]byte(runID)) % NumShards) }
+
+var (
+	emptyRoot = &Group{ID: spec.Root}
+	noCounts  = &Counts{}
+)
+
+func lookup[K cmp.Ordered, V Record](table *btree.Map[K, V], key K) V {
+	record, _ := table.Get(key)
+	return record
+}
+
+func all[K cmp.Ordered, V Record](table *btree.Map[K, V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		table.Scan(func(_ K, record V) bool { return yield(record) })
+	}
+}
+
+func withPrefix[V Record](table *btree.Map[string, V], prefix string) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		table.Ascend(prefix, func(key string, record V) bool {
+			return strings.HasPrefix(key, prefix) && (key == prefix || yield(record))
+		})
+	}
+}
+
+func below(groupID string) string { return strings.TrimSuffix(groupID, "/") + "/" }
+
+// Framework has an empty ID until the first subscription.
+func (v *View) Framework() Framework { return v.framework }
+
+// Group returns a group. The root always exists.
+func (v *View) Group(id string) *Group {
+	group := lookup(v.groups, id)
+	if group == nil && id == spec.Root {
+		return emptyRoot
+	}
+	return group
+}
+
+// Groups returns the groups below one, at any depth, each after its parent.
+func (v *View) Groups(groupID string) iter.Seq[*Group] { return withPrefix(v.groups, below(groupID)) }
+
+// Service returns the record of an app or pod, which may have been deleted.
+func (v *View) Service(id string) *Service { return lookup(v.services, id) }
+
+// Services returns the services below a group, at any depth, deleted ones included.
+func (v *View) Services(groupID string) iter.Seq[*Service] {
+	return withPrefix(v.services, below(groupID))
+}
+
+// Run returns the present definition of an app or pod.
+func (v *View) Run(id string) *spec.Run {
+	if service := v.Service(id); service != nil {
+		return v.RunAt(id, service.Spec)
+	}
+	return nil
+}
+
+// Runs returns the present definitions below a group, at any depth.
+func (v *View) Runs(groupID string) iter.Seq[*spec.Run] {
+	return func(yield func(*spec.Run) bool) {
+		for service := range v.Services(groupID) {
+			if run := v.RunAt(service.ID, service.Spec); run != nil && !yield(run) {
+				return
+			}
+		}
+	}
+}
+
+// RunAt returns one version of an app or pod. The versions that a Service, an
+// Instance or a Deployment names are always there.
+func (v *View) RunAt(id string, version spec.Version) *spec.Run {
+	entry, _ := v.definitions.Get(definitionEntry{id: id, version: version})
+	return entry.run
+}
+
+// Versions returns the kept versions of an app or pod, oldest first.
+func (v *View) Versions(id string) iter.Seq[*spec.Run] {
+	return func(yield func(*spec.Run) bool) {
+		v.definitions.Ascend(definitionEntry{id: id}, func(e definitionEntry) bool {
+			return e.id == id && yield(e.run)
+		})
+	}
+}
+
+// Instance returns an instance, listed or not.
+func (v *View) Instance(id string) *Instance { return lookup(v.instances, id) }
+
+// Instances returns those of one app or pod, listed or not.
+func (v *View) Instances(runID string) iter.Seq[*Instance] {
+	return func(yield func(*Instance) bool) {
+		safe := spec.Safe(runID)
+		for _, mark := range [...]string{".instance-", ".marathon-"} {
+			for instance := range withPrefix(v.instances, safe+mark) {
+				if instance.RunID == runID && !yield(instance) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// AllInstances returns every instance, listed or not.
+func (v *View) AllInstances() iter.Seq[*Instance] { return all(v.instances) }
+
+// NumInstances is the length of AllInstances.
+func (v *View) NumInstances() int { return v.instances.Len() }
+
+// Counts sums up the instances of an app or pod. It is never nil.
+func (v *View) Counts(runID string) *Counts {
+	if counts, ok := v.counts.Get(runID); ok {
+		return counts
+	}
+	return noCounts
+}
+
+// Agent returns an agent that an instance names.
+func (v *View) Agent(id string) *offers.Agent { return (*offers.Agent)(lookup(v.agents, id)) }
+
+// Deployment returns a deployment that is in progress or ended recently.
+func (v *View) Deployment(id string) *Deployment { return lookup(v.deployments, id) }
+
+// Deployments returns those in progress and those that ended recently.
+func (v *View) Deployments() iter.Seq[*Deployment] { return all(v.deployments) }
+
+// Shard returns the assignment of a shard.
+func (v *View) Shard(number int) *Shard { return lookup(v.shards, number) }
+
+// Shards returns the assignments of all shards.
+func (v *View) Shards() iter.Seq[*Shard] { return all(v.shards) }
+
+// Token returns an unclaimed token.
+func (v *View) Token(generation uint64) *Token { return lookup(v.tokens, generation) }
+
+// Tokens returns the unclaimed tokens.
+func (v *View) Tokens() iter.Seq[*Token] { return all(v.tokens) }
+
+// Revocations returns the most recently revoked tokens.
+func (v *View) Revocations() iter.Seq[*Revocation] { return all(v.revocations) }
+
+// Records returns every record.
+func (v *View) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		more := v.framework == Framework{} || yield(&v.framework)
+		v.definitions.Scan(func(e definitionEntry) bool {
+			more = more && yield((*Definition)(e.run))
+			return more
+		})
+		_ = more && each(v.groups, yield) && each(v.services, yield) && each(v.agents, yield) &&
+			each(v.instances, yield) && each(v.deployments, yield) &&
+			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield)
+	}
+}
+
+func each[K cmp.Ordered, V Record](table *btree.Map[K, V], yield func(Record) bool) bool {
+	for record := range all(table) {
+		if !yield(record) {
+			return false
+		}
+	}
+	return true
+}
