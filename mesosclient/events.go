@@ -40,7 +40,7 @@ func openEventStream(conn net.Conn, request []byte, config Config) (*eventStream
 		return nil, err
 	}
 	limited := &io.LimitedReader{R: readerFunc(e.read), N: maxReplySize}
-	//nolint:bodyclose // Closing the body would read the endless stream to its end; the connection is closed instead.
+	// The body is never closed, which would read it to its end; the connection is.
 	reply, err := http.ReadResponse(bufio.NewReaderSize(limited, 64<<10), nil)
 	if err != nil {
 		return nil, explainRead(err, e.patience)
@@ -83,8 +83,8 @@ func (e *eventStream) next() (*scheduler.Event, error) {
 	if err != nil {
 		return nil, explainRead(err, e.patience)
 	}
-	event := new(scheduler.Event)
-	if err := event.Unmarshal(record); err != nil {
+	event, err := DecodeEvent(record)
+	if err != nil {
 		return nil, fmt.Errorf("corrupt event at byte %d: %w", offset, err)
 	}
 	if event.GetType() == scheduler.Event_ERROR {

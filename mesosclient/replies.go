@@ -64,7 +64,7 @@ func (r *replyReader) next() (callReply, error) {
 
 func (r *replyReader) parse() (callReply, error) {
 	for {
-		reply, err := http.ReadResponse(r.in, nil) //nolint:bodyclose // readStatus reads the body to its end.
+		reply, err := http.ReadResponse(r.in, nil)
 		if err != nil {
 			return callReply{}, err
 		}
