@@ -8,21 +8,21 @@ package spec
 // can embed it. In a [Run], the old spellings are empty and defaults are filled.
 type App struct {
 	ID                         string               `json:"id"`
-	AcceptedResourceRoles      []string             `json:"acceptedResourceRoles,omitzero" schema:"unique"`
+	AcceptedResourceRoles      []string             `json:"acceptedResourceRoles,omitzero" schema:"unique nonempty"`
 	Args                       []string             `json:"args,omitempty"`
 	BackoffFactor              float64              `json:"backoffFactor" schema:"default=1.15 min=1"`
 	BackoffSeconds             int                  `json:"backoffSeconds" schema:"default=1"`
 	Cmd                        string               `json:"cmd,omitempty" schema:"nonempty"`
-	Constraints                [][]string           `json:"constraints,omitempty" schema:"unique"`
+	Constraints                [][]string           `json:"constraints,omitempty"`
 	Container                  *Container           `json:"container,omitempty"`
 	CPUs                       float64              `json:"cpus" schema:"default=1 min=0.001"`
-	Dependencies               []string             `json:"dependencies,omitempty" schema:"unique"`
+	Dependencies               []string             `json:"dependencies,omitempty"`
 	Disk                       float64              `json:"disk"`
 	Env                        map[string]EnvValue  `json:"env,omitempty"`
 	Executor                   string               `json:"executor"`
 	ExecutorResources          *ExecutorResources   `json:"executorResources,omitempty"`
 	Fetch                      []Artifact           `json:"fetch,omitempty"`
-	HealthChecks               []HealthCheck        `json:"healthChecks,omitempty" schema:"unique"`
+	HealthChecks               []HealthCheck        `json:"healthChecks,omitempty"`
 	Check                      *Check               `json:"check,omitempty"`
 	Instances                  int                  `json:"instances" schema:"default=1 max=1000000"`
 	Labels                     map[string]string    `json:"labels"`
@@ -37,7 +37,7 @@ type App struct {
 	RequirePorts               bool                 `json:"requirePorts"`
 	Secrets                    map[string]Secret    `json:"secrets,omitempty"`
 	TaskKillGracePeriodSeconds *int                 `json:"taskKillGracePeriodSeconds,omitempty"`
-	UpgradeStrategy            *Upgrade             `json:"upgradeStrategy,omitempty"`
+	UpgradeStrategy            *Upgrade             `json:"upgradeStrategy,omitempty" schema:"complete"`
 	User                       string               `json:"user,omitempty"`
 	Version                    Version              `json:"version,omitzero"`
 	VersionInfo                VersionInfo          `json:"versionInfo,omitzero"`
@@ -143,6 +143,6 @@ type IPDiscovery struct {
 type IPDiscoveryPort struct {
 	Number   int               `json:"number" schema:"max=65535"`
 	Name     string            `json:"name" schema:"required pattern=port"`
-	Protocol string            `json:"protocol" schema:"default=tcp enum=tcp|udp"`
+	Protocol string            `json:"protocol" schema:"default=tcp enum=tcp|udp|udp,tcp"`
 	Labels   map[string]string `json:"labels,omitempty"`
 }

@@ -29,7 +29,7 @@ type Docker struct {
 	PortMappings []PortMapping `json:"portMappings,omitzero"`
 }
 
-// DockerCredential logs the Mesos containerizer in to a registry.
+// DockerCredential is what pullConfig replaced. It is read only to be refused.
 type DockerCredential struct {
 	Principal string `json:"principal" schema:"required"`
 	Secret    string `json:"secret,omitempty"`
@@ -103,10 +103,10 @@ const (
 // Persistent describes a local persistent volume. Sizes are in MiB.
 type Persistent struct {
 	Type        string     `json:"type" schema:"enum=root|path|mount"`
-	Size        int64      `json:"size" schema:"required"`
-	MaxSize     int64      `json:"maxSize,omitempty"`
+	Size        int64      `json:"size" schema:"required max=1e9"`
+	MaxSize     int64      `json:"maxSize,omitempty" schema:"max=1e9"`
 	ProfileName string     `json:"profileName,omitempty"`
-	Constraints [][]string `json:"constraints" schema:"unique"`
+	Constraints [][]string `json:"constraints"`
 }
 
 // Providers of external volumes.

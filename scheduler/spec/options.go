@@ -2,9 +2,13 @@ package spec
 
 // Limits on what a request may hold.
 const (
-	MaxBodyBytes   = 32 << 20
-	MaxInstances   = 1_000_000
-	maxConstraints = 256
+	MaxBodyBytes    = 32 << 20
+	MaxInstances    = 1_000_000
+	maxConstraints  = 256
+	maxHealthChecks = 256
+	maxDepth        = 128
+	maxValues       = 2_500_000
+	maxItems        = 100_000 // in one list; also the apps and groups in one request
 )
 
 // The features of --enable_features that definitions depend on.
@@ -28,8 +32,8 @@ type Options struct {
 	// EnforceRole reports whether a top-level group such as "/dev" enforces its
 	// role, or would if it were created now. nil means that none does.
 	EnforceRole func(topLevel string) bool
-	// Current returns the stored run with this id, or nil. A definition that
-	// names no role keeps the one it has. nil means that there are none.
+	// Current returns the stored run with this id, or nil. The role that it
+	// has stays permitted, whatever its group enforces. nil means that there are none.
 	Current func(id string) *Run
 	// Offline skips the rules that depend on how a cluster is configured:
 	// features, permitted roles and the default network.

@@ -1,98 +1,104 @@
 package spec
 
-import (
-	"encoding/json"
-	"errors"
-)
-
-var errUnfinished = errors.New("parsing has not landed yet")
-
-// Kind is the kind of definition in a body.
-type Kind uint8
-
-// The kinds of definition.
-const (
-	AppKind Kind = iota
-	PodKind
-	GroupKind
-)
-
-// Header is what a body says before it is parsed in full.
-type Header struct {
-	// Kind is told from the fields that only a pod or a group has.
-	Kind Kind
-	// ID is canonical, or empty if the body has none.
-	ID string
-	// Rollback is the version to return to, if the body holds only that and an id.
-	Rollback Version
-}
-
-// ReadHeader looks at one JSON object.
-func ReadHeader(body []byte) (Header, error) { return Header{}, errUnfinished }
-
-// SplitList returns the elements of a JSON array.
-func SplitList(body []byte) ([]json.RawMessage, error) { return nil, errUnfinished }
+import "fmt"
 
 // ParseApp reads an app. A non-empty id is from the URL and wins over the
 // body's. With a base, the body's top-level fields replace the base's; without,
-// absent fields take their defaults. The Run's versions are zero. Errors are *Error.
+// absent fields take their defaults. The Run's versions are zero.
+//
+// Warnings are returned with an error too, since a misspelt field often
+// explains it. Errors are *Error. A body that asks for a rollback is not a
+// definition: see [ReadHeader].
 func ParseApp(body []byte, id string, base *App, opts Options) (*Run, []Warning, error) {
-	return nil, nil, errUnfinished
+	obj, err := readObject(body)
+	if err != nil {
+		return nil, nil, err
+	}
+	var r report
+	app := &App{}
+	if base != nil {
+		app = deepCopy(base)
+		app.yieldToOldSpellings(obj)
+	}
+	if err := r.decode(obj, app, base != nil); err != nil {
+		return nil, r.warnings, err
+	}
+	// A definition that was read back may carry its version. Any other that does
+	// is probably meant as a rollback, and must not pass for one.
+	if base != nil && app.Version != base.Version && !has(obj, "versionInfo") {
+		r.top().fail("version may only be combined with id")
+	}
+	if id != "" {
+		app.ID = id
+	}
+	run := opts.appRun(r.top(), app, Root, base)
+	return finish(&r, run)
 }
 
-// ParsePod reads a pod. A non-empty id is from the URL and must be the body's.
+// ParsePod reads a pod, as ParseApp reads an app. A non-empty id is from the
+// URL: the body's must be the same or absent.
 func ParsePod(body []byte, id string, opts Options) (*Run, []Warning, error) {
-	return nil, nil, errUnfinished
+	obj, err := readObject(body)
+	if err != nil {
+		return nil, nil, err
+	}
+	var r report
+	pod := &Pod{}
+	if err := r.decode(obj, pod, false); err != nil {
+		return nil, r.warnings, err
+	}
+	if pod.ID == "" {
+		pod.ID = id
+	}
+	if inBody, inURL := Canonical(Root, pod.ID), Canonical(Root, id); id != "" && inBody != inURL {
+		err := badRequest(fmt.Errorf("is %q, but the URL names %q", clip(inBody), clip(inURL)))
+		err.Message, err.Details[0].Path = "The pod's id differs from the one in the URL", "/id"
+		return nil, r.warnings, err
+	}
+	run := opts.podRun(r.top(), pod)
+	return finish(&r, run)
 }
 
-// Group is a request to change a group. What it leaves nil stays as it is.
-type Group struct {
-	ID string
-	// Apps, when not nil, replace the apps directly in the group.
-	Apps []*Run
-	// Groups, when not nil, replace the subgroups.
-	Groups []*Group
-	// Dependencies are absolute.
-	Dependencies []string
-	EnforceRole  *bool
-	// ScaleBy and Version (a rollback) are set only on the outermost group, and
-	// only when nothing else is.
-	ScaleBy *float64
-	Version Version
+func finish[T any](r *report, result *T) (*T, []Warning, error) {
+	if err := r.err(invalidObject); err != nil {
+		return nil, r.warnings, err
+	}
+	return result, r.warnings, nil
 }
 
-// ParseGroup reads a group. id is from the URL, and the body's id is resolved against it.
-func ParseGroup(body []byte, id string, opts Options) (*Group, []Warning, error) {
-	return nil, nil, errUnfinished
+// appRun normalises and checks a decoded app whose ids are relative to group.
+// It returns nil once the request has any fault.
+func (o Options) appRun(at *site, app *App, group string, base *App) *Run {
+	app.ID = resolveRunID(at.field("id"), group, app.ID)
+	app.Dependencies = resolveDependencies(at.field("dependencies"), group, app.Dependencies)
+	app.Version, app.VersionInfo = 0, VersionInfo{}
+	if base == nil {
+		base = &App{}
+	}
+	o.rewriteOldSpellings(at, app)
+	o.normalizeApp(at, app, base)
+	app.Role = o.resolveRole(at, roleRequest{app.ID, app.Role, base.Role, app.AcceptedResourceRoles, app.resident()})
+	o.checkApp(at, app)
+	return checkedRun(at, app, nil)
 }
 
-// Difference is what it takes to go from one definition to another.
-type Difference uint8
-
-// The differences, from least to most.
-const (
-	Same Difference = iota
-	Cosmetic
-	Scale
-	Restart
-)
-
-// Compare ignores versions. Assign service ports first.
-func Compare(old, next *Run) Difference { return Restart }
-
-// CheckUpdate refuses changes that existing instances cannot follow.
-func CheckUpdate(old, next *Run, force bool) error { return errUnfinished }
-
-// Redacted returns a copy in which hash has replaced every confidential value.
-func (r *Run) Redacted(hash func(string) string) *Run { return r }
-
-// Change is one field that differs. Old or New is nil where the field is absent.
-type Change struct {
-	Path     string          `json:"path"`
-	Old      json.RawMessage `json:"old,omitempty"`
-	New      json.RawMessage `json:"new,omitempty"`
-	Restarts bool            `json:"restarts"`
+func (o Options) podRun(at *site, pod *Pod) *Run {
+	pod.ID, pod.Version = resolveRunID(at.field("id"), Root, pod.ID), 0
+	o.normalizePod(at, pod)
+	pod.Role = o.resolveRole(at, roleRequest{pod.ID, pod.Role, "", pod.Scheduling.Placement.AcceptedResourceRoles, pod.resident()})
+	o.checkPod(at, pod)
+	return checkedRun(at, nil, pod)
 }
 
-// Diff lists the fields that differ. Either run may be nil.
-func Diff(old, next *Run) []Change { return nil }
+func checkedRun(at *site, app *App, pod *Pod) *Run {
+	if at.report.faults > 0 {
+		return nil
+	}
+	run, err := NewRun(app, pod)
+	if err != nil {
+		at.fail("%v", err)
+		return nil
+	}
+	checkRun(at, run)
+	return run
+}

@@ -43,7 +43,7 @@ type PodBackoff struct {
 
 // PodPlacement says which offers a pod may use.
 type PodPlacement struct {
-	Constraints           []PodConstraint `json:"constraints,omitempty" schema:"unique"`
+	Constraints           []PodConstraint `json:"constraints,omitempty"`
 	AcceptedResourceRoles []string        `json:"acceptedResourceRoles,omitempty" schema:"unique"`
 }
 

@@ -40,7 +40,8 @@ type Run struct {
 	Upgrade     Upgrade
 	Unreachable Unreachable
 	OldestFirst bool
-	// Probes are the health checks that the scheduler runs.
+	// Probes are the health checks that the scheduler runs, with an interval and
+	// a timeout of at least a second.
 	Probes []HealthCheck
 	// MesosChecked says for each of Containers whether Mesos runs a health check.
 	MesosChecked []bool
@@ -142,12 +143,13 @@ func (r *Run) deriveApp() (err error) {
 	r.setStrategies(app.UpgradeStrategy, app.UnreachableStrategy, app.KillSelection)
 
 	r.Need.add(app.CPUs, app.Mem, app.Disk, app.GPUs)
-	if e := app.ExecutorResources; e != nil {
+	if e := app.ExecutorResources; e != nil && app.CustomExecutor() {
 		r.Need.add(e.CPUs, e.Mem, e.Disk, 0)
 	}
 	r.MesosChecked = []bool{slices.ContainsFunc(app.HealthChecks, HealthCheck.MesosRun)}
 	for _, check := range app.HealthChecks {
 		if !check.MesosRun() {
+			check.IntervalSeconds, check.TimeoutSeconds = max(1, check.IntervalSeconds), max(1, check.TimeoutSeconds)
 			r.Probes = append(r.Probes, check)
 		}
 	}
@@ -235,6 +237,10 @@ func seconds(s float64) time.Duration {
 	const century = 100 * 365 * 24 * 3600
 	return time.Duration(min(s, century) * float64(time.Second))
 }
+
+// CustomExecutor reports whether the app brings its own executor. Only then do
+// its executorResources count.
+func (a *App) CustomExecutor() bool { return a.Executor != "" && a.Executor != "//cmd" }
 
 func (a *App) volumes() []Volume {
 	if a.Container == nil {

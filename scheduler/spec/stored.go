@@ -78,3 +78,16 @@ func marshal[T any](v T) []byte {
 	}
 	return data
 }
+
+// remarshal reads back what marshal wrote.
+func remarshal[T any](data []byte, into *T) {
+	if err := json.Unmarshal(data, into); err != nil {
+		panic(fmt.Sprintf("spec: definition does not survive marshalling: %v", err))
+	}
+}
+
+func deepCopy[T any](v *T) *T {
+	c := new(T)
+	remarshal(marshal(v), c)
+	return c
+}

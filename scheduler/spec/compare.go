@@ -1,0 +1,150 @@
+package spec
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Difference is what it takes to go from one definition to another.
+type Difference uint8
+
+// The differences, from least to most.
+const (
+	Same Difference = iota
+	// Cosmetic is a change only to ekiden.* labels or to residency.
+	Cosmetic
+	// Scale is a change to the instance count, and perhaps a cosmetic one.
+	Scale
+	Restart
+)
+
+func (d Difference) String() string { return [...]string{"same", "cosmetic", "scale", "restart"}[d] }
+
+// Compare ignores versions, and the order of lists that are sets. Assign
+// service ports first: a change to one restarts.
+func Compare(old, next *Run) Difference {
+	if old == next {
+		return Same
+	}
+	a, b := aligned(old, next)
+	switch {
+	case !bytes.Equal(a.configJSON(), b.configJSON()):
+		return Restart
+	case old.Instances != next.Instances:
+		return Scale
+	case !maps.Equal(old.Labels, next.Labels), old.App != nil && !equalPointees(old.App.Residency, next.App.Residency):
+		return Cosmetic
+	default:
+		return Same
+	}
+}
+
+// aligned returns copies without versions, in which equal sets are in the same order.
+func aligned(old, next *Run) (a, b *Run) {
+	a, b = old.At(0, 0, 0), next.At(0, 0, 0)
+	switch {
+	case a.App != nil && b.App != nil:
+		alignSet(a.App.Constraints, &b.App.Constraints)
+		alignSet(a.App.Dependencies, &b.App.Dependencies)
+		alignSet(a.App.HealthChecks, &b.App.HealthChecks)
+		alignSet(a.App.AcceptedResourceRoles, &b.App.AcceptedResourceRoles)
+		if len(a.App.ReadinessChecks) == 1 && len(b.App.ReadinessChecks) == 1 {
+			b.App.ReadinessChecks = slices.Clone(b.App.ReadinessChecks)
+			alignSet(a.App.ReadinessChecks[0].HTTPStatusCodesForReady, &b.App.ReadinessChecks[0].HTTPStatusCodesForReady)
+		}
+	case a.Pod != nil && b.Pod != nil:
+		from, to := &a.Pod.Scheduling.Placement, &b.Pod.Scheduling.Placement
+		alignSet(from.Constraints, &to.Constraints)
+		alignSet(from.AcceptedResourceRoles, &to.AcceptedResourceRoles)
+	}
+	return a, b
+}
+
+func alignSet[T any](old []T, next *[]T) {
+	if len(old) > 1 && sameSet(old, *next) {
+		*next = old
+	}
+}
+
+func sameSet[T any](a, b []T) bool {
+	return len(a) == len(b) && slices.Equal(sortedJSON(a), sortedJSON(b))
+}
+
+func sortedJSON[T any](items []T) []string {
+	keys := make([]string, len(items))
+	for i, item := range items {
+		keys[i] = string(marshal(item))
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// configJSON marshals the fields whose change restarts. Change.Restarts agrees with it.
+func (r *Run) configJSON() []byte {
+	labels := orEmptyMap(maps.Clone(r.Labels))
+	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, LabelPrefix) })
+	c := r.Scaled(0)
+	if c.App != nil {
+		c.App.Labels, c.App.Residency = labels, nil
+	} else {
+		c.Pod.Labels = labels
+	}
+	return c.JSON()
+}
+
+func equalPointees[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
+
+// CheckUpdate refuses a change that existing instances cannot follow, and an
+// instance count that the definition rules out, so call it for scaling too.
+// force permits a resident run's role to change. Assign service ports first.
+// Errors are *Error.
+func CheckUpdate(old, next *Run, force bool) error {
+	var r report
+	at := r.top()
+	checkInstances(at, next)
+	switch {
+	case (old.App == nil) != (next.App == nil):
+		at.field("id").fail("an app and a pod cannot replace one another; delete the old one first")
+	case old.Resident() || next.Resident():
+		checkResidentUpdate(at, old, next)
+		if old.Role != next.Role && !force {
+			at.field("role").fail("existing reservations would stay with role %s, and only new instances get %s; use force=true to go ahead", old.Role, next.Role)
+		}
+	}
+	return r.err(invalidObject)
+}
+
+// checkResidentUpdate holds still whatever the reservations were made for.
+func checkResidentUpdate(at *site, old, next *Run) {
+	const frozen = "cannot change for a service with persistent volumes; create a new one"
+	at.require(sameSet(old.volumeKeys(), next.volumeKeys()), "persistent volumes cannot be added, changed or removed; create a new service")
+	at.field("cpus").require(old.Need.CPUs == next.Need.CPUs, frozen)
+	at.field("mem").require(old.Need.Mem == next.Need.Mem, frozen)
+	at.field("disk").require(old.Need.Disk == next.Need.Disk, frozen)
+	at.field("gpus").require(old.Need.GPUs == next.Need.GPUs, frozen)
+	at.field("requirePorts").require(old.App == nil || old.App.RequirePorts == next.App.RequirePorts, frozen)
+	at.require(sameSet(old.hostPorts(), next.hostPorts()), "host ports "+frozen)
+}
+
+// volumeKeys returns the persistent volumes with their constraints in one order.
+func (r *Run) volumeKeys() []PersistentVolume {
+	volumes := slices.Clone(r.Volumes)
+	for i, v := range volumes {
+		volumes[i].Constraints = slices.SortedFunc(slices.Values(v.Constraints), func(a, b Constraint) int {
+			return strings.Compare(a.String(), b.String())
+		})
+	}
+	return volumes
+}
+
+func (r *Run) hostPorts() []int {
+	var ports []int
+	for _, p := range r.Ports {
+		if p.WantsHostPort {
+			ports = append(ports, p.HostPort)
+		}
+	}
+	return ports
+}

@@ -1,0 +1,126 @@
+package spec
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+)
+
+// maxFindings bounds the faults, and the warnings, reported for one request.
+const maxFindings = 100
+
+// report collects what is wrong with one request.
+type report struct {
+	details  []Detail
+	faults   int
+	warnings []Warning
+}
+
+func (r *report) full() bool { return r.faults >= maxFindings }
+
+func (r *report) add(path, text string) {
+	if r.full() {
+		return
+	}
+	r.faults++
+	i := slices.IndexFunc(r.details, func(d Detail) bool { return d.Path == path })
+	if i < 0 {
+		r.details = append(r.details, Detail{Path: path, Errors: []string{text}})
+	} else if !slices.Contains(r.details[i].Errors, text) {
+		r.details[i].Errors = append(r.details[i].Errors, text)
+	}
+}
+
+func (r *report) warn(w Warning) {
+	if len(r.warnings) < maxFindings {
+		r.warnings = append(r.warnings, w)
+	}
+}
+
+// err returns the faults so far under this message, or nil if there are none.
+func (r *report) err(message string) error {
+	if r.faults == 0 {
+		return nil
+	}
+	return &Error{Status: http.StatusUnprocessableEntity, Message: message, Details: r.details}
+}
+
+// A site is a place in a request. Its path is spelt out only when something is
+// wrong there.
+type site struct {
+	report *report
+	parent *site
+	name   string // empty for an element of a list
+	index  int
+}
+
+func (r *report) top() *site { return &site{report: r} }
+
+func (s *site) field(name string) *site { return &site{s.report, s, name, -1} }
+
+func (s *site) item(i int) *site { return &site{s.report, s, "", i} }
+
+func (s *site) path() string {
+	if s.parent == nil {
+		return "/"
+	}
+	return s.prefix()
+}
+
+func (s *site) prefix() string {
+	switch {
+	case s.parent == nil:
+		return ""
+	case s.index >= 0:
+		return s.parent.prefix() + "(" + strconv.Itoa(s.index) + ")"
+	default:
+		return s.parent.prefix() + "/" + clip(s.name)
+	}
+}
+
+func (s *site) fail(format string, args ...any) {
+	if !s.report.full() {
+		s.report.add(s.path(), fmt.Sprintf(format, args...))
+	}
+}
+
+// require records a fault unless ok.
+func (s *site) require(ok bool, text string) {
+	if !ok {
+		s.fail("%s", text)
+	}
+}
+
+// ignore warns that a field that exists has no effect here.
+func (s *site) ignore(reason string) { s.report.warn(Warning{Path: s.path(), Reason: reason}) }
+
+// distinct reports whether the keys of items differ, the zero key aside.
+func distinct[T any, K comparable](items []T, key func(T) K) bool {
+	if len(items) < 2 {
+		return true
+	}
+	var zero K
+	seen := make(map[K]bool, len(items))
+	for _, item := range items {
+		k := key(item)
+		if seen[k] {
+			return false
+		}
+		seen[k] = k != zero
+	}
+	return true
+}
+
+func itself[T any](v T) T { return v }
+
+// countTrue returns how many of the conditions hold.
+func countTrue(conditions ...bool) int {
+	n := 0
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
