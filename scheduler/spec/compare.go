@@ -48,7 +48,9 @@ func aligned(old, next *Run) (a, b *Run) {
 	case a.App != nil && b.App != nil:
 		alignSet(a.App.Constraints, &b.App.Constraints)
 		alignSet(a.App.Dependencies, &b.App.Dependencies)
-		alignSet(a.App.HealthChecks, &b.App.HealthChecks)
+		if bytes.Equal(marshal(a.App.MesosHealthCheck()), marshal(b.App.MesosHealthCheck())) {
+			alignSet(a.App.HealthChecks, &b.App.HealthChecks)
+		}
 		alignSet(a.App.AcceptedResourceRoles, &b.App.AcceptedResourceRoles)
 		if len(a.App.ReadinessChecks) == 1 && len(b.App.ReadinessChecks) == 1 {
 			b.App.ReadinessChecks = slices.Clone(b.App.ReadinessChecks)

@@ -35,7 +35,7 @@ func (o Options) rewriteOldSpellings(at *site, app *App) {
 	app.URIs, app.Ports, app.IPAddress = nil, nil, nil
 }
 
-var archiveSuffixes = []string{".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz", ".zip"}
+var archiveSuffixes = []string{".gz", ".tar", ".tar.bz2", ".tar.xz", ".tbz2", ".tgz", ".txz", ".zip"}
 
 func rewriteURIs(at *site, app *App) {
 	at.field("uris").require(len(app.URIs) == 0 || len(app.Fetch) == 0, "cannot be combined with fetch")

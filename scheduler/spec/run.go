@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -45,8 +46,11 @@ type Run struct {
 	Probes []HealthCheck
 	// MesosChecked says for each of Containers whether Mesos runs a health check.
 	MesosChecked []bool
-	Readiness    *ReadinessCheck
-	Ext          Extensions
+	// MesosMaxFailures is that check's maxConsecutiveFailures, for each of
+	// Containers. 0 never kills.
+	MesosMaxFailures []int
+	Readiness        *ReadinessCheck
+	Ext              Extensions
 }
 
 // Resources are in thousandths of a cpu, a MiB and a GPU.
@@ -146,7 +150,10 @@ func (r *Run) deriveApp() (err error) {
 	if e := app.ExecutorResources; e != nil && app.CustomExecutor() {
 		r.Need.add(e.CPUs, e.Mem, e.Disk, 0)
 	}
-	r.MesosChecked = []bool{slices.ContainsFunc(app.HealthChecks, HealthCheck.MesosRun)}
+	r.MesosChecked, r.MesosMaxFailures = []bool{false}, []int{0}
+	if check := app.MesosHealthCheck(); check != nil {
+		r.MesosChecked[0], r.MesosMaxFailures[0] = true, check.MaxConsecutiveFailures
+	}
 	for _, check := range app.HealthChecks {
 		if !check.MesosRun() {
 			check.IntervalSeconds, check.TimeoutSeconds = max(1, check.IntervalSeconds), max(1, check.TimeoutSeconds)
@@ -178,6 +185,7 @@ func (r *Run) derivePod() error {
 		r.Need.add(c.Resources.CPUs, c.Resources.Mem, c.Resources.Disk, c.Resources.GPUs)
 		r.Containers = append(r.Containers, c.Name)
 		r.MesosChecked = append(r.MesosChecked, c.HealthCheck != nil)
+		r.MesosMaxFailures = append(r.MesosMaxFailures, cmp.Or(c.HealthCheck, &PodHealthCheck{}).MaxConsecutiveFailures)
 		for _, e := range c.Endpoints {
 			port := Port{Name: e.Name, Protocols: e.Protocol, Container: i, ContainerPort: e.ContainerPort, Labels: e.Labels, NetworkNames: e.NetworkNames}
 			if len(port.Protocols) == 0 {
@@ -241,6 +249,15 @@ func seconds(s float64) time.Duration {
 // CustomExecutor reports whether the app brings its own executor. Only then do
 // its executorResources count.
 func (a *App) CustomExecutor() bool { return a.Executor != "" && a.Executor != "//cmd" }
+
+// MesosHealthCheck returns the check that goes into the task, or nil. Mesos
+// takes only one, so it is the first that Mesos can run.
+func (a *App) MesosHealthCheck() *HealthCheck {
+	if i := slices.IndexFunc(a.HealthChecks, HealthCheck.MesosRun); i >= 0 {
+		return &a.HealthChecks[i]
+	}
+	return nil
+}
 
 func (a *App) volumes() []Volume {
 	if a.Container == nil {

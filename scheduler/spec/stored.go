@@ -61,6 +61,35 @@ func DecodeRun(data []byte) (*Run, error) {
 	return r, nil
 }
 
+// runJSON is a Run inside other JSON, such as a recording.
+type runJSON struct {
+	Version       Version `json:"version"`
+	ConfigVersion Version `json:"configVersion"`
+	ScaledVersion Version `json:"scaledVersion"`
+	App           *App    `json:"app,omitempty"`
+	Pod           *Pod    `json:"pod,omitempty"`
+}
+
+// MarshalJSON writes the versions and the definition. For the wire form, see JSON.
+func (r *Run) MarshalJSON() ([]byte, error) {
+	return json.Marshal(runJSON{r.Version, r.ConfigVersion, r.ScaledVersion, r.App, r.Pod})
+}
+
+// UnmarshalJSON is the inverse of MarshalJSON. Like DecodeRun, it checks no rules.
+func (r *Run) UnmarshalJSON(data []byte) error {
+	var stored runJSON
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	run, err := NewRun(stored.App, stored.Pod)
+	if err != nil {
+		return err
+	}
+	run.setVersions(stored.Version, stored.ConfigVersion, stored.ScaledVersion)
+	*r = *run
+	return nil
+}
+
 // JSON returns the app or pod in Marathon's wire form.
 func (r *Run) JSON() []byte {
 	if r.App != nil {
