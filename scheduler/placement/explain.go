@@ -1,0 +1,145 @@
+package placement
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// Explanation says why a run's next instance has not been placed.
+type Explanation struct {
+	// Sentence is for an operator: "needs 4 cpus; 12 agents offer at most 2.5; 3 fail rack=a".
+	Sentence string
+	// Unused has the offers that the instance cannot take, one for each agent and role.
+	Unused []Verdict
+	// Summary counts each of Unused under its first reason.
+	Summary []Step
+}
+
+// Verdict is an offer with every reason against it, in the order of the summary.
+type Verdict struct {
+	Offer   *offers.Offer
+	Reasons []offers.Reason
+}
+
+// An obstacle is one thing that keeps an instance off a slot.
+type obstacle struct {
+	reason offers.Reason
+	cause  cause
+	// constraint is set for the causes that name one.
+	constraint *spec.Constraint
+	// kind and free are set for tooLittle.
+	kind offers.Kind
+	free int64
+}
+
+type cause uint8
+
+const (
+	tooLittle cause = iota
+	noDisk
+	portTaken
+	unsuited
+	crowded
+	daemonPresent
+	otherRegion
+	otherRole
+	scarce
+	marked
+)
+
+// Explain judges offers, usually the latest Leftovers of each agent, for one more instance
+// of the run. It changes none of its arguments. spread may be nil if the run has no instances.
+func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config) Explanation {
+	own := &Spread{}
+	if spread != nil {
+		own.agents = spread.agents
+	}
+	own.Follow(run)
+	round := NewRound(last, config)
+	served := map[string]bool{}
+	for _, s := range round.slots {
+		served[s.agent.ID] = served[s.agent.ID] || s.serves(run.Role)
+	}
+
+	var verdicts []Verdict
+	words := sentence{demand: own.demand}
+	for i, offer := range round.Leftovers() {
+		s := round.slots[i]
+		found := slices.Collect(obstacles(s, own, config.Accept))
+		if len(found) == 0 {
+			words.fitting++
+			continue
+		}
+		if s.serves(run.Role) || !served[s.agent.ID] {
+			words.add(found[0])
+		}
+		reasons := make([]offers.Reason, len(found))
+		for j, o := range found {
+			reasons[j] = o.reason
+		}
+		slices.Sort(reasons)
+		verdicts = append(verdicts, Verdict{Offer: offer, Reasons: slices.Compact(reasons)})
+	}
+	return explanation(words.String(), verdicts)
+}
+
+// ExplainReuse is Explain for a resident instance that waits for its own reservation.
+func ExplainReuse(run *spec.Run, instanceID string, last []*offers.Offer, config Config) Explanation {
+	round := NewRound(last, config)
+	text := "waits for its reserved resources and volumes, which no agent has offered"
+	reasons := map[*slot]offers.Reason{}
+	for _, held := range round.byInstance[instanceID] {
+		reasons[held.slot] = held.refusal(reuseDemand(run))
+		text = "its reservation on " + held.slot.agent.Hostname + " " + reuseProblem(reasons[held.slot])
+	}
+	var verdicts []Verdict
+	for i, offer := range round.Leftovers() {
+		reason, holds := reasons[round.slots[i]]
+		if !holds {
+			reason = offers.NoCorrespondingReservationFound
+		}
+		if reason != offers.None {
+			verdicts = append(verdicts, Verdict{Offer: offer, Reasons: []offers.Reason{reason}})
+		}
+	}
+	return explanation(text, verdicts)
+}
+
+func explanation(text string, verdicts []Verdict) Explanation {
+	var counts Counts
+	for _, v := range verdicts {
+		counts[v.Reasons[0]]++
+	}
+	return Explanation{Sentence: text, Unused: verdicts, Summary: counts.funnel(len(verdicts))}
+}
+
+// obstacles yields all that keeps the spread's run off a slot, in the order of the summary.
+func obstacles(s *slot, spread *Spread, policy spec.AcceptPolicy) iter.Seq[obstacle] {
+	return func(yield func(obstacle) bool) {
+		d := spread.demand
+		key := d.baseKey(policy)
+		more := true
+		report := func(applies bool, o obstacle) { more = more && (!applies || yield(o)) }
+
+		report(key.wrongRole(s), obstacle{reason: offers.UnfulfilledRole, cause: otherRole})
+		report(key.tooRemote(s), obstacle{reason: offers.UnfulfilledConstraint, cause: otherRegion})
+		for i := range d.hard.constraints {
+			c := &d.hard.constraints[i]
+			report(!suits(c, s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: unsuited, constraint: c})
+		}
+		for _, c := range d.hard.counted {
+			report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})
+		}
+		report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
+		report(s.marks.Decline != offers.None, obstacle{reason: s.marks.Decline, cause: marked})
+		for kind, free := range &s.free[key.access] {
+			report(free < d.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
+		}
+		report(!s.hasDisks(d), obstacle{reason: offers.InsufficientDisk, cause: noDisk})
+		report(!s.hasPorts(d.fixedPorts, key.access), obstacle{reason: offers.InsufficientPorts, cause: portTaken})
+		report(key.tooScarce(s), obstacle{reason: offers.DeclinedScarceResources, cause: scarce})
+	}
+}

@@ -1,0 +1,211 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// gpuLabel lets a run override the cluster's policy for agents with GPUs.
+const gpuLabel = "GPU_SCHEDULING_BEHAVIOR"
+
+// A demand is what one instance of a run asks of an offer.
+type demand struct {
+	run        *spec.Run
+	shape      shape
+	fixedPorts []int // distinct
+	volumes    []int // indexes into the run's volumes, largest first
+	remote     bool  // may leave the master's region
+	scarcity   scarcity
+	hard       *rules
+	counter    func(field string) *counter
+}
+
+// Runs of equal shape fit into exactly the same resources.
+type shape struct {
+	need    amounts // Disk includes volumes on the root disk
+	special string  // fixed ports and volumes
+}
+
+// scarcity says which offers a run must leave to others.
+type scarcity uint8
+
+const (
+	avoidScarce scarcity = iota
+	avoidGPUs
+	avoidNothing
+)
+
+func newDemand(run *spec.Run, counter func(field string) *counter) *demand {
+	d := &demand{run: run, counter: counter}
+	d.shape.need = amounts{offers.CPUs: run.Need.CPUs, offers.Mem: run.Need.Mem, offers.Disk: run.Need.Disk, offers.GPUs: run.Need.GPUs}
+	for i := range run.Ports {
+		if port := &run.Ports[i]; port.WantsHostPort && port.HostPort == 0 {
+			d.shape.need[offers.Ports]++
+		} else if port.WantsHostPort {
+			d.fixedPorts = append(d.fixedPorts, port.HostPort)
+		}
+	}
+	slices.Sort(d.fixedPorts)
+	d.fixedPorts = slices.Compact(d.fixedPorts)
+	d.shape.need[offers.Ports] += int64(len(d.fixedPorts))
+	d.orderVolumes()
+	if len(d.fixedPorts) > 0 || len(d.volumes) > 0 {
+		d.shape.special = fmt.Sprintf("%d %q", d.fixedPorts, describeVolumes(run.Volumes))
+	}
+
+	switch policy := run.Labels[gpuLabel]; {
+	case run.Need.GPUs > 0 || policy == "unrestricted":
+		d.scarcity = avoidNothing
+	case policy == "restricted":
+		d.scarcity = avoidGPUs
+	}
+	d.remote = slices.ContainsFunc(run.Constraints, onFaultDomain) || slices.ContainsFunc(run.Ext.Prefer, onFaultDomain)
+	d.hard = d.newRules(run.Constraints)
+	return d
+}
+
+func onFaultDomain(c spec.Constraint) bool {
+	return c.Field == spec.RegionField || c.Field == spec.ZoneField
+}
+
+// access says which resources the run may take. A resident run reserves its own.
+func (d *demand) access(policy spec.AcceptPolicy) access {
+	if d.run.Resident() {
+		return unreserved
+	}
+	var a access
+	if d.run.Accepts(spec.Unreserved, policy) {
+		a |= unreserved
+	}
+	if d.run.Role != spec.Unreserved && d.run.Accepts(d.run.Role, policy) {
+		a |= reserved
+	}
+	return a
+}
+
+// rules are a run's constraints, possibly with some of its preferences.
+type rules struct {
+	constraints []spec.Constraint
+	key         string // equal for rules that need the same pool
+	counted     []counted
+	// grouping lists the fields by which the pool's offers are grouped.
+	grouping []string
+	// preferring caches these rules plus one more preference, by its index.
+	preferring map[int]*rules
+}
+
+// counted is a constraint that depends on the run's other instances.
+type counted struct {
+	*spec.Constraint
+	counter *counter
+	grouped bool // all agents of a group have the same value
+}
+
+func (d *demand) newRules(constraints []spec.Constraint) *rules {
+	r := &rules{constraints: constraints}
+	var key []byte
+	for i := range constraints {
+		c := &constraints[i]
+		key = strconv.AppendQuote(append(strconv.AppendQuote(key, c.Field), c.Operator...), c.Value)
+		if !isCounted(c) {
+			continue
+		}
+		// Grouping turns a refusal of every agent in a rack into one. It also deals
+		// instances round the groups, which only the default placement wants unasked.
+		grouped := c.Operator == spec.GroupBy || c.Field != spec.HostnameField && d.run.Ext.Placement == spec.DefaultPlacement
+		if grouped {
+			r.grouping = append(r.grouping, c.Field)
+		}
+		r.counted = append(r.counted, counted{Constraint: c, counter: d.counter(c.Field), grouped: grouped})
+	}
+	r.key = string(key)
+	return r
+}
+
+func (d *demand) withPreference(r *rules, i int) *rules {
+	if r.preferring == nil {
+		r.preferring = map[int]*rules{}
+	}
+	if r.preferring[i] == nil {
+		r.preferring[i] = d.newRules(slices.Concat(r.constraints, d.run.Ext.Prefer[i:i+1]))
+	}
+	return r.preferring[i]
+}
+
+func isCounted(c *spec.Constraint) bool {
+	return c.Operator == spec.Unique || c.Operator == spec.MaxPer || c.Operator == spec.GroupBy ||
+		c.Operator == spec.Cluster && c.Value == ""
+}
+
+// refusal returns the first of the grouped, or of the other, counted constraints that the agent fails.
+func (r *rules) refusal(agent *offers.Agent, grouped bool) *counted {
+	for i := range r.counted {
+		if c := &r.counted[i]; c.grouped == grouped && !c.admits(agent) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (r *rules) crowding(agent *offers.Agent) int {
+	n := 0
+	for i := range r.counted {
+		if c := &r.counted[i]; c.Operator == spec.GroupBy {
+			if value, ok := fieldValue(agent, c.Field); ok {
+				n += c.counter.counts[value]
+			}
+		}
+	}
+	return n
+}
+
+// admits assumes that the agent has the field.
+func (c *counted) admits(agent *offers.Agent) bool {
+	value, _ := fieldValue(agent, c.Field)
+	n, inUse := c.counter.counts[value], len(c.counter.counts)
+	switch c.Operator {
+	case spec.Unique:
+		return n == 0
+	case spec.MaxPer:
+		return n < c.N
+	case spec.GroupBy:
+		return n == 0 || inUse >= c.N && n == c.counter.lowest()
+	default:
+		return inUse == 0 || n > 0
+	}
+}
+
+// Suits reports whether the agent passes the run's constraints as far as
+// they do not depend on the run's other instances.
+func Suits(run *spec.Run, agent *offers.Agent) bool {
+	for i := range run.Constraints {
+		if !suits(&run.Constraints[i], agent) {
+			return false
+		}
+	}
+	return true
+}
+
+func suits(c *spec.Constraint, agent *offers.Agent) bool {
+	value, ok := fieldValue(agent, c.Field)
+	if !ok {
+		return c.Operator == spec.Unlike
+	}
+	return c.Matches(value)
+}
+
+func fieldValue(agent *offers.Agent, field string) (string, bool) {
+	switch field {
+	case spec.HostnameField:
+		return agent.Hostname, true
+	case spec.RegionField:
+		return agent.Region, agent.Region != ""
+	case spec.ZoneField:
+		return agent.Zone, agent.Zone != ""
+	}
+	return agent.Attribute(field)
+}

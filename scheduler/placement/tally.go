@@ -1,0 +1,72 @@
+package placement
+
+import (
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// Counts holds a number of offers for each reason.
+type Counts [offers.NumReasons]int
+
+// Tally is a waiting run's history of offers. The zero value is empty, and a copy is independent.
+//
+// An offer counts as used once for each instance placed on it. When a round leaves a run
+// short, each of its offers also counts as unused, under one of the reasons that apply.
+type Tally struct {
+	Processed  int
+	Unused     int
+	Rejected   Counts // adds up to Unused
+	LastUsed   time.Time
+	LastUnused time.Time
+}
+
+// Step is one line of Marathon's reject summary: Processed offers came this far,
+// and Declined of them went no further.
+type Step struct {
+	Reason    offers.Reason `json:"reason"`
+	Declined  int           `json:"declined"`
+	Processed int           `json:"processed"`
+}
+
+// Summary returns a step for each of Marathon's reasons, in its order.
+func (t *Tally) Summary() []Step { return t.Rejected.funnel(t.Processed) }
+
+func (t *Tally) used(n int, now time.Time) {
+	if t != nil && n > 0 {
+		t.Processed += n
+		t.LastUsed = now
+	}
+}
+
+func (t *Tally) unused(rejected *Counts, now time.Time) {
+	if n := rejected.total(); t != nil && n > 0 {
+		t.Rejected.add(rejected)
+		t.Processed += n
+		t.Unused += n
+		t.LastUnused = now
+	}
+}
+
+func (c *Counts) funnel(processed int) []Step {
+	steps := make([]Step, 0, len(c))
+	for reason := offers.UnfulfilledRole; reason <= offers.DeclinedScarceResources; reason++ {
+		steps = append(steps, Step{Reason: reason, Declined: c[reason], Processed: processed})
+		processed -= c[reason]
+	}
+	return steps
+}
+
+func (c *Counts) add(other *Counts) {
+	for reason, n := range other {
+		c[reason] += n
+	}
+}
+
+func (c *Counts) total() int {
+	total := 0
+	for _, n := range c {
+		total += n
+	}
+	return total
+}
