@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// Deployment is one that is in progress or ended recently.
+type Deployment struct {
+	ID string `json:"id"`
+	// Version is also when it started.
+	Version spec.Version `json:"version"`
+	// Outcome is "in progress", "succeeded", "cancelled", "superseded" or "rolled back".
+	Outcome string     `json:"outcome"`
+	Ended   state.Time `json:"ended,omitzero"`
+	// Reason says why it did not succeed.
+	Reason   string `json:"reason,omitempty"`
+	Paused   bool   `json:"paused"`
+	Promoted bool   `json:"promoted"`
+	// Reverts is the deployment that this one undoes, and Successor the one that undid or superseded it.
+	Reverts   string `json:"reverts,omitempty"`
+	Successor string `json:"successor,omitempty"`
+	// CurrentStep counts from 1.
+	CurrentStep int `json:"currentStep"`
+	TotalSteps  int `json:"totalSteps"`
+	// Affected holds the first 10 of NumAffected ids.
+	Affected    []string `json:"affected"`
+	NumAffected int      `json:"numAffected"`
+}
+
+// DeploymentDetail adds the plan. Progress and Waits are empty once it has ended.
+type DeploymentDetail struct {
+	Deployment
+	Steps    []Step     `json:"steps"`
+	Progress []Progress `json:"progress"`
+	// Waits holds the first 1,000 of NumWaits.
+	Waits    []Wait `json:"waits"`
+	NumWaits int    `json:"numWaits"`
+}
+
+// Step is a part of a plan, as Marathon writes it.
+type Step struct {
+	Actions []Action `json:"actions"`
+}
+
+// Action has a name such as RestartApplication, and one of App and Pod.
+type Action struct {
+	Action string `json:"action"`
+	App    string `json:"app,omitempty"`
+	Pod    string `json:"pod,omitempty"`
+}
+
+// Progress is how far one app or pod has come. Of the Updated instances, Ready
+// run and pass their checks. Old ones have yet to end.
+type Progress struct {
+	ID      string `json:"id"`
+	Wanted  int    `json:"wanted"`
+	Updated int    `json:"updated"`
+	Ready   int    `json:"ready"`
+	Old     int    `json:"old"`
+}
+
+// Wait is something that a deployment waits for.
+type Wait struct {
+	// Kind is token, kill, launch, health, readiness, offer, backoff, safeMode, canary or paused.
+	Kind    string `json:"kind"`
+	Service string `json:"service,omitempty"`
+	// Subject is the instance or token, and Host its agent or member.
+	Subject string     `json:"subject,omitempty"`
+	Host    string     `json:"host,omitempty"`
+	Since   state.Time `json:"since,omitzero"`
+	Text    string     `json:"text"`
+}
+
+// Plan is what a body of definitions changes.
+type Plan struct {
+	// DeploymentID and Version are set by apply, and not by plan.
+	DeploymentID string       `json:"deploymentId,omitempty"`
+	Version      spec.Version `json:"version,omitzero"`
+	Changes      []Change     `json:"changes"`
+	Steps        []Step       `json:"steps"`
+	// Warnings name fields that were ignored.
+	Warnings []spec.Warning `json:"warnings"`
+	// LockedBy are the deployments that apply would have to force its way past.
+	LockedBy []string `json:"lockedBy"`
+}
+
+// Effect is what a plan does to an app or pod.
+type Effect string
+
+// The effects.
+const (
+	Unchanged Effect = "none"
+	Create    Effect = "create"
+	Relabel   Effect = "relabel" // only ekiden.* labels change
+	Scale     Effect = "scale"
+	Restart   Effect = "restart"
+	Delete    Effect = "delete"
+)
+
+// Change is a plan's effect on one app or pod.
+type Change struct {
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	Effect Effect `json:"effect"`
+	// From and To are instance counts, and Restarts the live instances that are replaced.
+	From     int           `json:"from"`
+	To       int           `json:"to"`
+	Restarts int           `json:"restarts"`
+	Fields   []spec.Change `json:"fields"`
+}

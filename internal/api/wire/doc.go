@@ -1,0 +1,27 @@
+// Package wire holds the bodies of the /ekiden/v1 API, for the server and its
+// clients. docs/api.md describes the routes.
+package wire
+
+import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+
+// ReportsPath is where members post a scheduler.Report to the leader.
+const ReportsPath = "/ekiden/v1/reports"
+
+// Error is the body of every refusal, under /v2 too.
+type Error struct {
+	Message string        `json:"message"`
+	Details []spec.Detail `json:"details,omitempty"`
+	// Deployments hold the locks that caused a 409.
+	Deployments []Ref `json:"deployments,omitempty"`
+}
+
+// Ref names a deployment.
+type Ref struct {
+	ID string `json:"id"`
+}
+
+// Page is part of a list. Total counts everything that matched.
+type Page[T any] struct {
+	Total int `json:"total"`
+	Items []T `json:"items"`
+}
