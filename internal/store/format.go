@@ -37,7 +37,7 @@ type record struct {
 	seq   uint64 // head, manifest: the last entry covered
 	epoch uint64 // term, head, entry: which writer made it
 	parts uint64 // entry: parts that come before data; manifest: chunks
-	data  []byte // entry, part, chunk: a piece; manifest: the snapshot's name; term: the writer's
+	data  []byte // entry, part, chunk: a piece; manifest: the snapshot's name; term: the writer's; head: the origin
 }
 
 // checksum covers the path too, so that a whole record in the wrong place is caught.

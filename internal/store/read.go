@@ -84,8 +84,7 @@ func (c *cursor) catchUp(ctx context.Context) error {
 	case err != nil || head == c.seq:
 		return err
 	case head < c.seq:
-		return fmt.Errorf("%w: it ends at entry %d, and this member has seen entry %d; "+
-			"if it was wiped or rolled back by mistake, restore a backup before starting any member", ErrRewound, head, c.seq)
+		return rewound(fmt.Sprintf("it ends at entry %d, and this member has seen entry %d", head, c.seq))
 	case c.seq > 0:
 		if err := c.applyUpTo(ctx, head); !errors.As(err, new(gapError)) {
 			return err

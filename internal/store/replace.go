@@ -72,6 +72,7 @@ func (s *Store) openOffline(ctx context.Context, overwrite bool) (*Writer, error
 	}
 	err = w.loadHead(ctx)
 	if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) {
+		w.origin = originOf(holder)
 		err = w.skipJournal(ctx)
 	}
 	return w, err

@@ -48,6 +48,9 @@ type Store struct {
 	tree  Tree
 	alone bool // no other process can reach the tree, so a term needs no candidate node
 	close func() error
+	// origin is the first that this process saw. Another means that the store was
+	// wiped and begun again, and that its numbers no longer mean what they did.
+	origin atomic.Pointer[string]
 
 	// One caller of Head at a time holds headTurn, which guards headAnswered and head.
 	headTurn     chan struct{}
@@ -109,18 +112,36 @@ func (s *Store) get(ctx context.Context, path string) (record, error) {
 // readHead returns the number of the last entry, as far as the tree has heard.
 func (s *Store) readHead(ctx context.Context) (uint64, error) {
 	head, err := s.get(ctx, headPath)
-	if !errors.Is(err, zkconn.ErrNoNode) {
-		return head.seq, err
+	if errors.Is(err, zkconn.ErrNoNode) {
+		if created, err := s.created(ctx); !created {
+			return 0, err
+		}
+		head, err = s.get(ctx, headPath) // opened just now
 	}
+	if err != nil {
+		return 0, err
+	}
+	origin := string(head.data)
+	if !s.origin.CompareAndSwap(nil, &origin) && *s.origin.Load() != origin {
+		return 0, rewound("it is not the store that this member has been reading")
+	}
+	return head.seq, nil
+}
+
+// created reports whether the store has ever been opened, and is whole.
+func (s *Store) created(ctx context.Context) (bool, error) {
 	missing, err := s.survey(ctx)
 	switch {
 	case err != nil || len(missing) == len(topLevel):
-		return 0, err
+		return false, err
 	case len(missing) > 0:
-		return 0, damaged(missing[0], "is missing")
+		return false, damaged(missing[0], "is missing")
 	}
-	head, err = s.get(ctx, headPath) // opened just now
-	return head.seq, err
+	return true, nil
+}
+
+func rewound(evidence string) error {
+	return fmt.Errorf("%w: %s; if it was wiped or rolled back by mistake, stop every member and restore a backup", ErrRewound, evidence)
 }
 
 // Head returns the number of the last entry, never less than that of an Append
@@ -164,12 +185,9 @@ type Info struct {
 
 // Info reads the store's description.
 func (s *Store) Info(ctx context.Context) (Info, error) {
-	missing, err := s.survey(ctx)
-	if err != nil || len(missing) == len(topLevel) {
+	created, err := s.created(ctx)
+	if !created {
 		return Info{}, err
-	}
-	if len(missing) > 0 {
-		return Info{}, damaged(missing[0], "is missing")
 	}
 	var records [3]record
 	for i, path := range []string{termPath, manifestPath, headPath} {

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +21,7 @@ type Writer struct {
 	store  *Store
 	checks []zkconn.Op // the fence, which opens every write
 	epoch  uint64      // counts the store's writers, from 1
+	origin []byte      // tells this store from others; repeated in every head
 	head   atomic.Uint64
 	ended  atomic.Pointer[error] // why nothing more may be written
 
@@ -44,7 +47,7 @@ func (s *Store) Open(ctx context.Context, term election.Term) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	holder := fmt.Sprintf("%s, term %d", term.Member, term.Number)
+	holder := strings.TrimSpace(fmt.Sprintf("%s in term %d %s", term.Member, term.Number, term.Node))
 	if info.Writers == 0 {
 		err = w.create(ctx, holder)
 	} else {
@@ -61,15 +64,21 @@ func (s *Store) Open(ctx context.Context, term election.Term) (*Writer, error) {
 
 // create makes an empty store whose first writer is w.
 func (w *Writer) create(ctx context.Context, holder string) error {
-	w.epoch = 1
+	w.epoch, w.origin = 1, originOf(holder)
 	_, err := w.write(ctx,
 		zkconn.Create(termPath, record{epoch: w.epoch, data: []byte(holder)}.encode(termPath)),
-		zkconn.Create(headPath, record{}.encode(headPath)),
+		zkconn.Create(headPath, record{data: w.origin}.encode(headPath)),
 		zkconn.Create(manifestPath, record{}.encode(manifestPath)),
 		zkconn.Create(journalPath, nil),
 		zkconn.Create(snapshotsPath, nil))
 	w.checks = append(w.checks, zkconn.Check(termPath, 0))
 	return err
+}
+
+// originOf names a store after its first writer, whose description no other shares.
+func originOf(holder string) []byte {
+	sum := sha256.Sum256([]byte(holder))
+	return sum[:8]
 }
 
 // take moves the term node on, which fences every earlier writer. It fails if
@@ -97,7 +106,7 @@ func (w *Writer) loadHead(ctx context.Context) error {
 		return err
 	}
 	head, err := decode(headPath, node.Data)
-	w.headVersion = node.Version
+	w.headVersion, w.origin = node.Version, head.data
 	w.head.Store(head.seq)
 	return err
 }
@@ -145,7 +154,7 @@ func (w *Writer) append(ctx context.Context, seq uint64, entry []byte) error {
 }
 
 func (w *Writer) moveHead(seq uint64) zkconn.Op {
-	return zkconn.Set(headPath, record{seq: seq, epoch: w.epoch}.encode(headPath), w.headVersion)
+	return zkconn.Set(headPath, record{seq: seq, epoch: w.epoch, data: w.origin}.encode(headPath), w.headVersion)
 }
 
 // Fence makes a write with no content. Success proves that the term still held at

@@ -3,6 +3,7 @@ package zkconn
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"time"
 )
@@ -76,5 +77,26 @@ func (d *dialer) dial(network, address string, _ time.Duration) (net.Conn, error
 	}
 	// The library would wait almost seven session timeouts for a silent server.
 	d.conn, d.handshake = conn, time.AfterFunc(d.limit, func() { _ = conn.Close() })
-	return conn, nil
+	return &checkedConn{Conn: conn, onError: d.onError}, nil
+}
+
+// checkedConn refuses a server whose first byte cannot begin ZooKeeper's short
+// handshake. The library would take "HTTP" for a length and allocate a gigabyte.
+type checkedConn struct {
+	net.Conn
+	onError func(error)
+	checked bool
+}
+
+func (c *checkedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 && !c.checked {
+		if p[0] != 0 {
+			err = fmt.Errorf("%v does not answer as ZooKeeper does; check the port, and whether it needs TLS", c.RemoteAddr())
+			c.onError(err)
+			return 0, err
+		}
+		c.checked = true
+	}
+	return n, err
 }

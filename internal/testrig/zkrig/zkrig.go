@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	debianJar  = "/usr/share/java/zookeeper.jar"
-	startLimit = 2 * time.Minute
+	debianJar = "/usr/share/java/zookeeper.jar"
+	// debianExtras are what logging and TLS need and the jar's manifest leaves out.
+	debianExtras = "/usr/share/java/slf4j-simple.jar:/usr/share/java/netty-codec.jar:/usr/share/java/netty-resolver.jar"
+	startLimit   = 2 * time.Minute
 )
 
 // ErrNotInstalled means that Java or ZooKeeper is missing.
@@ -68,7 +70,7 @@ func findClasspath() (string, error) {
 	if _, err := os.Stat(debianJar); err != nil {
 		return "", ErrNotInstalled
 	}
-	return debianJar + ":/usr/share/java/slf4j-simple.jar", nil
+	return debianJar + ":" + debianExtras, nil
 }
 
 // Start runs an ensemble of n servers until the test ends. Without ZooKeeper it skips the test.
