@@ -36,7 +36,8 @@ func (t *translator) char() string {
 }
 
 func (t *translator) takeMatch(re *regexp.Regexp) string {
-	match := re.FindString(t.rest)
+	const longest = 80
+	match := re.FindString(t.rest[:min(len(t.rest), longest)])
 	t.rest = t.rest[len(match):]
 	return match
 }
@@ -66,6 +67,9 @@ func (t *translator) sequence(depth int) string {
 }
 
 func (t *translator) quantified(atom string) string {
+	if t.rest == "" || !strings.Contains("*+?{", t.rest[:1]) {
+		return atom
+	}
 	quantifier := t.takeMatch(quantifierPattern)
 	if quantifier != "" && t.take("+") {
 		return "(?>" + atom + quantifier + ")"

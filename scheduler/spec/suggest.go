@@ -67,11 +67,14 @@ func (d decoder) suggest(at *site, s *schema, key string) string {
 
 // closest returns the field that a folded key most resembles, or "".
 func (s *schema) closest(key string) string {
+	const shortestStem = 5 // "force" leads to forcePull
 	best, bestDistance := "", min(3, 1+len(key)/3)
 	for _, f := range s.fields {
 		distance := levenshtein.ComputeDistance(key, fold(f.name))
 		if slices.Contains(synonyms[key], f.name) {
 			distance = 0
+		} else if len(key) >= shortestStem && strings.HasPrefix(fold(f.name), key) {
+			distance = min(distance, 1)
 		}
 		if distance < bestDistance {
 			best, bestDistance = f.name, distance

@@ -23,7 +23,8 @@ func resolveID(at *site, base, id string) string {
 	if slices.Contains(reservedNames, path.Base(id)) {
 		at.fail("must not end in %s", strings.Join(reservedNames, ", "))
 	}
-	return id
+	// Everything in a group is resolved against its id, even when that is refused.
+	return id[:min(len(id), maxIDLength)]
 }
 
 func resolveRunID(at *site, base, id string) string {
