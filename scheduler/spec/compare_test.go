@@ -169,7 +169,7 @@ func TestStoredFormIsStable(t *testing.T) {
 	if err != nil || run.ID != "/A" || run.Instances != 4 || run.Need.CPUs != 0 || run.Ext.Drain == 0 || run.Version != 3 || run.ConfigVersion != 1 || run.ScaledVersion != 2 {
 		t.Errorf("got %+v, %v", run, err)
 	}
-	for _, bad := range []string{"", stored[:30], "X" + stored[1:], stored[:storedHeader] + "null"} {
+	for _, bad := range []string{"", stored[:30], "X" + stored[1:], "A0" + stored[2:], stored[:storedHeader] + "null"} {
 		if _, err := DecodeRun([]byte(bad)); err == nil {
 			t.Errorf("%q was read", bad)
 		}

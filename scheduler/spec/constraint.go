@@ -115,8 +115,16 @@ func (c Constraint) Matches(value string) bool {
 	}
 }
 
+// Exact reports whether Value is the only text that passes the constraint.
+func (c Constraint) Exact() bool {
+	if c.Operator == Is {
+		return c.scalar == "" || c.scalar == c.Value
+	}
+	return c.Operator == Cluster && c.Value != ""
+}
+
 // RE2 returns the pattern of a LIKE or UNLIKE in RE2's syntax, without anchors.
-// It is false for other operators and for patterns that RE2 cannot express.
+// It is false for other operators and for patterns that do not suit RE2.
 func (c Constraint) RE2() (string, bool) {
 	if c.pattern == nil || c.pattern.linear == nil {
 		return "", false

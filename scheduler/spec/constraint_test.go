@@ -28,6 +28,8 @@ var javaPatterns = []struct {
 	{`[^a-c[x-z]]`, "m", "y", false},
 	{`a*+b|x*+x`, "aab", "xx", false},
 	{`(ab)++\Q.\E`, "abab.", "ababx", false},
+	{`\p{Lu}\pL`, "Éé", "éé", false},
+	{`(x{30}){30}`, strings.Repeat("x", 900), "x", false},
 	{`x{2000}`, strings.Repeat("x", 2000), "x", false},
 }
 
@@ -79,6 +81,15 @@ func TestMatches(t *testing.T) {
 		constraint, err := NewConstraint("f", c.op, c.value)
 		if err != nil || constraint.Matches(c.agent) != c.want {
 			t.Errorf("%v on %q: want %t, %v", constraint, c.agent, c.want, err)
+		}
+	}
+}
+
+func TestExact(t *testing.T) {
+	for text, want := range map[string]bool{"IS:a": true, "IS:1.5": true, "IS:1.50": false, "CLUSTER:a": true, "CLUSTER:": false, "LIKE:a": false} {
+		op, value, _ := strings.Cut(text, ":")
+		if c, err := NewConstraint("f", Operator(op), value); err != nil || c.Exact() != want {
+			t.Errorf("%s: want %t, %v", text, want, err)
 		}
 	}
 }

@@ -97,6 +97,10 @@ func expect[T any](at *site, value any, what string) (T, bool) {
 }
 
 func (d decoder) entries(at *site, obj object, v reflect.Value, r *rules) {
+	if len(obj) > maxItems {
+		at.fail("must hold at most %d entries", maxItems)
+		return
+	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(obj)))
 	entry := reflect.New(v.Type().Elem()).Elem()
 	for _, key := range slices.Sorted(maps.Keys(obj)) {

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -74,6 +75,9 @@ func ParseGroup(body []byte, id string, opts Options) (*Group, []Warning, error)
 	if err != nil {
 		return nil, nil, err
 	}
+	if countMembers(obj) > maxItems {
+		return nil, nil, malformed(fmt.Sprintf("must hold at most %d apps and groups", maxItems))
+	}
 	var r report
 	var g groupBody
 	if err := r.decode(obj, &g, false); err != nil {
@@ -92,17 +96,16 @@ func ParseGroup(body []byte, id string, opts Options) (*Group, []Warning, error)
 		// with empty lists for such a group would delete everything in it.
 		at.field("version").require(bool(g.Pods) || len(g.Apps)+len(g.Groups) > 0, "may only be combined with id")
 	}
-	if g.count() > maxItems {
-		at.fail("must hold at most %d apps and groups", maxItems)
-		return finish[Group](&r, nil)
-	}
 	return finish(&r, opts.group(at, &g, id))
 }
 
-func (g *groupBody) count() int {
-	n := len(g.Apps) + len(g.Groups)
-	for i := range g.Groups {
-		n += g.Groups[i].count()
+func countMembers(group object) int {
+	apps, _ := group["apps"].([]any)
+	groups, _ := group["groups"].([]any)
+	n := len(apps) + len(groups)
+	for _, item := range groups {
+		sub, _ := item.(object)
+		n += countMembers(sub)
 	}
 	return n
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -73,6 +74,14 @@ func TestGroupRefusals(t *testing.T) {
 		if got := faultPaths(asError(t, err)); !slices.Equal(got, []string{path}) {
 			t.Errorf("%s: %v, want a fault at %s", body, err, path)
 		}
+	}
+}
+
+func TestGroupSizeCountsEveryLevel(t *testing.T) {
+	half := `{"apps":[` + strings.Repeat("{},", maxItems/2) + `{}]}`
+	_, _, err := ParseGroup([]byte(`{"groups":[`+half+","+half+`]}`), "/g", Options{})
+	if text := asError(t, err).Error(); !strings.Contains(text, "at most 100000 apps and groups") {
+		t.Errorf("%.200s", text)
 	}
 }
 

@@ -2,9 +2,18 @@ package spec
 
 import (
 	"errors"
+	"flag"
 	"reflect"
 	"testing"
 )
+
+// TestMain fixes the seed of the property tests, unless the command line gives one.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // permissive is a cluster with a role of its own and every feature.
 var permissive = Options{MesosRole: "prod", Features: []string{FeatureSecrets, FeatureGPUs, FeatureExternalVolumes}}

@@ -8,7 +8,7 @@ const (
 	maxHealthChecks = 256
 	maxDepth        = 128
 	maxValues       = 2_500_000
-	maxItems        = 100_000 // in one list; also the apps and groups in one request
+	maxItems        = 100_000 // in one list or map; also the apps and groups in one request
 )
 
 // The features of --enable_features that definitions depend on.

@@ -9,8 +9,7 @@ import (
 // Root is the id of the root group.
 const Root = "/"
 
-// maxIDLength keeps task ids, which Mesos uses as directory names and limits to
-// 255 bytes, possible at all. It is checked again per container.
+// maxIDLength bounds every id. An app's or pod's must also fit into a task id: see checkRun.
 const maxIDLength = 255
 
 // Canonical resolves id against the group base. The result is absolute and has

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ const (
 // safe for concurrent use.
 type pattern struct {
 	source string // translated
-	// linear is nil if RE2 cannot express the pattern; the fields below then apply.
+	// linear is nil if the pattern does not suit RE2; the fields below then apply.
 	linear *regexp.Regexp
 
 	backtracking *regexp2.Regexp
@@ -45,9 +46,9 @@ func compilePattern(java string) (*pattern, error) {
 		return nil, invalid
 	}
 	p, whole := &pattern{source: source}, `\A(?:`+source+`)\z`
-	// RE2 writes counted repeats out, so a short pattern can need a huge program.
-	if tree, err := syntax.Parse(whole, syntax.Perl); err == nil && programSize(tree) <= 256+16*len(source) {
-		p.linear, err = regexp.Compile(whole)
+	if suitsRE2(whole) {
+		re, err := regexp.Compile(whole)
+		p.linear = re
 		return p, err
 	}
 	re, err := regexp2.Compile(whole, regexp2.RE2)
@@ -57,6 +58,16 @@ func compilePattern(java string) (*pattern, error) {
 	re.MatchTimeout = matchTimeout
 	p.backtracking, p.answers = re, map[string]bool{}
 	return p, nil
+}
+
+// suitsRE2 is also false where a short pattern would need a huge program: RE2
+// writes out counted repeats and Unicode classes in full.
+func suitsRE2(source string) bool {
+	if strings.Contains(source, `\p`) || strings.Contains(source, `\P`) {
+		return false
+	}
+	tree, err := syntax.Parse(source, syntax.Perl)
+	return err == nil && programSize(tree) <= 256+16*len(source)
 }
 
 func programSize(re *syntax.Regexp) int {

@@ -56,8 +56,13 @@ func DecodeRun(data []byte) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	version := func(i int) Version { return Version(binary.BigEndian.Uint64(data[1+8*i:])) }
-	r.setVersions(version(0), version(1), version(2))
+	var versions [3]Version
+	for i := range versions {
+		if versions[i] = Version(binary.BigEndian.Uint64(data[1+8*i:])); !versions[i].writable() {
+			return nil, fmt.Errorf("stored definition of %s: version out of range", r.ID)
+		}
+	}
+	r.setVersions(versions[0], versions[1], versions[2])
 	return r, nil
 }
 

@@ -17,10 +17,16 @@ func VersionAt(t time.Time) Version { return Version(t.UnixMilli()) }
 // ParseVersion reads an RFC 3339 time with any offset and precision.
 func ParseVersion(s string) (Version, error) {
 	t, err := time.Parse(time.RFC3339, s)
-	if year := t.UTC().Year(); err != nil || year < 0 || year > 9999 {
+	if err != nil || !VersionAt(t).writable() {
 		return 0, fmt.Errorf("invalid timestamp %q: expected the form 2020-01-01T00:00:00.000Z", clip(s))
 	}
 	return VersionAt(t), nil
+}
+
+// writable reports whether the year has four digits.
+func (v Version) writable() bool {
+	year := v.Time().Year()
+	return 0 <= year && year <= 9999
 }
 
 // Time returns the moment in UTC.
