@@ -36,6 +36,10 @@ type AgentConfig struct {
 	NoCgroups bool
 	// Reserved are the dynamic reservations and volumes of an earlier life.
 	Reserved []mesos.Resource
+	// Checkpoint is given all of the agent's dynamic reservations and volumes,
+	// in the form that Reserved takes, before each change takes effect. An error
+	// refuses the operation. It must not call the master.
+	Checkpoint func(reserved []mesos.Resource) error
 	// Runner runs the agent's tasks. Nil: they are simulated.
 	Runner Runner
 }

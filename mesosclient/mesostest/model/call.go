@@ -37,8 +37,14 @@ const Aborted = 0
 const NoType scheduler.Call_Type = -1
 
 // DecodeRequest reads a protobuf call, with its offer constraints.
-func DecodeRequest(body []byte) (Request, error) {
-	r := Request{Call: &scheduler.Call{Type: NoType}}
+func DecodeRequest(body []byte) (r Request, err error) {
+	defer func() {
+		// mesos-go's decoder panics on a length near 2^63.
+		if cause := recover(); cause != nil {
+			r, err = Request{}, fmt.Errorf("malformed call: %v", cause)
+		}
+	}()
+	r = Request{Call: &scheduler.Call{Type: NoType}}
 	if err := r.Call.Unmarshal(body); err != nil {
 		return Request{}, err
 	}

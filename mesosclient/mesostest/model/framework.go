@@ -80,6 +80,8 @@ func (m *Master) subscribe(r Request) Reply {
 	roles, err := m.newRoles(&info, r.Call.Subscribe.SuppressedRoles, r.Constraints)
 	switch {
 	case err != nil:
+	case info.ID.GetValue() != "" && validateID(info.ID.Value) != nil:
+		err = fmt.Errorf("'FrameworkInfo.id' is invalid: %w", validateID(info.ID.Value))
 	case f == nil:
 		f = m.addFramework(&info)
 	case f.removed:

@@ -17,9 +17,6 @@ type Runner interface {
 	// Signal sends SIGTERM or, with force, SIGKILL. It can come before Started,
 	// after Exited, or for a process that was never started.
 	Signal(p Process, force bool)
-	// Checkpoint gives all of the agent's dynamic reservations and volumes
-	// whenever they change, in the form that AgentConfig.Reserved takes.
-	Checkpoint(reserved []mesos.Resource)
 }
 
 // Launch is a task for a Runner to start.

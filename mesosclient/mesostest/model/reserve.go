@@ -46,8 +46,13 @@ func (m *Master) convert(d *deal, op *mesos.Offer_Operation) error {
 			reserved.add(to)
 		}
 	}
+	if checkpoint := d.agent.cfg.Checkpoint; checkpoint != nil {
+		if err := checkpoint(reserved.wire(true, nil)); err != nil {
+			return fmt.Errorf("Failed to checkpoint resources: %w", err)
+		}
+	}
 	d.left = left
-	m.checkpoint(d.agent, reserved)
+	m.setReserved(d.agent, reserved)
 	return nil
 }
 
@@ -106,8 +111,8 @@ func (d *deal) destroy(p piece) (from, to piece, err error) {
 	return p, p.bare(), err
 }
 
-// checkpoint records the agent's reservations and brings its volumes into line.
-func (m *Master) checkpoint(a *agent, reserved pool) {
+// setReserved records the agent's reservations and brings its volumes into line.
+func (m *Master) setReserved(a *agent, reserved pool) {
 	a.reserved = reserved
 	var kept []*Volume
 	for i := range reserved {
@@ -119,9 +124,6 @@ func (m *Master) checkpoint(a *agent, reserved pool) {
 		}
 	}
 	a.volumes = kept
-	if a.cfg.Runner != nil {
-		a.cfg.Runner.Checkpoint(reserved.wire(true, nil))
-	}
 }
 
 func (m *Master) addVolume(a *agent, p *piece) {
