@@ -159,7 +159,7 @@ func joins(port spec.Port, network spec.Network) bool {
 func image(name string, forcePull bool, config *spec.PullConfig, secrets map[string]spec.Secret) *mesos.Image {
 	docker := &mesos.Image_Docker{Name: name}
 	if config != nil {
-		docker.Config = secretReference(secretSource(config.Secret, secrets))
+		docker.Config = secretReference(config.Secret, secrets)
 	}
 	return &mesos.Image{Type: mesos.Image_DOCKER.Enum(), Docker: docker, Cached: new(!forcePull)}
 }

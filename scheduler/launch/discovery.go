@@ -1,8 +1,6 @@
 package launch
 
 import (
-	"maps"
-
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -55,22 +53,16 @@ func (t *Template) discovery(container int) discovery {
 
 // scopes returns the port's labels for each place where it can be reached.
 func (t *Template) scopes(port spec.Port) []map[string]string {
-	with := func(scope map[string]string) map[string]string {
-		labels := map[string]string{}
-		maps.Copy(labels, port.Labels)
-		maps.Copy(labels, scope)
-		return labels
-	}
 	switch {
 	case t.run.HostNetwork():
 		return []map[string]string{port.Labels}
 	case port.WantsHostPort:
-		return []map[string]string{with(map[string]string{"network-scope": "host"})}
+		return []map[string]string{merged(port.Labels, map[string]string{"network-scope": "host"})}
 	}
 	var scopes []map[string]string
 	for _, network := range t.run.Networks() {
 		if network.Mode == spec.ContainerMode && joins(port, network) {
-			scopes = append(scopes, with(map[string]string{"network-scope": "container", "network-name": network.Name}))
+			scopes = append(scopes, merged(port.Labels, map[string]string{"network-scope": "container", "network-name": network.Name}))
 		}
 	}
 	return scopes

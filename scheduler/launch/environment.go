@@ -20,31 +20,24 @@ const (
 	labelKeyLimit   = labelValueLimit - len(labelPrefix)
 )
 
-// A variable has one of: a text, a reference into the secret store, or a value for each instance.
-type variable struct {
-	text   string
-	secret string
-	value  func(buf []byte, in *instance) []byte
-}
-
-// variables is an environment being put together. A later entry replaces an earlier one.
-type variables map[string]variable
-
 type environment struct {
 	fixed   []byte
-	varying []varying
+	varying []variable
 
 	// numbered lists the ports that declare no number. Their variable is named after the
 	// number they get, with this prefix, unless the name is taken.
 	numbered []int
 	prefix   string
-	taken    variables
+	taken    map[string]struct{}
 }
 
-type varying struct {
+// A variable differs from instance to instance.
+type variable struct {
 	name  string
-	value func(buf []byte, in *instance) []byte
+	value appender
 }
+
+type appender func(buf []byte, in *instance) []byte
 
 func (e *environment) write(w *writer, in *instance) {
 	defer w.close(w.open(commandEnvironment))
@@ -65,104 +58,90 @@ func (e *environment) write(w *writer, in *instance) {
 	}
 }
 
-func (w *writer) pair(f field, key, value string) {
-	defer w.close(w.open(f))
-	w.text(pairKey, key)
-	w.text(pairValue, value)
-}
-
-// In an app, the user's variables replace generated ones.
+// In an app, the user's variables win over generated ones.
 func (t *Template) appEnvironment(app *spec.App) environment {
-	vars := make(variables, 24+len(app.Labels)+len(app.Env))
-	t.addContext(vars, spec.AppContainer, app.Labels)
+	vars := newVariables()
+	vars.addUser(app.Env, app.Secrets)
+	vars.vary(t.config.EnvPrefix+"HOST", appendHostname)
+	numbered := t.addPorts(&vars, len(app.PortDefinitions))
+	t.addContext(&vars, spec.AppContainer, app.Labels)
 	vars.addResources("MARATHON_APP_RESOURCE_", app.CPUs, app.Mem, app.Disk, app.GPUs)
 	if c := app.Container; c != nil && c.Type == spec.DockerEngine && c.Docker != nil {
-		vars["MARATHON_APP_DOCKER_IMAGE"] = variable{text: c.Docker.Image}
+		vars.set("MARATHON_APP_DOCKER_IMAGE", c.Docker.Image)
 	}
-	vars[t.config.EnvPrefix+"HOST"] = variable{value: appendHostname}
-	numbered := t.addPorts(vars, len(app.PortDefinitions))
-	vars.addUser(app.Env, app.Secrets)
-
-	env := vars.compile()
+	env := environment{fixed: vars.fixed.buf, varying: vars.varying}
 	if len(numbered) > 0 {
-		env.numbered, env.prefix, env.taken = numbered, t.config.EnvPrefix+"PORT_", vars
+		env.numbered, env.prefix, env.taken = numbered, t.config.EnvPrefix+"PORT_", vars.names
 	}
 	return env
 }
 
-// In a pod, generated variables replace the user's.
+// In a pod, generated variables win over the container's, and those over the pod's.
 func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer) environment {
-	vars := variables{}
-	vars.addUser(pod.Environment, pod.Secrets)
-	vars.addUser(c.Environment, pod.Secrets)
-	labels := map[string]string{}
-	maps.Copy(labels, pod.Labels)
-	maps.Copy(labels, c.Labels)
-	t.addContext(vars, c.Name, labels)
-	vars.addResources("MARATHON_CONTAINER_RESOURCE_", c.Resources.CPUs, c.Resources.Mem, c.Resources.Disk, c.Resources.GPUs)
-	vars["MARATHON_CONTAINER_ID"] = variable{text: c.Name}
-	vars["HOST"] = variable{value: appendHostname}
-	vars["MESOS_EXECUTOR_ID"] = variable{value: func(buf []byte, in *instance) []byte { return append(buf, in.executorID...) }}
-
+	vars := newVariables()
 	prefix := strings.ToUpper(t.config.EnvPrefix)
 	for i, port := range t.run.Ports {
 		name := escape(port.Name)
-		vars[prefix+"ENDPOINT_"+name] = portVariable(i, (*instance).innerPort)
+		vars.vary(prefix+"ENDPOINT_"+name, portNumberOf(i, (*instance).innerPort))
 		if port.WantsHostPort {
-			vars[prefix+"EP_HOST_"+name] = portVariable(i, (*instance).effectivePort)
+			vars.vary(prefix+"EP_HOST_"+name, portNumberOf(i, (*instance).effectivePort))
 		}
 		if port.ContainerPort != 0 {
-			vars[prefix+"EP_CONTAINER_"+name] = variable{text: strconv.Itoa(port.ContainerPort)}
+			vars.set(prefix+"EP_CONTAINER_"+name, strconv.Itoa(port.ContainerPort))
 		}
 	}
-	return vars.compile()
+	t.addContext(&vars, c.Name, merged(pod.Labels, c.Labels))
+	vars.addResources("MARATHON_CONTAINER_RESOURCE_", c.Resources.CPUs, c.Resources.Mem, c.Resources.Disk, c.Resources.GPUs)
+	vars.set("MARATHON_CONTAINER_ID", c.Name)
+	vars.vary("HOST", appendHostname)
+	vars.vary("MESOS_EXECUTOR_ID", func(buf []byte, in *instance) []byte { return append(buf, in.executorID...) })
+	vars.addUser(c.Environment, pod.Secrets)
+	vars.addUser(pod.Environment, pod.Secrets)
+	return environment{fixed: vars.fixed.buf, varying: vars.varying}
 }
 
-func (t *Template) addContext(vars variables, container string, labels map[string]string) {
-	vars["MARATHON_APP_ID"] = variable{text: t.run.ID}
-	vars["MARATHON_APP_VERSION"] = variable{text: t.run.Version.String()}
-	vars["MARATHON_APP_ENFORCE_GROUP_ROLE"] = variable{text: strings.ToUpper(strconv.FormatBool(t.config.EnforceRole))}
-	vars["MESOS_TASK_ID"] = variable{value: func(buf []byte, in *instance) []byte {
-		return append(buf, in.taskID(container)...)
-	}}
-	vars["EKIDEN_INSTANCE_INDEX"] = variable{value: func(buf []byte, in *instance) []byte {
-		return strconv.AppendInt(buf, int64(in.Index), 10)
-	}}
+func (t *Template) addContext(vars *variables, container string, labels map[string]string) {
+	vars.set("MARATHON_APP_ID", t.run.ID)
+	vars.set("MARATHON_APP_VERSION", t.run.Version.String())
+	vars.set("MARATHON_APP_ENFORCE_GROUP_ROLE", strings.ToUpper(strconv.FormatBool(t.config.EnforceRole)))
+	vars.vary("MESOS_TASK_ID", func(buf []byte, in *instance) []byte { return append(buf, in.taskID(container)...) })
+	vars.vary("EKIDEN_INSTANCE_INDEX", func(buf []byte, in *instance) []byte { return strconv.AppendInt(buf, int64(in.Index), 10) })
 
 	var names []string
 	for _, key := range sortedKeys(labels) {
 		if utf8.RuneCountInString(key) < labelKeyLimit && utf8.RuneCountInString(labels[key]) < labelValueLimit {
 			name := escape(key)
 			names = append(names, name)
-			vars[labelPrefix+name] = variable{text: labels[key]}
+			vars.set(labelPrefix+name, labels[key])
 		}
 	}
 	slices.Sort(names)
-	vars["MARATHON_APP_LABELS"] = variable{text: strings.Join(slices.Compact(names), " ")}
+	vars.set("MARATHON_APP_LABELS", strings.Join(slices.Compact(names), " "))
 }
 
 // addPorts adds an app's PORT variables, and returns the ports that declare no number.
 // The first of the run's ports are its port definitions, which declare their service port.
-func (t *Template) addPorts(vars variables, definitions int) (numbered []int) {
+func (t *Template) addPorts(vars *variables, definitions int) (numbered []int) {
 	if len(t.run.Ports) == 0 {
 		return nil
 	}
 	name := t.config.EnvPrefix + "PORT"
 	var onHost, generated []int
-	for i, port := range t.run.Ports {
-		effective := portVariable(i, (*instance).effectivePort)
-		vars[name+strconv.Itoa(i)] = effective
+	// Of two ports that declare the same number, the later one has its variable.
+	for i, port := range slices.Backward(t.run.Ports) {
+		effective := portNumberOf(i, (*instance).effectivePort)
+		vars.vary(name+strconv.Itoa(i), effective)
+		if port.Name != "" {
+			vars.vary(name+"_"+strings.ToUpper(port.Name), effective)
+		}
 		declared := port.ContainerPort
 		if i < definitions {
 			declared = port.ServicePort
 		}
 		if declared != 0 {
-			vars[name+"_"+strconv.Itoa(declared)] = effective
+			vars.vary(name+"_"+strconv.Itoa(declared), effective)
 		} else {
 			numbered = append(numbered, i)
-		}
-		if port.Name != "" {
-			vars[name+"_"+strings.ToUpper(port.Name)] = effective
 		}
 		if port.WantsHostPort {
 			onHost = append(onHost, i)
@@ -170,22 +149,21 @@ func (t *Template) addPorts(vars variables, definitions int) (numbered []int) {
 			generated = append(generated, i)
 		}
 	}
-	assigned := slices.Concat(onHost, generated)
+	assigned := slices.Concat(generated, onHost)
+	slices.Reverse(assigned)
 	if len(assigned) > 0 {
-		vars[name] = portVariable(assigned[0], (*instance).effectivePort)
+		vars.vary(name, portList(assigned[:1]))
 	}
-	vars[name+"S"] = portList(assigned)
+	vars.vary(name+"S", portList(assigned))
 	return numbered
 }
 
-func portVariable(i int, number func(*instance, int) int) variable {
-	return variable{value: func(buf []byte, in *instance) []byte {
-		return strconv.AppendInt(buf, int64(number(in, i)), 10)
-	}}
+func portNumberOf(i int, number func(*instance, int) int) appender {
+	return func(buf []byte, in *instance) []byte { return strconv.AppendInt(buf, int64(number(in, i)), 10) }
 }
 
-func portList(ports []int) variable {
-	return variable{value: func(buf []byte, in *instance) []byte {
+func portList(ports []int) appender {
+	return func(buf []byte, in *instance) []byte {
 		for n, i := range ports {
 			if n > 0 {
 				buf = append(buf, ',')
@@ -193,58 +171,73 @@ func portList(ports []int) variable {
 			buf = strconv.AppendInt(buf, int64(in.effectivePort(i)), 10)
 		}
 		return buf
-	}}
+	}
 }
 
 func appendHostname(buf []byte, in *instance) []byte { return append(buf, in.Agent.Hostname...) }
 
-func (v variables) addResources(prefix string, cpus, mem, disk float64, gpus int) {
-	v[prefix+"CPUS"] = variable{text: decimal(cpus)}
-	v[prefix+"MEM"] = variable{text: decimal(mem)}
-	v[prefix+"DISK"] = variable{text: decimal(disk)}
-	v[prefix+"GPUS"] = variable{text: strconv.Itoa(gpus)}
+// variables is an environment being put together. The first to use a name keeps it.
+type variables struct {
+	names   map[string]struct{}
+	fixed   writer
+	varying []variable
 }
 
-func (v variables) addUser(env map[string]spec.EnvValue, secrets map[string]spec.Secret) {
-	for name, value := range env {
-		if value.Secret != "" {
-			v[name] = variable{secret: secretSource(value.Secret, secrets)}
-		} else {
-			v[name] = variable{text: value.Value}
-		}
+// newVariables has room for those of a plain app.
+func newVariables() variables {
+	return variables{names: make(map[string]struct{}, 24), fixed: writer{buf: make([]byte, 0, 384)}, varying: make([]variable, 0, 8)}
+}
+
+func (v *variables) claim(name string) bool {
+	before := len(v.names)
+	v.names[name] = struct{}{}
+	return len(v.names) > before
+}
+
+func (v *variables) set(name, text string) {
+	if v.claim(name) {
+		v.fixed.pair(environmentVariables, name, text)
 	}
 }
 
-func (v variables) compile() environment {
-	var env environment
-	w := writer{buf: make([]byte, 0, 512)}
-	for _, name := range sortedKeys(v) {
-		switch entry := v[name]; {
-		case entry.value != nil:
-			env.varying = append(env.varying, varying{name: name, value: entry.value})
-		case entry.secret != "":
-			w.message(environmentVariables, &mesos.Environment_Variable{
-				Name: name, Type: mesos.Environment_Variable_SECRET.Enum(), Secret: secretReference(entry.secret),
+func (v *variables) vary(name string, value appender) {
+	if v.claim(name) {
+		v.varying = append(v.varying, variable{name: name, value: value})
+	}
+}
+
+func (v *variables) addResources(prefix string, cpus, mem, disk float64, gpus int) {
+	v.set(prefix+"CPUS", decimal(cpus))
+	v.set(prefix+"MEM", decimal(mem))
+	v.set(prefix+"DISK", decimal(disk))
+	v.set(prefix+"GPUS", strconv.Itoa(gpus))
+}
+
+func (v *variables) addUser(env map[string]spec.EnvValue, secrets map[string]spec.Secret) {
+	for _, name := range sortedKeys(env) {
+		if value := env[name]; value.Secret == "" {
+			v.set(name, value.Value)
+		} else if v.claim(name) {
+			v.fixed.message(environmentVariables, &mesos.Environment_Variable{
+				Name: name, Type: mesos.Environment_Variable_SECRET.Enum(), Secret: secretReference(value.Secret, secrets),
 			})
-		default:
-			w.pair(environmentVariables, name, entry.text)
 		}
 	}
-	env.fixed = w.buf
-	return env
 }
 
-// secretSource looks a name up in the definition's secrets.
-// A name that is not there is already a name in the store.
-func secretSource(name string, secrets map[string]spec.Secret) string {
+// secretReference takes a name that is not among the definition's secrets as a name in the store.
+func secretReference(name string, secrets map[string]spec.Secret) *mesos.Secret {
 	if secret, ok := secrets[name]; ok {
-		return secret.Source
+		name = secret.Source
 	}
-	return name
+	return &mesos.Secret{Type: mesos.Secret_REFERENCE, Reference: &mesos.Secret_Reference{Name: name}}
 }
 
-func secretReference(source string) *mesos.Secret {
-	return &mesos.Secret{Type: mesos.Secret_REFERENCE, Reference: &mesos.Secret_Reference{Name: source}}
+func merged(base, over map[string]string) map[string]string {
+	all := make(map[string]string, len(base)+len(over))
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
 }
 
 var oddCharacters = regexp.MustCompile(`[^a-zA-Z0-9_]+`)

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"maps"
 	"strconv"
 	"strings"
 
@@ -94,13 +93,12 @@ func executorPath(path string) *mesos.Volume_Source {
 }
 
 func secretVolume(name string, secrets map[string]spec.Secret) *mesos.Volume_Source {
-	return &mesos.Volume_Source{Type: mesos.Volume_Source_SECRET, Secret: secretReference(secretSource(name, secrets))}
+	return &mesos.Volume_Source{Type: mesos.Volume_Source_SECRET, Secret: secretReference(name, secrets)}
 }
 
 // dockerVolume passes the dvdi/ options on to the driver, without their prefix.
 func dockerVolume(external *spec.External) *mesos.Volume_Source {
-	options := map[string]string{}
-	maps.Copy(options, external.Options.DVDI)
+	options := merged(external.Options.DVDI, nil)
 	if external.Size > 0 {
 		options[dvdiPrefix+"size"] = strconv.FormatInt(external.Size, 10)
 	}
@@ -152,7 +150,7 @@ func (w *writer) secretMap(f field, names map[string]string, secrets map[string]
 	for _, key := range sortedKeys(names) {
 		start := w.open(f)
 		w.text(pairKey, key)
-		w.message(pairValue, secretReference(secretSource(names[key], secrets)))
+		w.message(pairValue, secretReference(names[key], secrets))
 		w.close(start)
 	}
 }

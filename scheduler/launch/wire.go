@@ -105,6 +105,12 @@ func (w *writer) id(f field, value string) {
 	w.text(idValue, value)
 }
 
+func (w *writer) pair(f field, key, value string) {
+	defer w.close(w.open(f))
+	w.text(pairKey, key)
+	w.text(pairValue, value)
+}
+
 func (w *writer) message(f field, m message) {
 	size := m.Size()
 	w.buf = protowire.AppendVarint(protowire.AppendTag(w.buf, f, protowire.BytesType), uint64(size))

@@ -35,7 +35,7 @@ func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
 	framework := &mesos.FrameworkID{Value: r.config.FrameworkID}
 	later, atOnce := &mesos.Filters{RefuseSeconds: &refuseSeconds}, &mesos.Filters{RefuseSeconds: new(0.0)}
 	for _, s := range r.slots {
-		if s.firstLaunch == 0 && s.released == nil {
+		if s.firstLaunch == nil && s.released == nil {
 			reason := r.refusal(s)
 			for _, offer := range s.offers {
 				refusals = append(refusals, Refusal{OfferID: offer.ID, Agent: s.agent, Reason: reason})
@@ -49,7 +49,7 @@ func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
 		}
 		calls = append(calls, mesosclient.Call{
 			Message: &scheduler.Call{FrameworkID: framework, Type: scheduler.Call_ACCEPT, Accept: accept},
-			Extra:   r.write(&operations, s),
+			Extra:   s.write(&operations),
 		})
 	}
 	for batch := range slices.Chunk(declined, declineBatch) {
@@ -66,12 +66,11 @@ func (s *slot) appendIDs(ids []mesos.OfferID) []mesos.OfferID {
 	return ids
 }
 
-func (r *Round) write(operations *launch.Accept, s *slot) []byte {
+func (s *slot) write(operations *launch.Accept) []byte {
 	if s.released != nil {
 		operations.Release(s.released)
 	}
-	for at := s.firstLaunch; at != 0; at = r.launches[at-1].next {
-		l := &r.launches[at-1]
+	for l := s.firstLaunch; l != nil; l = l.next {
 		operations.Launch(l.template, l.identity, l.site)
 	}
 	return operations.Finish()

@@ -46,8 +46,10 @@ type Round struct {
 	// short has, for each role, the first run that Place could not satisfy.
 	short map[string]*Spread
 
-	shares   []launch.Share // spare capacity for the next placements
+	// Spare room for the next placements, allocated in chunks that grow with their number.
+	shares   []launch.Share
 	launches []pending
+	placed   int
 }
 
 // A slot is all the offers of one agent for one role, which can be accepted together.
@@ -60,9 +62,8 @@ type slot struct {
 	hasGPUs bool
 	held    []*reservation
 
-	placed int
-	// firstLaunch and lastLaunch are positions in Round.launches, counted from 1.
-	firstLaunch, lastLaunch int
+	placed                  int
+	firstLaunch, lastLaunch *pending
 	released                []mesos.Resource
 }
 
@@ -83,7 +84,7 @@ type pending struct {
 	template *launch.Template
 	identity launch.Identity
 	site     launch.Site
-	next     int // the slot's next launch, or 0
+	next     *pending // on the same slot
 }
 
 // NewRound merges the offers by agent and role.
@@ -139,9 +140,10 @@ func (s *slot) serves(role string) bool { return s.marks.Role == role || s.marks
 
 // take sets aside an instance that is known to fit into from, which is the slot's stock or a reservation on it.
 func (r *Round) take(s *slot, from *stock, d *demand, a access) Placement {
-	const chunk, usual = 1024, 16
+	const usual = 8 // an instance with more shares gets a slice of its own
+	r.placed++
 	if cap(r.shares) < usual {
-		r.shares = make([]launch.Share, 0, min(chunk, usual*(1+len(r.launches))))
+		r.shares = make([]launch.Share, 0, usual*r.chunk())
 	}
 	shares := from.takeScalars(r.shares, d, a)
 	shares, ports := from.takePorts(shares, d, a, s.marks.ID)
@@ -150,18 +152,24 @@ func (r *Round) take(s *slot, from *stock, d *demand, a access) Placement {
 	return Placement{Agent: s.agent, Ports: ports, slot: s, shares: shares[:len(shares):len(shares)]}
 }
 
+func (r *Round) chunk() int { return min(r.placed, 128) }
+
 // Launch adds an instance to the round's answer. For a new resident instance it also
 // reserves the resources and creates the volumes. It returns the persistence ids of the
 // instance's volumes, in the run's order. Call it at most once for a placement, with a
 // template of the run that was placed.
 func (r *Round) Launch(p Placement, template *launch.Template, identity launch.Identity) (volumeIDs []string) {
 	site := launch.Site{Agent: p.Agent, Ports: p.Ports, Shares: p.shares, Volumes: p.volumes, Reserve: p.reserve}
-	r.launches = append(r.launches, pending{template: template, identity: identity, site: site})
-	if s := p.slot; s.firstLaunch == 0 {
-		s.firstLaunch = len(r.launches)
-	} else {
-		r.launches[s.lastLaunch-1].next = len(r.launches)
+	if len(r.launches) == 0 {
+		r.launches = make([]pending, r.chunk())
 	}
-	p.slot.lastLaunch = len(r.launches)
+	l := &r.launches[0]
+	*l, r.launches = pending{template: template, identity: identity, site: site}, r.launches[1:]
+	if s := p.slot; s.firstLaunch == nil {
+		s.firstLaunch = l
+	} else {
+		s.lastLaunch.next = l
+	}
+	p.slot.lastLaunch = l
 	return template.VolumeIDs(identity.InstanceID, site)
 }
