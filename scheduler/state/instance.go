@@ -191,7 +191,7 @@ func (i *Instance) Serving() bool { return i.Kill == nil && i.Condition() == mes
 // are not expunged, or volumes that are kept.
 func (i *Instance) Listed() bool {
 	if i.Idle() {
-		return i.Reservation != nil && !i.Reservation.Release
+		return i.Reservation != nil && i.Reservation.Confirmed && !i.Reservation.Release
 	}
 	return !i.Expunged
 }

@@ -87,6 +87,9 @@ func (s *State) Freeze() *View {
 	}
 }
 
+// Fork returns an independent state with the same records, in constant time.
+func (s *State) Fork() *State { return &State{*s.Freeze()} }
+
 func store[K cmp.Ordered, V Record](table *btree.Map[K, V], key K, record V, remove bool) (old V) {
 	if remove {
 		old, _ = table.Delete(key)

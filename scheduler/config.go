@@ -1,0 +1,102 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
+
+// Config is all that the core knows besides its state and its inputs. Start from
+// [DefaultConfig]. It holds no credentials, and survives a round trip through JSON.
+type Config struct {
+	// Member is this process's host:port, and Term the number of its term.
+	Member string
+	Term   uint64
+	// Seed must be random, and new for each term. It keeps ids unique between leaders.
+	Seed uint64
+
+	// FrameworkName and User apply to a new framework; a stored one keeps its own
+	// unless Rename is set. Role is the role of apps that name none.
+	FrameworkName, User, Role string
+	Rename                    bool
+	Principal                 string
+	Hostname, WebUI           string
+	FailoverTimeout           time.Duration
+	Checkpoint                bool
+	// GPUs asks for offers from agents that have them.
+	GPUs bool
+	// ShareGPUHosts lets work that needs no GPU run on agents that have some.
+	ShareGPUHosts bool
+	// OfferConstraints lets the master filter offers by the waiting apps' constraints.
+	OfferConstraints bool
+	// KeepOffers turns SUPPRESS off.
+	KeepOffers bool
+
+	AcceptPolicy spec.AcceptPolicy
+	// MaxPerOffer limits the instances launched on one offer; 0 is no limit.
+	MaxPerOffer           int
+	EnvPrefix, BridgeName string
+	// MinServicePort and MaxServicePort bound the service ports that are assigned.
+	MinServicePort, MaxServicePort int
+	// MaxVersions is how many versions of an app or pod are kept, besides those in use.
+	MaxVersions int
+	// MaxDeployments limits those in progress; 0 is no limit.
+	MaxDeployments int
+	// EnforceNewGroups turns enforceRole on for top-level groups that are created implicitly.
+	EnforceNewGroups bool
+
+	// DeclineFor is the filter on unused resources. MinRevive spaces REVIVE calls
+	// for a role that is not suppressed.
+	DeclineFor, MinRevive time.Duration
+	// ConfirmLaunch is how long a launch may stay silent before Mesos is asked
+	// about it, and LaunchTimeout how long it may take to run before it is killed.
+	ConfirmLaunch, LaunchTimeout time.Duration
+	// ReservationTimeout is how long a reservation that was never seen is waited for.
+	ReservationTimeout time.Duration
+	// KillRetry is the longest pause between KILL calls for one task.
+	KillRetry         time.Duration
+	ReconcileInterval time.Duration
+	// SafeModeTimeout must outlast the master's agent_reregister_timeout.
+	SafeModeTimeout time.Duration
+	// Maintenance moves instances off an agent, starting MaintenanceLead before its window.
+	Maintenance     bool
+	MaintenanceLead time.Duration
+	// HealthKillPercent of an app's instances, and at least one, may be killed as
+	// unhealthy in a minute without a healthy successor.
+	HealthKillPercent int
+	// ShareProbes spreads the scheduler-run checks over all members.
+	ShareProbes bool
+	// TokenTimeout is how long a member may take to claim a token, on top of its
+	// probes' timeouts, or to raise its round counter.
+	TokenTimeout time.Duration
+	// StallAfter is how long a deployment waits for one thing before a notice says so.
+	StallAfter time.Duration
+}
+
+// DefaultConfig returns the defaults, which lack Member, Term and Seed.
+func DefaultConfig() Config {
+	return Config{
+		FrameworkName:      "marathon",
+		Role:               spec.Unreserved,
+		FailoverTimeout:    7 * 24 * time.Hour,
+		Checkpoint:         true,
+		BridgeName:         "mesos-bridge",
+		MinServicePort:     10000,
+		MaxServicePort:     20000,
+		MaxVersions:        50,
+		DeclineFor:         2 * time.Minute,
+		MinRevive:          time.Second,
+		ConfirmLaunch:      15 * time.Second,
+		LaunchTimeout:      5 * time.Minute,
+		ReservationTimeout: 20 * time.Second,
+		KillRetry:          30 * time.Second,
+		ReconcileInterval:  10 * time.Minute,
+		SafeModeTimeout:    15 * time.Minute,
+		Maintenance:        true,
+		MaintenanceLead:    15 * time.Minute,
+		HealthKillPercent:  10,
+		ShareProbes:        true,
+		TokenTimeout:       10 * time.Second,
+		StallAfter:         time.Minute,
+	}
+}

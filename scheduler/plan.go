@@ -1,0 +1,150 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/rollout"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// stampGroups drops the groups that do not change, and gives the draft's version
+// to those that do and to all above any change. It returns those with new dependencies.
+func (d *draft) stampGroups() (regrouped []string) {
+	changed := append(sortedKeys(d.runs), spec.Root)
+	for _, id := range sortedKeys(d.groups) {
+		group, old := d.groups[id], d.state.Group(id)
+		moved := group != nil && (old == nil || !slices.Equal(group.Dependencies, old.Dependencies))
+		if moved && len(group.Dependencies) > 0 {
+			regrouped = append(regrouped, id)
+		}
+		if group == nil || moved || group.EnforceRole != old.EnforceRole {
+			changed = append(changed, id)
+		} else {
+			delete(d.groups, id)
+		}
+	}
+	for _, id := range changed {
+		for ; ; id = spec.Parent(id) {
+			if group := d.group(id); group != nil && (group.Version != d.version || d.groups[id] == nil) {
+				d.groups[id] = new(*group)
+				d.groups[id].Version = d.version
+			}
+			if id == spec.Root {
+				break
+			}
+		}
+	}
+	return regrouped
+}
+
+// plan returns the deployment's record, without an id.
+func (d *draft) plan() (*state.Deployment, error) {
+	regrouped := d.stampGroups()
+	record := &state.Deployment{Version: d.version, Parent: d.state.Group(spec.Root).Version}
+	if d.reverts != nil {
+		record.Reverts = d.reverts.ID
+	}
+	after := d.state.Fork()
+	for _, id := range sortedKeys(d.groups) {
+		record.Groups = append(record.Groups, state.GroupChange{ID: id, Before: d.state.Group(id)})
+		after.Apply(d.groupChange(id))
+	}
+	var actions []state.Action
+	for _, id := range sortedKeys(d.runs) {
+		change, kinds := d.runChange(id)
+		record.Runs = append(record.Runs, change)
+		for _, kind := range kinds {
+			actions = append(actions, state.Action{Kind: kind, RunID: id, Pod: cmp.Or(d.runs[id], d.state.Run(id)).Pod != nil})
+		}
+		after.Apply(state.Change{Record: &state.Service{ID: id, Spec: change.After}})
+		if run := d.runs[id]; run != nil {
+			after.Apply(state.Change{Record: (*state.Definition)(run)})
+		}
+	}
+	var err error
+	record.Steps, err = rollout.Plan(&after.View, actions, regrouped)
+	return record, err
+}
+
+func (d *draft) groupChange(id string) state.Change {
+	return state.Change{Record: cmp.Or(d.groups[id], &state.Group{ID: id}), Remove: d.groups[id] == nil}
+}
+
+func (d *draft) runChange(id string) (state.RunChange, []state.ActionKind) {
+	run, s := d.runs[id], cmp.Or(d.services[id], &service{Service: &state.Service{}})
+	change := state.RunChange{ID: id, Before: s.Spec, Stable: s.Spec}
+	if unfinished := s.Action != state.NoAction || s.Target != s.Spec; unfinished && s.stable != nil && s.Spec != 0 {
+		change.Stable = s.stable.Version
+	}
+	if run == nil {
+		return change, []state.ActionKind{state.Stop}
+	}
+	change.After = run.Version
+	switch {
+	case s.target == nil:
+		return change, []state.ActionKind{state.Start, state.Scale}
+	case s.target.ConfigVersion != run.ConfigVersion || s.Action == state.Restart:
+		return change, []state.ActionKind{state.Restart}
+	default:
+		return change, []state.ActionKind{state.Scale}
+	}
+}
+
+// commit stores the draft and starts its deployment.
+func (d *draft) commit(record *state.Deployment) {
+	if d.reverts != nil {
+		d.abort(d.reverts, state.RolledBack, record)
+	}
+	for _, id := range d.lockers() {
+		d.deployments[id].why = "superseded by a forced deployment"
+		d.abort(d.deployments[id], state.Superseded, record)
+	}
+	for _, change := range record.Groups {
+		d.change(d.groupChange(change.ID))
+	}
+	dep := newDeployment(record)
+	d.deployments[record.ID] = dep
+	d.history.pin(record, 1)
+	detail := &EventDetail{Origin: d.Origin}
+	for _, change := range record.Runs {
+		event := Event{Kind: RunDeleted, Run: d.state.Run(change.ID), Detail: detail}
+		if run := d.runs[change.ID]; run != nil {
+			d.put((*state.Definition)(run))
+			if event.Kind, event.Run = RunUpdated, run; change.Before == 0 {
+				event.Kind = RunCreated
+			}
+		}
+		d.edit(d.service(change.ID), func(s *state.Service) { s.Spec, s.Deployment = change.After, record.ID })
+		d.emit(event)
+		d.pruneVersions(change.ID)
+	}
+	d.emit(Event{Kind: GroupChanged, Deployment: record, Detail: &EventDetail{GroupID: commonGroup(record)}})
+	d.retireVictims()
+	d.advance(dep, 0)
+}
+
+// retireVictims takes the named instances, as far as their services shrink.
+func (d *draft) retireVictims() {
+	for _, id := range d.Victims {
+		if m := d.members[id]; m != nil && !m.Retired && d.runs[m.RunID] != nil {
+			if len(m.service.byIndex) > d.runs[m.RunID].Instances {
+				d.retireSlot(m.service.byIndex[m.Index], state.ScaledDown)
+			} else {
+				d.kill(m, state.Requested)
+			}
+		}
+	}
+}
+
+// commonGroup returns the lowest group that holds all of a deployment's apps and pods.
+func commonGroup(d *state.Deployment) string {
+	group := d.Groups[len(d.Groups)-1].ID
+	for _, change := range d.Runs {
+		for !spec.Within(spec.Parent(change.ID), group) {
+			group = spec.Parent(group)
+		}
+	}
+	return group
+}

@@ -1,0 +1,158 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/tidwall/btree"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// resize retires the slots that are too many, or gives suspended volumes a slot again.
+func (c *Core) resize(s *service) {
+	excess := len(s.byIndex) - s.size()
+	switch {
+	case s.daemon() && s.target.Instances > 0:
+	case excess > 0:
+		c.scaleDown(s, excess)
+	case excess < 0 && len(s.suspended) > 0:
+		suspended := slices.SortedFunc(maps.Values(s.suspended), func(a, b *member) int {
+			return cmp.Or(cmp.Compare(a.Index, b.Index), byID(a, b))
+		})
+		for _, m := range suspended[:min(-excess, len(suspended))] {
+			c.update(m, func(i *state.Instance) {
+				if i.Retired = false; s.byIndex[i.Index] != nil {
+					i.Index = s.freeIndex()
+				}
+			})
+		}
+	}
+}
+
+// candidates are slots that GROUP_BY treats alike, each stood for by its best
+// member, the most expendable first.
+type candidates struct {
+	members  []*member
+	crowding int
+}
+
+// scaleDown retires n slots: first those with nothing active, then those that
+// even out GROUP_BY, and then the most expendable.
+func (c *Core) scaleDown(s *service, n int) {
+	// This spread leaves out each slot as it is chosen; the service's own counts it until it has ended.
+	spread, groups := placement.NewSpread(s.target), map[string][]*member{}
+	for _, sl := range s.byIndex {
+		best, group := slices.MaxFunc(sl.members, s.expendable), "inactive"
+		if best.presence() == active {
+			if group = placement.Group(s.target, best.agent.Agent); group != "" {
+				spread.Add(best.agent.Agent)
+			}
+		}
+		groups[group] = append(groups[group], best)
+	}
+	crowding := func(m *member) int {
+		if m.presence() != active {
+			return unlimited
+		}
+		return spread.Crowding(m.agent.Agent)
+	}
+	order := btree.NewBTreeGOptions(func(a, b candidates) bool {
+		return cmp.Or(cmp.Compare(b.crowding, a.crowding), s.expendable(a.members[0], b.members[0])) < 0
+	}, btree.Options{NoLocks: true})
+	for _, members := range groups {
+		slices.SortFunc(members, s.expendable)
+		order.Set(candidates{members, crowding(members[0])})
+	}
+	for n > 0 {
+		next, _ := order.PopMin()
+		// With several GROUP_BY constraints, a choice also lowers the crowding of other groups.
+		if m := next.members[0]; crowding(m) == next.crowding {
+			if m.presence() == active {
+				spread.Remove(m.agent.Agent)
+			}
+			c.retireSlot(s.byIndex[m.Index], state.ScaledDown)
+			next.members, n = next.members[1:], n-1
+		}
+		if len(next.members) > 0 {
+			order.Set(candidates{next.members, crowding(next.members[0])})
+		}
+	}
+}
+
+// expendable is negative if a should be killed before b.
+func (s *service) expendable(a, b *member) int {
+	age := cmp.Or(cmp.Compare(b.StagedAt, a.StagedAt), cmp.Compare(b.Index, a.Index), byID(b, a))
+	if s.target.OldestFirst {
+		age = -age
+	}
+	return cmp.Or(cmp.Compare(s.worth(a), s.worth(b)), age)
+}
+
+func (s *service) worth(m *member) int {
+	if m.presence() != active {
+		return 0
+	}
+	switch m.Condition() {
+	case mesos.TASK_UNREACHABLE:
+		return 1
+	case mesos.TASK_STAGING:
+		return 2
+	case mesos.TASK_STARTING:
+		return 3
+	default:
+		return 4 + 2*int(m.rank()) + count(m.Config == s.target.ConfigVersion)
+	}
+}
+
+func (c *Core) retireSlot(sl *slot, reason state.KillReason) {
+	for _, m := range slices.Clone(sl.members) {
+		c.retire(m, reason, false)
+	}
+}
+
+// retireAll ends a service that should not run. That is an explicit kill, which safe mode does not hold up.
+func (c *Core) retireAll(s *service) {
+	for _, index := range sortedKeys(s.byIndex) {
+		c.retireSlot(s.byIndex[index], state.Deleted)
+	}
+}
+
+// retire kills a member for good. Its volumes are kept unless release is set.
+func (c *Core) retire(m *member, reason state.KillReason, release bool) {
+	if m.Idle() && m.Reservation == nil {
+		c.drop(m)
+		return
+	}
+	next := m.Clone()
+	next.Retired = true
+	if release && m.Reservation != nil {
+		reservation := *m.Reservation
+		reservation.Release = true
+		next.Reservation = &reservation
+		c.revive(m.Role)
+	}
+	c.condemn(m, next, reason)
+}
+
+// trimDaemon retires a daemon's slots on agents that no longer match, and all
+// but one of those on the same agent.
+func (c *Core) trimDaemon(s *service) {
+	if !s.Untrimmed {
+		return
+	}
+	s.Untrimmed = false
+	taken := map[*agent]bool{}
+	for _, index := range sortedKeys(s.byIndex) {
+		sl := s.byIndex[index]
+		m := slices.MaxFunc(sl.members, s.expendable)
+		// An attribute that changes under a running instance is no reason to kill it.
+		if taken[m.agent] || s.isOld(m) && !placement.Suits(s.target, m.agent.Agent) {
+			c.retireSlot(sl, state.Surplus)
+		}
+		taken[m.agent] = true
+	}
+}
