@@ -38,33 +38,29 @@ func (c *check) write(w *writer, in *instance) {
 	}
 }
 
-// appChecks takes the first Mesos-run health check, since a task can have only one.
 func (t *Template) appChecks(app *spec.App) []check {
-	checks := t.generalCheck(app.Check)
-	for _, h := range app.HealthChecks {
-		if !h.MesosRun() {
-			continue
-		}
-		health := spec.PodHealthCheck{
-			GracePeriodSeconds: h.GracePeriodSeconds, IntervalSeconds: h.IntervalSeconds,
-			TimeoutSeconds: h.TimeoutSeconds, DelaySeconds: h.DelaySeconds,
-		}
-		port := spec.TCPCheck{Port: h.Port, PortIndex: h.PortIndex}
-		switch h.Protocol {
-		case spec.Command:
-			health.Exec = &spec.ExecCheck{Command: spec.MesosCommand{Shell: h.Command.Value}}
-		case spec.MesosTCP:
-			health.TCP = &port
-		default:
-			health.HTTP = &spec.HTTPCheck{TCPCheck: port, Path: h.Path, Scheme: strings.TrimPrefix(h.Protocol, "MESOS_")}
-		}
-		protocol := mesos.IPv4
-		if h.IPProtocol == "IPv6" {
-			protocol = mesos.IPv6
-		}
-		return append(checks, t.healthCheck(&health, protocol))
+	checks, h := t.generalCheck(app.Check), app.MesosHealthCheck()
+	if h == nil {
+		return checks
 	}
-	return checks
+	health := spec.PodHealthCheck{
+		GracePeriodSeconds: h.GracePeriodSeconds, IntervalSeconds: h.IntervalSeconds,
+		TimeoutSeconds: h.TimeoutSeconds, DelaySeconds: h.DelaySeconds,
+	}
+	port := spec.TCPCheck{Port: h.Port, PortIndex: h.PortIndex}
+	switch h.Protocol {
+	case spec.Command:
+		health.Exec = &spec.ExecCheck{Command: spec.MesosCommand{Shell: h.Command.Value}}
+	case spec.MesosTCP:
+		health.TCP = &port
+	default:
+		health.HTTP = &spec.HTTPCheck{TCPCheck: port, Path: h.Path, Scheme: strings.TrimPrefix(h.Protocol, "MESOS_")}
+	}
+	protocol := mesos.IPv4
+	if h.IPProtocol == "IPv6" {
+		protocol = mesos.IPv6
+	}
+	return append(checks, t.healthCheck(&health, protocol))
 }
 
 func (t *Template) podChecks(c *spec.PodContainer) []check {

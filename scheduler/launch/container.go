@@ -67,10 +67,6 @@ func (t *Template) appContainer(app *spec.App) *container {
 		info.Mesos, info.LinuxInfo = &mesos.ContainerInfo_MesosInfo{}, linuxInfo(from.LinuxInfo)
 		if d := from.Docker; d != nil {
 			info.Mesos.Image = image(d.Image, d.ForcePullImage, d.PullConfig, app.Secrets)
-			if d.Credential != nil {
-				//nolint:staticcheck // Deprecated in Mesos, and still part of Marathon's API.
-				info.Mesos.Image.Docker.Credential = &mesos.Credential{Principal: d.Credential.Principal, Secret: optional(d.Credential.Secret)}
-			}
 		}
 		c.networks = t.networks([]mesos.NetworkInfo_IPAddress{{}})
 	}

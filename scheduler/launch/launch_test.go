@@ -202,6 +202,13 @@ func TestCustomExecutorGetsItsArgumentsAsText(t *testing.T) {
 	}
 }
 
+func TestDefaultExecutorTakesNothingFromTheTask(t *testing.T) {
+	run := parse(t, `"cmd":"x","executorResources":{},"portDefinitions":[]`)
+	task := decode(t, build(run, launch.Config{DefaultExecutor: "/e"}, site(run)))[0].Launch.TaskInfos[0]
+	wantJSON(t, []string{task.Executor.Command.GetValue(), text(task.Executor.Resources), text(task.Resources)},
+		`["chmod ug+rx '/e' && exec '/e' x","","cpus:1 mem:128"]`)
+}
+
 func TestLimits(t *testing.T) {
 	limits := launchApp(t, `"cmd":"x","resourceLimits":{"cpus":"unlimited","mem":256}`).Limits
 	if !math.IsInf(limits["cpus"].Value, 1) || limits["mem"].Value != 256 {

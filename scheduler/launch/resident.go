@@ -74,8 +74,6 @@ func (a *Accept) reserve(t *Template, instanceID string, site Site) Site {
 
 // reserved answers in the format of the offer, which names a role
 // on each resource only for a framework without RESERVATION_REFINEMENT.
-//
-//nolint:staticcheck // The deprecated role field is that format.
 func (t *Template) reserved(r mesos.Resource, instanceID string) mesos.Resource {
 	info := mesos.Resource_ReservationInfo{
 		Principal: optional(t.config.Principal),

@@ -37,7 +37,6 @@ func TestReserveCreateLaunchAndRelease(t *testing.T) {
 	}
 }
 
-//nolint:staticcheck // The deprecated fields are the subject.
 func TestReservationFollowsTheOffersFormat(t *testing.T) {
 	run := parse(t, resident)
 	at := site(run)

@@ -109,7 +109,7 @@ func (t *Template) prepareApp(app *spec.App) {
 	if path := cmp.Or(app.Executor, t.config.DefaultExecutor, commandExecutor); path != commandExecutor {
 		info.Shell, info.Value, info.Arguments = nil, new(executorScript(path, app)), nil
 		t.executor = &executor{}
-		if r := app.ExecutorResources; r != nil {
+		if r := app.ExecutorResources; r != nil && app.CustomExecutor() {
 			t.executor.need = resources(r.CPUs, r.Mem, r.Disk, 0)
 		}
 		owner = &t.executor.process

@@ -100,7 +100,16 @@ func (b *base) pool(r *rules, order spec.Placement, a access) *pool {
 	if p := b.pools[key]; p != nil {
 		return p
 	}
-	p := &pool{slots: b.passing(r.constraints), refused: b.refused}
+	from, constraints := b.slots, r.constraints
+	if i := slices.IndexFunc(constraints, spec.Constraint.Exact); i >= 0 {
+		from = b.index(constraints[i].Field)[constraints[i].Value]
+	}
+	if r.parent != nil {
+		if looser := b.pool(r.parent, order, a).slots; len(looser) <= len(from) {
+			from, constraints = looser, constraints[len(constraints)-1:]
+		}
+	}
+	p := &pool{slots: passing(from, constraints), refused: b.refused}
 	p.refused[offers.UnfulfilledConstraint] += len(b.slots) - len(p.slots)
 	if order == spec.Binpack {
 		slices.SortStableFunc(p.slots, func(x, y *slot) int {
@@ -113,11 +122,7 @@ func (b *base) pool(r *rules, order spec.Placement, a access) *pool {
 }
 
 // passing returns a new list of the slots that suit the constraints.
-func (b *base) passing(constraints []spec.Constraint) []*slot {
-	slots := b.slots
-	if i := slices.IndexFunc(constraints, spec.Constraint.Exact); i >= 0 {
-		slots = b.index(constraints[i].Field)[constraints[i].Value]
-	}
+func passing(slots []*slot, constraints []spec.Constraint) []*slot {
 	slots = slices.Clone(slots)
 	for i := range constraints {
 		passes := remembering(&constraints[i])

@@ -94,8 +94,9 @@ type rules struct {
 	counted     []counted
 	// grouping lists the fields by which the pool's offers are grouped.
 	grouping []string
-	// preferring caches these rules plus one more preference, by its index.
+	// preferring caches these rules plus one more preference, by its index; parent is the way back.
 	preferring map[int]*rules
+	parent     *rules
 }
 
 // counted is a constraint that depends on the run's other instances.
@@ -132,6 +133,7 @@ func (d *demand) withPreference(r *rules, i int) *rules {
 	}
 	if r.preferring[i] == nil {
 		r.preferring[i] = d.newRules(slices.Concat(r.constraints, d.run.Ext.Prefer[i:i+1]))
+		r.preferring[i].parent = r
 	}
 	return r.preferring[i]
 }
