@@ -191,7 +191,10 @@ func TestRealMesosValidatesWhatCannotRunHere(t *testing.T) {
 	for i := range resources {
 		resources[i].AllocationInfo = nil
 	}
-	cluster := mesosrig.Start(t, mesosrig.Options{Agents: []mesosrig.AgentOptions{{Resources: string(must(json.Marshal(resources)))}}})
+	cluster := mesosrig.Start(t, mesosrig.Options{
+		Agents:      []mesosrig.AgentOptions{{Resources: string(must(json.Marshal(resources)))}},
+		MasterFlags: []string{"--agent_ping_timeout=1mins"},
+	})
 	f := subscribe(t, cluster, nil, mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT)
 	cluster.Agents[0].Freeze(t)
 	defer cluster.Agents[0].Kill()
@@ -209,7 +212,10 @@ func TestRealMesosValidatesWhatCannotRunHere(t *testing.T) {
 
 	reply := must(http.Get("http://" + cluster.Leader(t).Addr + "/tasks?task_id=" + spec.TaskID(identity(runs[0], 0).InstanceID, "_app", 1)))
 	defer reply.Body.Close()
-	const want = `"source":{"type":"CSI_VOLUME","csi_volume":{}}`
+	const want = `"source":{"type":"CSI_VOLUME","csi_volume":{"plugin_name":"plug","static_provisioning":{"volume_id":"vol",` +
+		`"volume_capability":{"mount":{"fs_type":"xfs","mount_flags":["ro"]},"access_mode":{"mode":"MULTI_NODE_MULTI_WRITER"}},` +
+		`"node_stage_secrets":{"a":{"type":"REFERENCE","reference":{"name":"one"}}},` +
+		`"node_publish_secrets":{"b":{"type":"REFERENCE","reference":{"name":"two"}}},"volume_context":{"k":"v"}}}}`
 	if got := string(must(io.ReadAll(reply.Body))); !strings.Contains(got, want) {
 		t.Errorf("the master read the CSI volume as %s", got)
 	}
