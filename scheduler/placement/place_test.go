@@ -212,3 +212,26 @@ func TestAnAgentWhoseAttributesChanged(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOneRunsInstancesDoNotBlockItsTwin(t *testing.T) {
+	round := placement.NewRound(cluster("a", "b"), config)
+	for range 2 {
+		if got := place(round, app(`"constraints":[["hostname","UNIQUE"]]`), nil, 3, nil); len(got) != len("a b") {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestGroupByWaitsForAGroupThatFellBehind(t *testing.T) {
+	run, offered := app(`"constraints":[["rack","GROUP_BY"]]`), cluster("a rack=a", "b rack=b")
+	spread := placement.NewSpread(run)
+	place(placement.NewRound(offered, config), run, spread, 6, nil)
+	spread.Remove(offered[1].Agent)
+	spread.Remove(offered[1].Agent)
+	if got := place(placement.NewRound(offered[:1], config), run, spread, 1, nil); got != "" {
+		t.Errorf("with rack b behind and not on offer, got %q", got)
+	}
+	if got := place(placement.NewRound(offered, config), run, spread, 2, nil); got != "b b" {
+		t.Errorf("got %q", got)
+	}
+}
