@@ -48,7 +48,7 @@ func wantAnswers(t *testing.T, sub *Subscription, n int) {
 	for i := range n {
 		must(t, sub.Send(ctx, reconcileCall(i)))
 		if i == n/2 {
-			wantStatus(t, sub.Do(ctx, Call{Message: calls.Acknowledge("agent", "task", nil)}), http.StatusBadRequest)
+			wantStatus(t, sub.Do(ctx, Call{Message: calls.Acknowledge("agent", "task", []byte("not a UUID"))}), http.StatusBadRequest)
 		}
 	}
 	for i := 0; i < n; {
@@ -95,10 +95,9 @@ func TestRealMesos(t *testing.T) {
 	t.Run("a list of masters outlives a killed leader", func(t *testing.T) {
 		client := newClient(t, listed)
 		sub := join(t, client, "")
-		killed := cluster.KillLeader(t)
+		defer cluster.KillLeader(t).Restart(t)
 		wantError(t, drain(testContext(t), sub), ErrDisconnected)
 		wantAnswers(t, join(t, client, sub.FrameworkID()), 10)
-		killed.Restart(t)
 	})
 
 	t.Run("ZooKeeper gives away a frozen leader", func(t *testing.T) {

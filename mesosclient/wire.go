@@ -48,8 +48,6 @@ type requestHead string
 // newRequestHead builds the head of calls, or of SUBSCRIBE if streamID is empty.
 func (c *Client) newRequestHead(master endpoint, streamID string) requestHead {
 	header := http.Header{"Host": {master.host}, "Content-Type": {protobufType}, "Accept": {protobufType}}
-	// libprocess closes the connection after one reply unless asked not to.
-	header.Set("Connection", "keep-alive")
 	if streamID != "" {
 		header.Set(streamIDHeader, streamID)
 	}
