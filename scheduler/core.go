@@ -31,12 +31,14 @@ type Core struct {
 	deployments map[string]*deployment // in progress
 	history     history
 	ports       servicePorts
+	// volumes has the apps that name each exclusive external volume.
+	volumes map[string]map[string]bool
 	// tokens counts the unclaimed ones of each app.
 	tokens map[string]int
 
 	watched     []*member // those with a due time
 	alarmed     map[string]*service
-	tombstones  map[string]*member // idle, with a reservation to release
+	tombstones  map[string]*member // idle or lost, with a reservation to release
 	queue       *btree.BTreeG[*service]
 	wanted      map[string]int // services and tombstones that need offers, by role
 	alive       int            // members that are not idle
@@ -78,6 +80,7 @@ func load(config Config, st *state.State) (*Core, error) {
 		history:     history{pins: map[pin]int{}},
 		ports:       servicePorts{users: map[int]int{}, lowest: max(1, config.MinServicePort), floor: max(1, config.MinServicePort)},
 		tokens:      map[string]int{},
+		volumes:     map[string]map[string]bool{},
 		alarmed:     map[string]*service{},
 		tombstones:  map[string]*member{},
 		queue:       btree.NewBTreeGOptions(queuedBefore, btree.Options{NoLocks: true}),

@@ -59,10 +59,10 @@ func (c *Core) enqueue(s *service) (alarm state.Time) {
 		c.outlook.touch(s)
 	}
 
-	// A daemon listens all the time, because a new agent shows only in offers.
-	role := ""
-	switch wants := s.Count > 0 || s.daemon() && s.target.Instances > 0 && !c.awaitingAdoption(); {
-	case !wants:
+	// Only offers show a daemon a new agent, or a stranded instance its machine under a new id.
+	role, listens := "", s.daemon() && s.target.Instances > 0 || s.total.stranded > 0
+	switch {
+	case s.Count == 0 && (!listens || c.awaitingAdoption()):
 	case now < s.DelayedUntil:
 		alarm = s.DelayedUntil
 	case d.stable > 0 && d.stable == d.total():

@@ -35,7 +35,7 @@ func (c *Core) deploy(command Deploy, reverts *deployment) (Reply, error) {
 		version: max(spec.Version(c.mem.Now), c.state.Group(spec.Root).Version+1),
 		runs:    map[string]*spec.Run{}, groups: map[string]*state.Group{},
 	}
-	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.stampRuns, d.checkLocks} {
+	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVolumes, d.stampRuns, d.checkLocks} {
 		if err := stage(); err != nil {
 			return Reply{}, err
 		}
@@ -151,6 +151,29 @@ func (d *draft) checkNames() error {
 		run, old := d.run(id), d.state.Run(id)
 		if run != nil && (d.group(id) != nil || old != nil && (old.Pod == nil) != (run.Pod == nil)) {
 			return fmt.Errorf("the id '%s' %w", id, ErrConflict)
+		}
+	}
+	return nil
+}
+
+// checkVolumes keeps two apps from mounting an external volume that cannot be shared.
+func (d *draft) checkVolumes() error {
+	claimed := map[string]string{}
+	for _, id := range sortedKeys(d.runs) {
+		if d.runs[id] == nil {
+			continue
+		}
+		for _, volume := range d.runs[id].ExclusiveVolumes() {
+			other := claimed[volume]
+			for _, user := range sortedKeys(d.volumes[volume]) {
+				if _, changed := d.runs[user]; !changed {
+					other = user
+				}
+			}
+			if other != "" && other != id {
+				return spec.Invalid("/container/volumes", "The external volume '%s' is already used by '%s'.", volume, other)
+			}
+			claimed[volume] = id
 		}
 	}
 	return nil

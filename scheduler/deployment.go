@@ -180,7 +180,7 @@ func (c *Core) deadline(s *service) state.Time {
 func (c *Core) missDeadline(s *service) {
 	d := s.deployment
 	d.why = fmt.Sprintf("%s missed its deadline of %s", s.ID, s.target.Ext.Deadline)
-	if waits := c.waitsOf(s); len(waits) > 0 {
+	if waits := c.waitsOf(s); len(waits) > 0 && waits[0].Kind != WaitBackoff {
 		d.why += ": " + waits[0].Text
 	}
 	if failure := s.LastFailure; failure != nil && failure.Version == s.Target {
@@ -201,12 +201,12 @@ func (st Steer) handle(c *Core) {
 	}
 	switch st.Move {
 	case RollBack:
-		d.why = "rolled back on request"
+		d.why = "an operator rolled it back"
 		reply, err := c.rollBack(d, true)
 		c.reply(Reply{Deployment: reply.Deployment, Err: err})
 		return
 	case Cancel:
-		d.why = "cancelled on request"
+		d.why = "an operator cancelled it"
 		c.abort(d, state.Cancelled, nil)
 	case Pause, Resume, Promote:
 		c.editDeployment(d, func(record *state.Deployment) {

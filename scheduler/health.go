@@ -36,6 +36,8 @@ func (c *Core) observeHealth(m *member, next *state.Instance, index int, status 
 	case reason(status) != mesos.REASON_TASK_HEALTH_CHECK_STATUS_UPDATED || at <= health.LastFailure,
 		m.Since > task.StartedAt && at < m.Since, health.Failures >= max(2, m.run.MesosMaxFailures[index]):
 		return false
+	case m.Since > task.StartedAt && health.LastFailure < m.Since:
+		health.Failures, health.LastFailure = 1, at
 	default:
 		health.Failures, health.LastFailure = health.Failures+1, at
 	}

@@ -202,7 +202,7 @@ func (c *Core) tally(m *member, n int) {
 	}
 	s.retiring += n * count(presence <= dying)
 	switch {
-	case m.releasing() && presence == idle:
+	case m.releasing() && presence >= lost:
 		c.wanted[m.Role] += n
 		include(&c.tombstones, m, n > 0)
 	case m.Reservation != nil && !m.Reservation.Release && m.Reservation.Confirmed:

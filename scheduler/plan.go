@@ -98,7 +98,7 @@ func (d *draft) commit(record *state.Deployment) {
 		d.abort(d.reverts, state.RolledBack, record)
 	}
 	for _, id := range d.lockers() {
-		d.deployments[id].why = "superseded by a forced deployment"
+		d.deployments[id].why = "a forced deployment took its place"
 		d.abort(d.deployments[id], state.Superseded, record)
 	}
 	for _, change := range record.Groups {

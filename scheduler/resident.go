@@ -3,6 +3,8 @@ package scheduler
 import (
 	"time"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
 	"github.com/ekiden-mesos/ekiden/scheduler/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -22,7 +24,7 @@ func (c *Core) useReservations(round *placement.Round, offered []*offers.Offer) 
 		seen[id] = true
 		switch m := c.members[id]; {
 		case m != nil && m.Reservation != nil:
-			c.useReservation(round, m)
+			c.useReservation(round, m, reservation.Agent)
 		case c.state.Framework().Takeover:
 		case !reservation.HasVolumes:
 			round.ReleaseOn(id, reservation.Agent.ID)
@@ -36,8 +38,11 @@ func (c *Core) useReservations(round *placement.Round, offered []*offers.Offer) 
 	}
 }
 
-func (c *Core) useReservation(round *placement.Round, m *member) {
+func (c *Core) useReservation(round *placement.Round, m *member, on *offers.Agent) {
 	s := m.service
+	if m.unreachable() && on.ID != m.AgentID {
+		c.writeOff(m)
+	}
 	switch {
 	case !m.Idle():
 		// The terminal update is on its way, and will ask for offers again.
@@ -64,6 +69,18 @@ func (c *Core) useReservation(round *placement.Round, m *member) {
 	}
 	if p, ok := round.Reuse(run, m.ID); ok {
 		c.launch(round, p, s, run, launch.Identity{InstanceID: m.ID, Incarnation: m.Incarnation + 1, Index: m.Index}, false)
+	}
+}
+
+// writeOff ends the tasks of an instance whose machine has come back as another
+// agent. Mesos calls them unreachable for ever, but a new agent runs none of the old one's.
+func (c *Core) writeOff(m *member) {
+	for i := range m.Tasks {
+		if !state.Terminal(m.Tasks[i].State) {
+			c.observe(m, i, &mesos.TaskStatus{
+				State: mesos.TASK_GONE.Enum(), Reason: mesos.REASON_RECONCILIATION.Enum(), Message: new("The agent is back under a new id"),
+			})
+		}
 	}
 }
 

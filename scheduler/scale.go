@@ -141,7 +141,8 @@ func (c *Core) retire(m *member, reason state.KillReason, release bool) {
 // trimDaemon retires a daemon's slots on agents that no longer match, and all
 // but one of those on the same agent.
 func (c *Core) trimDaemon(s *service) {
-	if !s.Untrimmed {
+	// A rollout first has to show that the new constraints match anything.
+	if !s.Untrimmed || s.rolling() && s.size() > 0 && (s.total.proven == 0 || s.allowance() != unlimited) {
 		return
 	}
 	s.Untrimmed = false

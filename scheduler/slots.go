@@ -46,6 +46,8 @@ type census struct {
 	// good ones are active, running, healthy and ready; goodStaying are those of them that stay.
 	good, goodStaying int32
 	old, evacuating   int32
+	// stranded ones are resident and unreachable.
+	stranded int32
 
 	// filled slots have a staying member, proven ones a good staying one, serving
 	// ones any good one, and absent ones only lost members.
@@ -60,6 +62,7 @@ func (c *census) add(other *census, n int32) {
 	c.goodStaying += n * other.goodStaying
 	c.old += n * other.old
 	c.evacuating += n * other.evacuating
+	c.stranded += n * other.stranded
 	c.filled += n * other.filled
 	c.proven += n * other.proven
 	c.serving += n * other.serving
@@ -86,6 +89,7 @@ func (s *slots) assess(members []*member) (st standing) {
 	st.worst = sound
 	for _, m := range members {
 		resident = resident || m.Reservation != nil
+		st.stranded += int32(count(m.Reservation != nil && m.unreachable()))
 		switch m.presence() {
 		case idle:
 			idlers++

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -76,9 +77,7 @@ func (g *graph) height(n node) int {
 	case run:
 		h = 1 + g.tallest(n.id, g.view.Run(n.id).Dependencies)
 	case needs:
-		if group := g.view.Group(n.id); group != nil {
-			h = g.tallest(n.id, group.Dependencies)
-		}
+		h = g.tallest(n.id, cmp.Or(g.view.Group(n.id), &state.Group{}).Dependencies)
 	case contents:
 		for r := range g.view.Runs(n.id) {
 			h = max(h, g.height(node{r.ID, run}))

@@ -1,0 +1,215 @@
+package scheduler_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// commands are what a user does, and what a scenario looks at.
+var commands = map[string]func(w *world, args string){
+	// config JSON changes settings, and starts a new term.
+	"config": func(w *world, args string) {
+		w.must(json.Unmarshal([]byte(args), &w.config))
+		w.lead()
+	},
+	// agents N [RESOURCES [ATTRIBUTES]]
+	"agents": func(w *world, args string) {
+		words := append(strings.Fields(args), "", "")
+		for range w.number(words[0]) {
+			id, err := w.master.AddAgent(model.AgentConfig{Resources: strings.TrimPrefix(words[1], "-"), Attributes: words[2]})
+			w.must(err)
+			w.agents = append(w.agents, id)
+		}
+	},
+	// put JSON... deploys apps and pods. An app is merged into the one that is there.
+	"put":     func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args)}) },
+	"force":   func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args), Force: true}) },
+	"restart": func(w *world, id string) { w.deploy(scheduler.Deploy{Restart: []string{"/" + id}}) },
+	"delete":  func(w *world, id string) { w.deploy(scheduler.Deploy{Remove: []string{"/" + id}, Force: true}) },
+	// group ID [DEPENDENCY...]
+	"group": func(w *world, args string) {
+		words := strings.Fields(args)
+		w.deploy(scheduler.Deploy{PutGroups: []state.Group{{ID: words[0], Dependencies: words[1:]}}})
+	},
+	"delete-group": func(w *world, id string) { w.deploy(scheduler.Deploy{RemoveGroups: []string{id}}) },
+	// steer MOVE acts on the latest deployment.
+	"steer": func(w *world, move string) { w.command(scheduler.Steer{ID: w.deployment, Move: scheduler.Move(move)}) },
+	"kill":  func(w *world, task string) { w.command(scheduler.Kill{Instances: []string{w.instance(task).ID}}) },
+	"wipe": func(w *world, task string) {
+		w.command(scheduler.Kill{Instances: []string{w.instance(task).ID}, Wipe: true})
+	},
+	"kill-and-scale": func(w *world, task string) {
+		victim := w.instance(task)
+		run := w.journal.Run(victim.RunID)
+		w.deploy(scheduler.Deploy{Put: []*spec.Run{run.Scaled(run.Instances - 1)}, Victims: []string{victim.ID}})
+	},
+	"reset-delay":    func(w *world, id string) { w.command(scheduler.ResetDelay{RunID: "/" + id}) },
+	"exit-safe-mode": func(w *world, _ string) { w.command(scheduler.ExitSafeMode{}) },
+	"kill-unknown":   func(w *world, _ string) { w.command(scheduler.KillUnknown{}) },
+	"wait":           func(w *world, d string) { w.pass(w.duration(d)) },
+	// quiet on|off hides the decisions.
+	"quiet": func(w *world, on string) { w.quiet = on == "on" },
+
+	// tasks prints what really runs, by agent.
+	"tasks": func(w *world, _ string) {
+		byAgent := map[string][]string{}
+		for _, task := range w.master.Tasks() {
+			text := w.names[task.ID]
+			for _, data := range task.Volumes {
+				text += fmt.Sprintf("(data %x)", data%4096)
+			}
+			byAgent[w.agentName(task.AgentID)] = append(byAgent[w.agentName(task.AgentID)], text)
+		}
+		for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
+			slices.Sort(byAgent[agent])
+			w.show("%s: %s", agent, strings.Join(byAgent[agent], " "))
+		}
+	},
+	"counts": func(w *world, id string) { w.show("%+v", *w.journal.Counts("/" + id)) },
+	// capacity APP starts measuring, or prints the range since it last did.
+	"capacity": func(w *world, id string) {
+		if c := w.capacity["/"+id]; c != nil {
+			w.show("at least %d healthy, at most %d alive", c.leastHealthy, c.mostAlive)
+		}
+		w.capacity["/"+id] = &capacity{leastHealthy: math.MaxInt}
+	},
+	"reservations": func(w *world, _ string) {
+		for _, agent := range w.master.Agents() {
+			w.show("%s: %d reserved resources, %d volumes", w.agentName(agent.ID), len(agent.Reserved), len(agent.Volumes))
+		}
+	},
+	"status": func(w *world, _ string) {
+		o, stats := w.core.Outlook(), w.master.Stats()
+		w.show("safe mode %t, waiting %d, unknown %d; the master has %d offers out, %d updates unacknowledged, suppressed %t",
+			o.Status.SafeMode, o.Status.Waiting, len(slices.Collect(o.UnknownTasks())), stats.Offers, stats.Unacknowledged, w.master.Frameworks()[0].Suppressed)
+	},
+	"records": func(w *world, _ string) {
+		kinds := map[string]int{}
+		for record := range w.journal.Records() {
+			kinds[state.Change{Record: record}.Kind()]++
+		}
+		w.show("%v", kinds)
+	},
+	"explain": func(w *world, id string) {
+		w.show("%s", w.humanise(w.core.Outlook().Explain(w.core.View(), "/"+id, state.TimeOf(w.now)).Sentence))
+	},
+	"waits": func(w *world, _ string) {
+		for _, wait := range w.core.Outlook().Waits(w.core.View(), w.journal.Deployment(w.deployment), state.TimeOf(w.now)) {
+			w.show("%s: %s", wait.Kind, w.humanise(wait.Text))
+		}
+	},
+	"shards": func(w *world, _ string) {
+		owners := map[string]int{}
+		for shard := range w.journal.Shards() {
+			owners[fmt.Sprintf("%s claimed=%t", shard.Member, shard.Claimed)]++
+		}
+		w.show("%v, %d tokens", owners, len(slices.Collect(w.journal.Tokens())))
+	},
+	"service-ports": func(w *world, id string) { w.show("%v", w.journal.Run("/"+id).ServicePorts()) },
+	// history GROUP prints the apps of each of its versions, newest first.
+	"history": func(w *world, id string) {
+		for _, version := range w.journal.GroupVersions(id) {
+			tree, _ := w.journal.TreeAt(id, version)
+			var apps []string
+			for _, run := range tree.Runs {
+				apps = append(apps, fmt.Sprintf("%s x%d", run.ID, run.Instances))
+			}
+			w.show("%d groups, %v", len(tree.Groups), apps)
+		}
+	},
+}
+
+func (w *world) show(format string, args ...any) { fmt.Fprintf(&w.out, format+"\n", args...) }
+
+func (w *world) number(text string) int {
+	n, err := strconv.Atoi(text)
+	w.must(err)
+	return n
+}
+
+func (w *world) duration(text string) time.Duration {
+	d, err := time.ParseDuration(text)
+	w.must(err)
+	return d
+}
+
+func (w *world) parse(text string) (runs []*spec.Run) {
+	options := spec.Options{MesosRole: w.config.Role, Features: []string{"external_volumes"}, Offline: true}
+	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.More(); {
+		var body json.RawMessage
+		w.must(decoder.Decode(&body))
+		var head struct {
+			ID         string
+			Containers json.RawMessage
+		}
+		w.must(json.Unmarshal(body, &head))
+		id := spec.Canonical(spec.Root, head.ID)
+		var base *spec.App
+		if old := w.journal.Run(id); old != nil {
+			base = old.App
+		}
+		run, warnings, err := spec.ParseApp(body, id, base, options)
+		if head.Containers != nil {
+			run, warnings, err = spec.ParsePod(body, id, options)
+		}
+		if w.must(err); len(warnings) > 0 {
+			w.t.Fatal(warnings)
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func (w *world) deploy(d scheduler.Deploy) {
+	if reply := w.command(d); reply.Err == nil && len(reply.Deployment.Steps) > 2 {
+		w.printf("plan %v", stepNames(reply.Deployment))
+	}
+}
+
+func stepNames(d *state.Deployment) (steps [][]string) {
+	for _, step := range d.Steps {
+		var names []string
+		for _, action := range step {
+			names = append(names, action.String()+" "+action.RunID)
+		}
+		steps = append(steps, names)
+	}
+	return steps
+}
+
+func (w *world) command(command scheduler.Command) *scheduler.Reply {
+	reply := w.step(command)
+	if _, locked := errors.AsType[*scheduler.LockedError](reply.Err); locked {
+		w.show("refused: locked")
+	} else if reply.Err != nil {
+		w.show("refused: %v", reply.Err)
+	} else if reply.Deployment != nil {
+		w.deployment = reply.Deployment.ID
+	}
+	return reply
+}
+
+// instance finds the oldest listed instance whose name starts so.
+func (w *world) instance(name string) (found *state.Instance) {
+	for i := range w.journal.AllInstances() {
+		if i.Listed() && strings.HasPrefix(w.name(i), name) && (found == nil || i.StagedAt < found.StagedAt) {
+			found = i
+		}
+	}
+	if found == nil {
+		w.must(fmt.Errorf("no instance %s", name))
+	}
+	return found
+}

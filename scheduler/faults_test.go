@@ -1,0 +1,101 @@
+package scheduler_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// faults are what happens to the cluster.
+var faults = map[string]func(w *world, args string){
+	// behave CMD JSON sets the model.Behaviour of tasks with that command.
+	"behave": func(w *world, args string) {
+		cmd, text, _ := strings.Cut(args, " ")
+		var behaviour model.Behaviour
+		w.must(json.Unmarshal([]byte(text), &behaviour))
+		w.behaviours[cmd] = behaviour
+	},
+	"crash":  func(w *world, task string) { w.must(w.master.ExitTask(w.instance(task).Tasks[0].ID, 1)) },
+	"sicken": func(w *world, tasks string) { w.setHealth(tasks, false) },
+	"cure":   func(w *world, tasks string) { w.setHealth(tasks, true) },
+
+	"new-leader": func(w *world, _ string) { w.lead() },
+	// forget TASK... starts a new leader on a store that lacks those instances.
+	"forget": func(w *world, tasks string) {
+		for task := range strings.FieldsSeq(tasks) {
+			w.journal.Apply(state.Change{Record: w.instance(task), Remove: true})
+		}
+		w.lead()
+	},
+	// new-master [AGENT DELAY] fails over; that agent re-registers late.
+	"new-master": func(w *world, args string) {
+		w.master.Failover(func(id string) time.Duration {
+			if agent, delay, ok := strings.Cut(args, " "); ok && w.agent(agent) == id {
+				return w.duration(delay)
+			}
+			return 0
+		})
+		w.deliver()
+		w.subscribe()
+	},
+	"partition":          onAgents((*model.Master).Partition),
+	"cut":                onAgents((*model.Master).Cut),
+	"heal":               onAgents((*model.Master).Heal),
+	"reboot":             onAgents((*model.Master).Reboot),
+	"gone":               onAgents((*model.Master).MarkGone),
+	"drain":              onAgents((*model.Master).Drain),
+	"cancel-maintenance": onAgents((*model.Master).CancelMaintenance),
+	"reboot-as-new": func(w *world, agent string) {
+		id, err := w.master.RebootAsNew(w.agent(agent))
+		w.must(err)
+		w.agents = append(w.agents, id)
+	},
+	// maintenance AGENT IN schedules an hour's window.
+	"maintenance": func(w *world, args string) {
+		agent, in, _ := strings.Cut(args, " ")
+		w.must(w.master.ScheduleMaintenance(w.agent(agent), w.now.Add(w.duration(in)), time.Hour))
+	},
+
+	"join": func(w *world, addresses string) {
+		for address := range strings.FieldsSeq(addresses) {
+			w.probers = append(w.probers, &prober{address: address})
+		}
+		w.sendMembers()
+	},
+	"leave": func(w *world, address string) {
+		w.probers = slices.DeleteFunc(w.probers, func(p *prober) bool { return p.address == address })
+		w.sendMembers()
+	},
+	// wedge and blind act on the member that checks an app.
+	"wedge": func(w *world, id string) { w.proberOf(id).wedged = true },
+	"blind": func(w *world, id string) { w.proberOf(id).blind = true },
+}
+
+func onAgents(act func(*model.Master, string) error) func(*world, string) {
+	return func(w *world, agents string) {
+		for agent := range strings.FieldsSeq(agents) {
+			w.must(act(w.master, w.agent(agent)))
+		}
+	}
+}
+
+func (w *world) agent(name string) string { return w.agents[w.number(name[1:])-1] }
+
+func (w *world) proberOf(id string) *prober {
+	owner := w.journal.Shard(state.ShardOf("/" + id)).Member
+	w.show("that is %s", owner)
+	return w.probers[slices.IndexFunc(w.probers, func(p *prober) bool { return p.address == owner })]
+}
+
+func (w *world) setHealth(tasks string, healthy bool) {
+	for name := range strings.FieldsSeq(tasks) {
+		task := w.instance(name).Tasks[0]
+		if w.failing[task.ID] = !healthy; task.Health != nil {
+			w.must(w.master.SetHealthy(task.ID, healthy))
+		}
+	}
+}
