@@ -73,7 +73,7 @@ func (p *Process) Restart(t testing.TB) {
 	// Mesos reads every MESOS_* variable as a flag. Executors inherit LIBPROCESS_IP, which keeps them on loopback.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "MESOS_") }),
 		"LIBPROCESS_IP=127.0.0.1")
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, dieWithParent()
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, zkrig.DieWithParent()
 	require(t, cmd.Start())
 	r := &run{process: cmd.Process, ended: make(chan struct{})}
 	p.current.Store(r)

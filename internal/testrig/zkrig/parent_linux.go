@@ -2,7 +2,7 @@ package zkrig
 
 import "syscall"
 
-// dieWithParent keeps a test binary that crashes or times out from leaving servers behind.
-func dieWithParent() *syscall.SysProcAttr {
+// DieWithParent keeps a test binary that crashes or times out from leaving servers behind.
+func DieWithParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

@@ -4,4 +4,5 @@ package zkrig
 
 import "syscall"
 
-func dieWithParent() *syscall.SysProcAttr { return nil }
+// DieWithParent does nothing here: only Linux can tie a process to its parent.
+func DieWithParent() *syscall.SysProcAttr { return nil }

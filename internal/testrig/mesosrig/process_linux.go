@@ -1,8 +1,0 @@
-package mesosrig
-
-import "syscall"
-
-// dieWithParent keeps a test binary that crashes or times out from leaving the cluster behind.
-func dieWithParent() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-}
