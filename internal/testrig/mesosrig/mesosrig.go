@@ -53,12 +53,18 @@ type Agent struct {
 	Hostname string // a loopback address of its own
 }
 
-// Start runs a cluster until the test ends, and returns once every agent has registered.
-func Start(t testing.TB, opts Options) *Cluster {
+// Require skips the test unless real Mesos is there.
+func Require(t testing.TB) {
 	t.Helper()
 	if os.Getenv("MESOS_BIN") == "" {
 		t.Skip("real Mesos is not configured: set MESOS_BIN to the folder of mesos-master and mesos-agent")
 	}
+}
+
+// Start runs a cluster until the test ends, and returns once every agent has registered.
+func Start(t testing.TB, opts Options) *Cluster {
+	t.Helper()
+	Require(t)
 	bin, err := filepath.Abs(os.Getenv("MESOS_BIN"))
 	require(t, err)
 	c := &Cluster{ZooKeeper: opts.ZooKeeper, bin: bin, zkPath: zkrig.FreshPath()}
