@@ -7,8 +7,8 @@ duration=$1
 shift
 packages=$(go list "$@")
 for package in $packages; do
-  listing=$(go test -list '^Fuzz' "$package")
-  for target in $(awk '/^Fuzz/' <<<"$listing"); do
+  targets=$(go test -list '^Fuzz' "$package" | awk '/^Fuzz/')
+  for target in $targets; do
     echo "== $package $target"
     go test -run '^$' -fuzz "^$target\$" -fuzztime "$duration" "$package"
   done

@@ -25,7 +25,7 @@ func TestWhatAnOfferHolds(t *testing.T) {
 		equal(t, "has a URL", offer.URL != nil, true)
 		for _, r := range offer.Resources {
 			equal(t, "allocated to", r.AllocationInfo.GetRole(), "web")
-			equal(t, "role", r.Role, nil) //nolint:staticcheck // the old format is what is under test
+			equal(t, "role", r.Role, nil)
 		}
 		types := map[string]string{}
 		for _, attribute := range offer.Attributes {
@@ -40,8 +40,8 @@ func TestOffersWithoutReservationRefinement(t *testing.T) {
 		cpus := map[string]float64{}
 		for _, r := range subscribe(t, c, mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT).offer().Resources {
 			equal(t, "reservations", len(r.Reservations), 0)
-			if r.Name == "cpus" && r.Role != nil { //nolint:staticcheck // the old format is what is under test
-				cpus[r.GetRole()] = r.Scalar.Value //nolint:staticcheck // as above
+			if r.Name == "cpus" && r.Role != nil {
+				cpus[r.GetRole()] = r.Scalar.Value
 			}
 		}
 		equal(t, "cpus by role", fmt.Sprint(cpus), "map[*:4 web:1]")

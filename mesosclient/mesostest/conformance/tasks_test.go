@@ -89,7 +89,9 @@ func TestAnUnacknowledgedUpdateHoldsBackTheNext(t *testing.T) {
 		f := subscribe(t, c)
 		f.launch("t", finish)
 		first := f.peek("t")
-		f.never(func(e *scheduler.Event) bool { return f.about("t")(e) && !bytes.Equal(e.Update.Status.UUID, first.UUID) })
+		f.never(func(e *scheduler.Event) bool {
+			return f.about("t")(e) && !bytes.Equal(e.Update.Status.UUID, first.UUID)
+		})
 		f.reconcile("t", "")
 		f.expect("t", "STARTING/RECONCILIATION from MASTER")
 
