@@ -7,6 +7,8 @@ import (
 
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient/internal/merge"
 )
 
 // Field numbers in Mesos's protobuf definitions.
@@ -53,7 +55,7 @@ func (c Call) Decode() (*scheduler.Call, error) {
 		return nil, err
 	}
 	merged := new(scheduler.Call)
-	if err := merged.Unmarshal(wire); err != nil {
+	if err := merge.Unmarshal(wire, merged); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalidCall, err)
 	}
 	return merged, nil
