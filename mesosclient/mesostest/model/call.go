@@ -45,8 +45,13 @@ func DecodeRequest(body []byte) (r Request, err error) {
 		}
 	}()
 	r = Request{Call: &scheduler.Call{Type: NoType}}
-	if err := r.Call.Unmarshal(body); err != nil {
-		return Request{}, err
+	if r.Call.Unmarshal(body) != nil {
+		// mesos-go wants the required fields in every occurrence of a message,
+		// where protobuf wants them in the merger of all.
+		r.Call = &scheduler.Call{Type: NoType}
+		if err := r.Call.Unmarshal(message(body).merged()); err != nil {
+			return Request{}, err
+		}
 	}
 	const subscribe, updateFramework, offerConstraints = 3, 19, 3
 	switch r.Call.Type {

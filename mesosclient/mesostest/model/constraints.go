@@ -10,34 +10,6 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// A message is protobuf for which mesos-go has no type. Reading stops at the
-// first malformed field.
-type message []byte
-
-// all gives each value of a field: the content of a message or string, and the
-// encoding of a number.
-func (m message) all(field protowire.Number) (values []message) {
-	for len(m) > 0 {
-		number, typ, size := protowire.ConsumeField(m)
-		if size < 0 {
-			break
-		}
-		if number == field {
-			_, _, tag := protowire.ConsumeTag(m)
-			value := m[tag:size]
-			if typ == protowire.BytesType {
-				value, _ = protowire.ConsumeBytes(value)
-			}
-			values = append(values, value)
-		}
-		m = m[size:]
-	}
-	return values
-}
-
-// field merges the values of a field, as protobuf does for a message.
-func (m message) field(field protowire.Number) message { return slices.Concat(m.all(field)...) }
-
 // constraints admit an agent that passes every test of one group. Without a
 // group they admit all.
 type constraints [][]func(*agent) bool
@@ -99,7 +71,7 @@ const (
 )
 
 func parseConstraint(selector, predicate message) (func(*agent) bool, error) {
-	pseudo, _ := protowire.ConsumeVarint(selector.field(1))
+	pseudo, _ := protowire.ConsumeVarint(slices.Concat(selector.ofType(1, protowire.VarintType)...))
 	name := string(selector.field(2))
 	kind, _, _ := protowire.ConsumeTag(predicate)
 	if (pseudo == 0) == (name == "") || kind < exists || kind > textNotMatches {

@@ -98,9 +98,9 @@ func (m *Master) subscribe(r Request) Reply {
 	}
 	if f.stream != "" {
 		m.endWithError(f.stream, "Framework failed over")
-		m.detach(f)
+		m.voidOffers(f)
 	}
-	f.configure(info, roles)
+	m.configure(f, info, roles)
 	m.attach(f, reply.Stream)
 	return reply
 }
@@ -142,11 +142,25 @@ func (m *Master) newRoles(info *mesos.FrameworkInfo, suppressed []string, wire [
 	return roles, nil
 }
 
-func (f *framework) configure(info mesos.FrameworkInfo, roles []*role) {
+// configure rescinds the offers of roles that the framework gives up. A role
+// that comes out of suppression is revived; the others keep their filters.
+func (m *Master) configure(f *framework, info mesos.FrameworkInfo, roles []*role) {
+	names, kept := rolesOf(&info), []string{}
+	for _, old := range f.roles {
+		if !old.suppressed && slices.Contains(names, old.name) {
+			kept = append(kept, old.name)
+		}
+	}
 	f.info, f.roles = info, roles
 	f.info.ID = &f.id
 	for _, r := range roles {
 		r.framework = f
+	}
+	for _, a := range m.agents {
+		m.rescindWhere(a, func(o *offer) bool {
+			return o.role.framework == f && !o.inverse && !slices.Contains(names, o.role.name)
+		})
+		m.dropFilters(a, func(x *filter) bool { return x.framework == f && !slices.Contains(kept, x.role) })
 	}
 }
 
@@ -158,7 +172,6 @@ func (m *Master) attach(f *framework, stream string) {
 	}})
 	m.beat(f)
 	for _, a := range m.agents {
-		m.touch(a)
 		for _, t := range a.tasks {
 			if t.framework == f {
 				m.forward(t)
@@ -173,12 +186,19 @@ func (m *Master) beat(f *framework) {
 	m.after(&f.heartbeat, m.cfg.HeartbeatInterval, func() { m.beat(f) })
 }
 
-// detach forgets the framework's stream, and with it its offers and filters.
-func (m *Master) detach(f *framework) {
+// voidOffers forgets the framework's stream, and so takes back its offers unsaid.
+func (m *Master) voidOffers(f *framework) {
 	f.stream = ""
-	m.stop(&f.heartbeat)
 	for _, a := range m.agents {
 		m.rescindWhere(a, func(o *offer) bool { return o.role.framework == f })
+	}
+}
+
+// detach is the end of a stream that no other has taken over.
+func (m *Master) detach(f *framework) {
+	m.voidOffers(f)
+	m.stop(&f.heartbeat)
+	for _, a := range m.agents {
 		m.dropFilters(a, func(x *filter) bool { return x.framework == f })
 	}
 }
@@ -247,20 +267,6 @@ func (m *Master) updateFramework(f *framework, r Request) Reply {
 	if err != nil {
 		return badRequest("'UpdateFramework' call is not valid: %v", err)
 	}
-	// A role that comes out of suppression is revived; the others keep their filters.
-	var kept []string
-	for _, old := range f.roles {
-		if !old.suppressed {
-			kept = append(kept, old.name)
-		}
-	}
-	f.configure(info, roles)
-	names := rolesOf(&info)
-	for _, a := range m.agents {
-		m.rescindWhere(a, func(o *offer) bool {
-			return o.role.framework == f && !o.inverse && !slices.Contains(names, o.role.name)
-		})
-		m.dropFilters(a, func(x *filter) bool { return x.framework == f && !slices.Contains(kept, x.role) })
-	}
+	m.configure(f, info, roles)
 	return Reply{Status: http.StatusOK}
 }

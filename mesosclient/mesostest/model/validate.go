@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/google/uuid"
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 )
@@ -23,7 +24,6 @@ func validateCall(r Request) error {
 	if !hasBody(call) {
 		return fmt.Errorf("Expecting '%s' to be present", strings.ToLower(call.Type.String()))
 	}
-	const uuidSize = 16
 	switch call.Type {
 	case scheduler.Call_SUBSCRIBE:
 		info := call.Subscribe.FrameworkInfo
@@ -38,15 +38,20 @@ func validateCall(r Request) error {
 			return errors.New("'framework_id' differs from 'update_framework.framework_info.id'")
 		}
 	case scheduler.Call_ACKNOWLEDGE:
-		if len(call.Acknowledge.UUID) != uuidSize {
+		if !validUUID(call.Acknowledge.UUID) {
 			return errors.New("Not a valid UUID")
 		}
 	case scheduler.Call_ACKNOWLEDGE_OPERATION_STATUS:
-		if len(call.AcknowledgeOperationStatus.UUID) != uuidSize {
+		if !validUUID(call.AcknowledgeOperationStatus.UUID) {
 			return errors.New("Not a valid UUID")
 		}
 	}
 	return nil
+}
+
+func validUUID(bytes []byte) bool {
+	id, err := uuid.FromBytes(bytes)
+	return err == nil && id.Version() >= 1 && id.Version() <= 5
 }
 
 func wrongPrincipal(authenticated string, info *mesos.FrameworkInfo) error {
