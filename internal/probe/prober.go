@@ -1,0 +1,233 @@
+// Package probe runs one member's share of the scheduler-run health and
+// readiness checks, and honours its assignment tokens.
+//
+// A prober reads views and sends reports; the leader makes every decision. A
+// report says how the prober's results differ from the view, and is repeated
+// until the view agrees, so a lost report or a new leader loses nothing, and
+// steady results cost no write. Trouble on this machine gives no verdict: it
+// stops the round counter, and the leader moves the shards.
+package probe
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"iter"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// DefaultConcurrency keeps up with 1,000 probes a second that each take 4 s to time out.
+const DefaultConcurrency = 4096
+
+const (
+	// Probes that are due within one grain of each other start together.
+	grain = 5 * time.Millisecond
+	// After each view the prober ignores the next for viewRest times as long as it
+	// took to read, so a flood of changes cannot crowd out the probes.
+	viewRest = 10
+	// A probe that outlasts its timeout by wedgedAfter stops the round counter.
+	wedgedAfter = 3 * time.Second
+)
+
+// Dialer opens a probe's connection.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Config describes a prober. Member and Send are required.
+type Config struct {
+	// Member is this process's host:port, as in the roster.
+	Member string
+	// Send gives a report to the leader. Calls do not overlap.
+	Send func(context.Context, scheduler.Report) error
+	// Dial is a plain net.Dialer's if nil.
+	Dial Dialer
+	// Concurrency limits the probes under way. Others wait, oldest first.
+	Concurrency int
+	Log         *slog.Logger
+}
+
+// Prober is a prometheus.Collector of its own metrics. Apart from those, it
+// belongs to the goroutine that calls Run.
+type Prober struct {
+	*metrics
+	config Config
+	client client
+
+	view *state.View
+	// owned and claimed are this member's shards.
+	owned, claimed [state.NumShards]bool
+	services       map[string]*service
+	tokens         map[uint64]*duty
+
+	// A check is in at most one of waiting and flying.
+	waiting queue
+	flying  map[*check]struct{}
+	pace    pacer
+
+	reporter
+}
+
+// New returns a prober that does nothing until Run.
+func New(config Config) *Prober {
+	config.Concurrency = cmp.Or(config.Concurrency, DefaultConcurrency)
+	config.Log = cmp.Or(config.Log, slog.Default())
+	if config.Dial == nil {
+		config.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
+	}
+	return &Prober{
+		metrics:  newMetrics(),
+		config:   config,
+		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")"},
+		services: map[string]*service{},
+		tokens:   map[uint64]*duty{},
+		flying:   map[*check]struct{}{},
+		reporter: reporter{differing: map[*check]struct{}{}},
+	}
+}
+
+// landing is a probe that has ended.
+type landing struct {
+	check  *check
+	result result
+}
+
+// Run probes until ctx ends, which must also end views, and then waits for its
+// goroutines. Views may skip versions. Call it once.
+func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	// No worker ever blocks on landings or sent: they have room for all that can be under way.
+	landings := make(chan landing, p.config.Concurrency)
+	sent := make(chan error, 1)
+	fresh := make(chan *state.View, 1) // a newer view replaces the one that waits
+	workers.Go(func() { keepLatest(views, fresh) })
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var restUntil time.Time
+	for {
+		now, readable := time.Now(), fresh
+		wake := now.Add(reportEvery)
+		if now.Before(restUntil) {
+			readable, wake = nil, restUntil
+		}
+		for len(p.flying) < p.config.Concurrency && len(p.waiting) > 0 {
+			if due := p.waiting[0].due; due.After(now) {
+				wake = earlier(wake, due)
+				break
+			}
+			c, probing := p.takeOff(ctx, now)
+			workers.Go(func() { landings <- landing{c, p.client.probeAll(probing, c.targets)} })
+		}
+		if p.view != nil && !p.sending {
+			if now.Before(p.reportAt) {
+				wake = earlier(wake, p.reportAt)
+			} else {
+				report := p.compose(now)
+				workers.Go(func() { sent <- p.send(ctx, report) })
+			}
+		}
+		timer.Reset(max(wake.Sub(now), grain))
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case l := <-landings:
+			p.land(l.check, l.result, time.Now())
+		case err := <-sent:
+			p.delivered(err, time.Now())
+		case view := <-readable:
+			began := time.Now()
+			p.observe(view, began)
+			restUntil = time.Now().Add(min(viewRest*time.Since(began), time.Second))
+		}
+	}
+}
+
+func keepLatest(views iter.Seq[*state.View], latest chan *state.View) {
+	for view := range views {
+		select {
+		case <-latest:
+		default:
+		}
+		latest <- view
+	}
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// takeOff starts the check that has been due the longest.
+func (p *Prober) takeOff(ctx context.Context, now time.Time) (*check, context.Context) {
+	c := heap.Pop(&p.waiting).(*check)
+	if missed := now.Sub(c.due) / c.interval; missed > 0 {
+		p.missed.Add(float64(missed))
+		c.due = c.due.Add(missed * c.interval)
+	}
+	c.started = now
+	ctx, c.cancel = context.WithCancel(ctx)
+	p.flying[c] = struct{}{}
+	p.underWay.Inc()
+	return c, ctx
+}
+
+func (p *Prober) land(c *check, r result, now time.Time) {
+	c.cancel()
+	c.cancel = nil
+	delete(p.flying, c)
+	p.underWay.Dec()
+	if len(p.tokens) > 0 && (c.dropped || !c.probed) {
+		p.hurry(now)
+	}
+	if !c.dropped {
+		p.byOutcome[r.outcome].Inc()
+		if c.record(r, now) {
+			heap.Push(&p.waiting, c)
+		}
+		p.compare(c, now)
+	}
+}
+
+func (p *Prober) start(c *check, now time.Time) *check {
+	c.due = now
+	if c.kind == healthCheck {
+		c.due = p.pace.next(now, c.interval)
+	}
+	heap.Push(&p.waiting, c)
+	p.checks.Inc()
+	return c
+}
+
+func (p *Prober) drop(c *check) {
+	if c == nil {
+		return
+	}
+	c.dropped = true
+	if c.cancel != nil {
+		c.cancel()
+	} else if c.position > 0 {
+		heap.Remove(&p.waiting, c.position-1)
+	}
+	delete(p.differing, c)
+	p.checks.Dec()
+}
+
+// stuck returns a check whose probe should have ended long ago, or nil.
+func (p *Prober) stuck(now time.Time) *check {
+	for c := range p.flying {
+		if now.Sub(c.started) > c.longest()+wedgedAfter {
+			return c
+		}
+	}
+	return nil
+}
