@@ -148,12 +148,18 @@ func (redirection) Error() string { return "redirected" }
 
 // checkSubscribeReply returns nil if reply is the start of an event stream.
 func checkSubscribeReply(reply *http.Response) error {
+	if reply.StatusCode != http.StatusOK {
+		return redirectOrStatus(reply)
+	}
+	if reply.Header.Get(streamIDHeader) == "" {
+		return errors.New("the reply has no " + streamIDHeader + " header, so this is not a Mesos master")
+	}
+	return nil
+}
+
+// redirectOrStatus returns the error that a reply other than 200 stands for.
+func redirectOrStatus(reply *http.Response) error {
 	switch reply.StatusCode {
-	case http.StatusOK:
-		if reply.Header.Get(streamIDHeader) == "" {
-			return errors.New("the reply has no " + streamIDHeader + " header, so this is not a Mesos master")
-		}
-		return nil
 	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect, http.StatusFound, http.StatusMovedPermanently:
 		return redirection(reply.Header.Get("Location"))
 	}

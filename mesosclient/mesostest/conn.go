@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	operator "github.com/mesos/mesos-go/api/v1/lib/master"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
@@ -42,9 +43,17 @@ type conn struct {
 type request struct {
 	model.Request
 	route  route
+	path   string
 	answer response
 	accept string
+	// question is set for a call to the operator API.
+	question *operator.Call
 }
+
+const (
+	schedulerPath = "/api/v1/scheduler"
+	operatorPath  = "/api/v1"
+)
 
 type route int
 
@@ -99,8 +108,9 @@ func (k *conn) Read(p []byte) (int, error) {
 
 func (k *conn) decode(h head, body []byte) request {
 	path, _, _ := strings.Cut(h.target, "?")
-	switch strings.TrimPrefix(path, "/master") {
-	case "/api/v1/scheduler":
+	path = strings.TrimPrefix(path, "/master")
+	switch path {
+	case schedulerPath, operatorPath:
 	case "/health":
 		return request{answer: response{status: http.StatusOK}}
 	case "/redirect":
@@ -114,7 +124,11 @@ func (k *conn) decode(h head, body []byte) request {
 			header: "WWW-Authenticate: Basic realm=\"mesos-master-scheduler\"\r\n",
 		}}
 	}
-	r := request{route: leaderOnly, accept: h.accept}
+	r := request{route: leaderOnly, path: path, accept: h.accept}
+	if path == operatorPath {
+		r.question, r.answer = decodeQuestion(h, body)
+		return r
+	}
 	r.Request, r.answer = decodeCall(h, body)
 	r.Stream, r.Principal = h.stream, k.principal
 	return r
@@ -200,7 +214,9 @@ func (k *conn) answer(m *model.Master, r *request) {
 	case r.route == toLeader:
 		answer = response{status: http.StatusTemporaryRedirect, header: "Location: //" + leader.addr.String() + "\r\n"}
 	case leader != k.master:
-		answer = response{status: http.StatusTemporaryRedirect, header: "Location: //" + leader.addr.String() + "/master/api/v1/scheduler\r\n"}
+		answer = response{status: http.StatusTemporaryRedirect, header: "Location: //" + leader.addr.String() + "/master" + r.path + "\r\n"}
+	case r.question != nil:
+		answer = answerQuestion(m, r.question)
 	case r.Call != nil:
 		k.call(m, r)
 		return

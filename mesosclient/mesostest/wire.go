@@ -137,6 +137,7 @@ type response struct {
 	status int
 	header string // one more line, with its line break
 	body   string
+	binary bool // the body is protobuf
 }
 
 func (r response) appendTo(buf []byte) []byte {
@@ -144,7 +145,9 @@ func (r response) appendTo(buf []byte) []byte {
 		return append(buf, "HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n"...)
 	}
 	buf = append(buf, "HTTP/1.1 "+strconv.Itoa(r.status)+" "+http.StatusText(r.status)+"\r\n"+r.header...)
-	if r.body != "" {
+	if r.binary {
+		buf = append(buf, "Content-Type: "+protobufType+"\r\n"...)
+	} else if r.body != "" {
 		buf = append(buf, "Content-Type: text/plain; charset=utf-8\r\n"...)
 	}
 	return append(buf, "Content-Length: "+strconv.Itoa(len(r.body))+"\r\n\r\n"+r.body...)
