@@ -1,0 +1,104 @@
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
+
+// Config is what the API needs besides its [Backend]. Only Member is required.
+type Config struct {
+	// Member is this process's host:port, as in the roster.
+	Member string
+	// Scheme is how members reach each other: "http", the default, or "https".
+	Scheme string
+	// Peers carries requests to the leader, and Agents those to Mesos agents for
+	// logs; it adds any credentials that agents need. nil connects directly.
+	Peers, Agents http.RoundTripper
+
+	// Credentials is user:password for basic authentication. Empty lets everybody in.
+	Credentials string
+	// AllowOrigins are the origins of web pages that may use the API, or "*".
+	AllowOrigins []string
+	// AllowHosts are the names that a request's Host may have when there are no
+	// Credentials, besides IP addresses, localhost and the members' names. "*" is any.
+	AllowHosts []string
+	// MaxConcurrent limits the requests in progress, not counting event streams,
+	// members' reports and the liveness and readiness probes. 0 is no limit.
+	MaxConcurrent int
+	// LeaderWait is how long a request waits for a leader before it gets a 503. 0 is 2.5 s.
+	LeaderWait time.Duration
+	// Timeout limits the wait for the store or the core. 0 is 30 s.
+	Timeout time.Duration
+
+	// Spec holds the flags that definitions depend on. The API sets its two functions.
+	Spec spec.Options
+	// EnforceNewGroups is scheduler.Config's setting of the same name.
+	EnforceNewGroups bool
+	Info             Info
+
+	// Events feeds /v2/events. nil is a hub that stays closed.
+	Events *Hub
+	// Metrics serves /metrics, UI everything under /ui/ (with the path unchanged),
+	// and Backup GET /ekiden/v1/backup. Each is a 404 if nil.
+	Metrics, UI, Backup http.Handler
+	// Routes adds handlers by http.ServeMux pattern, behind the same guards.
+	Routes map[string]http.Handler
+	// Series returns this member's recent samples, oldest first. It may be nil.
+	Series func() []wire.Sample
+	// Observe is called after each request. route is one of a small fixed set, such as "GET /v2/apps/{id}".
+	Observe func(route string, status int, elapsed time.Duration)
+	Log     *slog.Logger
+	// Level, if set, is shown and changed at /logging.
+	Level *slog.LevelVar
+}
+
+// Info is the fixed part of /v2/info. It must hold no credentials.
+type Info struct {
+	// Version is Ekiden's own, and BuildRef its commit.
+	Version, BuildRef string
+	Marathon          MarathonConfig
+	ZooKeeper         ZooKeeperConfig
+	HTTP              HTTPConfig
+}
+
+// MarathonConfig holds the flags that /v2/info shows, in their own units. Strict
+// clients refuse any other key.
+type MarathonConfig struct {
+	AccessControlAllowOrigin []string `json:"access_control_allow_origin,omitempty"`
+	Checkpoint               bool     `json:"checkpoint"`
+	DeclineOfferDuration     int64    `json:"decline_offer_duration"`
+	DefaultNetworkName       string   `json:"default_network_name,omitempty"`
+	EnvVarsPrefix            string   `json:"env_vars_prefix,omitempty"`
+	FailoverTimeout          int64    `json:"failover_timeout"`
+	Features                 []string `json:"features"`
+	FrameworkName            string   `json:"framework_name"`
+	HA                       bool     `json:"ha"`
+	Hostname                 string   `json:"hostname"`
+	LocalPortMax             int      `json:"local_port_max"`
+	LocalPortMin             int      `json:"local_port_min"`
+	Master                   string   `json:"master"`
+	MesosLeaderUIURL         string   `json:"mesos_leader_ui_url,omitempty"`
+	MesosRole                string   `json:"mesos_role"`
+	MesosUser                string   `json:"mesos_user,omitempty"`
+	ReconciliationInterval   int64    `json:"reconciliation_interval"`
+	TaskLaunchTimeout        int64    `json:"task_launch_timeout"`
+	TaskReservationTimeout   int64    `json:"task_reservation_timeout"`
+	WebUIURL                 string   `json:"webui_url,omitempty"`
+}
+
+// ZooKeeperConfig is empty for a member that runs alone.
+type ZooKeeperConfig struct {
+	ZK             string `json:"zk,omitempty"`
+	SessionTimeout int64  `json:"zk_session_timeout,omitempty"`
+	MaxVersions    int    `json:"zk_max_versions,omitempty"`
+}
+
+// HTTPConfig holds the ports that the API listens on.
+type HTTPConfig struct {
+	HTTPPort  int `json:"http_port"`
+	HTTPSPort int `json:"https_port"`
+}

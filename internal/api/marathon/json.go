@@ -1,0 +1,104 @@
+// Package marathon writes the scheduler's records as Marathon's API shows them.
+//
+// It adds no key that Marathon lacks and leaves unset optional fields out, since
+// some clients refuse anything else. Everything here is a pure function of
+// immutable records. What comes in bulk is appended to a buffer; the struct
+// types of those parts describe the result, for clients and the OpenAPI document.
+package marathon
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Append adds a value's JSON to buf. It panics on a type that has no JSON form,
+// which no input can cause.
+func Append(buf []byte, value any) []byte {
+	out := bytes.NewBuffer(buf)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(fmt.Sprintf("encoding %T: %v", value, err))
+	}
+	return out.Bytes()[:out.Len()-1] // without the newline
+}
+
+// reopen lets more keys follow in the object that ends buf.
+func reopen(buf []byte) []byte { return buf[:len(buf)-1] }
+
+// Comma prepares buf for the next element of a list. An empty buf is a list's start too.
+func Comma(buf []byte) []byte {
+	if len(buf) == 0 || buf[len(buf)-1] == '[' {
+		return buf
+	}
+	return append(buf, ',')
+}
+
+var verbatim = func() (table [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
+// appendString writes prefix, which is JSON already, and then text as a string.
+func appendString(buf []byte, prefix, text string) []byte {
+	buf = append(buf, prefix...)
+	for i := range len(text) {
+		if !verbatim[text[i]] {
+			return Append(buf, text)
+		}
+	}
+	return append(append(append(buf, '"'), text...), '"')
+}
+
+// appendOptional is appendString, except that it leaves empty text out.
+func appendOptional(buf []byte, prefix, text string) []byte {
+	if text == "" {
+		return buf
+	}
+	return appendString(buf, prefix, text)
+}
+
+// appendPorts leaves out the zeros, which stand for ports that have no number.
+func appendPorts(buf []byte, prefix string, ports []int) []byte {
+	buf = append(append(buf, prefix...), '[')
+	for _, port := range ports {
+		if port != 0 {
+			buf = strconv.AppendInt(Comma(buf), int64(port), 10)
+		}
+	}
+	return append(buf, ']')
+}
+
+// stamper writes times. Neighbouring tasks have similar ones, so it formats
+// the part down to the minute only when that changes.
+type stamper struct {
+	minute int64
+	text   []byte
+}
+
+// append leaves out a time of zero.
+func (s *stamper) append(buf []byte, prefix string, unixMillis int64) []byte {
+	if unixMillis <= 0 {
+		return buf
+	}
+	if minute := unixMillis / 60_000; minute != s.minute || s.text == nil {
+		s.minute, s.text = minute, time.UnixMilli(unixMillis).UTC().AppendFormat(s.text[:0], `"2006-01-02T15:04:`)
+	}
+	ms := unixMillis % 60_000
+	digit := func(unit int64) byte { return byte('0' + ms/unit%10) }
+	buf = append(append(buf, prefix...), s.text...)
+	return append(buf, digit(10_000), digit(1000), '.', digit(100), digit(10), digit(1), 'Z', '"')
+}
+
+// List returns an empty list for nil, which JSON would write as null.
+func List[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

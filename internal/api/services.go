@@ -1,0 +1,196 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// idParameter returns an id from the query in canonical form, or "".
+func (r *request) idParameter(name string) string {
+	if id := r.query.Get(name); id != "" {
+		return spec.Canonical(spec.Root, id)
+	}
+	return ""
+}
+
+// groupParameter reads a view and finds in it the group that the query names, or else the root.
+func (s *Server) groupParameter(r *request) (*state.View, *state.Group, error) {
+	return lookup(s, r, func(view *state.View, _ string) (*state.Group, error) {
+		return findGroup(view, cmp.Or(r.idParameter("group"), spec.Root))
+	})
+}
+
+func (s *Server) getServices(r *request) (*response, error) {
+	view, group, err := s.groupParameter(r)
+	if err != nil {
+		return nil, err
+	}
+	search, condition := strings.ToLower(r.query.Get("q")), wire.Condition(r.query.Get("condition"))
+	direct, at := r.on("direct"), now()
+	var found []*spec.Run
+	for run := range view.Runs(group.ID) {
+		if (!direct || spec.Parent(run.ID) == group.ID) && mentions(run, search) && (condition == "" || conditionOf(view, run, at) == condition) {
+			found = append(found, run)
+		}
+	}
+	return paged(r, found, func(run *spec.Run) wire.Service { return serviceOf(view, run, at) })
+}
+
+// mentions takes its text in lower case.
+func mentions(run *spec.Run, text string) bool {
+	if strings.Contains(run.ID, text) {
+		return true
+	}
+	for key, value := range run.Labels {
+		if strings.Contains(strings.ToLower(key+"="+value), text) {
+			return true
+		}
+	}
+	return false
+}
+
+func conditionOf(view *state.View, run *spec.Run, at state.Time) wire.Condition {
+	service, counts := view.Service(run.ID), view.Counts(run.ID)
+	wanted := run.Instances
+	if run.Ext.Daemon {
+		wanted = max(1, counts.Staged+counts.Running)
+	}
+	switch {
+	case service.Deployment != "":
+		return wire.Deploying
+	case run.Instances == 0:
+		return wire.Suspended
+	case counts.Running < wanted && service.DelayedUntil > at:
+		return wire.Delayed
+	case counts.Running < wanted:
+		return wire.Waiting
+	case counts.Unhealthy > 0:
+		return wire.Unhealthy
+	default:
+		return wire.Running
+	}
+}
+
+func addCounts(total *wire.Counts, c *state.Counts) {
+	total.Staged += c.Staged
+	total.Running += c.Running
+	total.Healthy += c.Healthy
+	total.Unhealthy += c.Unhealthy
+}
+
+func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
+	service := wire.Service{
+		ID: run.ID, Kind: wire.KindOf(run), Version: run.Version, Condition: conditionOf(view, run, at),
+		Instances: run.Instances, Daemon: run.Ext.Daemon, CPUs: float64(run.Need.CPUs) / 1000, Mem: float64(run.Need.Mem) / 1000,
+		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment,
+	}
+	addCounts(&service.Counts, view.Counts(run.ID))
+	return service
+}
+
+func (s *Server) getService(r *request) (*response, error) {
+	view, run, err := lookup(s, r, findRun)
+	if err != nil {
+		return nil, err
+	}
+	record, at := view.Service(run.ID), now()
+	detail := wire.ServiceDetail{Service: serviceOf(view, run, at), App: run.App, Pod: run.Pod, Versions: versionsOf(view, run)}
+	if record.DelayedUntil > at {
+		detail.DelayedUntil = record.DelayedUntil
+	}
+	if f := record.LastFailure; f != nil {
+		detail.LastFailure = &wire.Failure{TaskID: f.TaskID, Host: f.Host, State: f.State.String(), Message: f.Message, Version: f.Version, At: f.At}
+	}
+	return ok(detail)
+}
+
+func (s *Server) getSubgroups(r *request) (*response, error) {
+	view, parent, err := s.groupParameter(r)
+	if err != nil {
+		return nil, err
+	}
+	var children []*state.Group
+	for group := range view.Groups(parent.ID) {
+		if spec.Parent(group.ID) == parent.ID {
+			children = append(children, group)
+		}
+	}
+	return paged(r, children, func(group *state.Group) wire.Group {
+		sum := wire.Group{ID: group.ID}
+		for run := range view.Runs(group.ID) {
+			sum.Services++
+			sum.Instances += run.Instances
+			addCounts(&sum.Counts, view.Counts(run.ID))
+		}
+		return sum
+	})
+}
+
+func (s *Server) getInstances(r *request) (*response, error) {
+	view, err := s.view(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	service, search, candidates := r.idParameter("service"), r.query.Get("q"), view.AllInstances()
+	if service != "" {
+		if view.Service(service) == nil {
+			return nil, missing("App or pod", service)
+		}
+		candidates = view.Instances(service)
+	}
+	var found []*state.Instance
+	for instance := range candidates {
+		if instance.Listed() && (strings.Contains(instance.Tasks[0].ID, search) || strings.Contains(instance.Host, search)) {
+			found = append(found, instance)
+		}
+	}
+	if service != "" {
+		slices.SortFunc(found, func(a, b *state.Instance) int {
+			if a.Index != b.Index {
+				return a.Index - b.Index
+			}
+			return cmp.Or(cmp.Compare(a.StagedAt, b.StagedAt), strings.Compare(a.ID, b.ID))
+		})
+	}
+	return paged(r, found, func(instance *state.Instance) wire.Instance { return instanceOf(view, instance) })
+}
+
+var verdicts = map[state.Verdict]string{
+	state.Unchecked: "unchecked", state.Healthy: "healthy", state.Undecided: "unknown", state.Unhealthy: "unhealthy",
+}
+
+func instanceOf(view *state.View, i *state.Instance) wire.Instance {
+	launched, current := view.RunAt(i.RunID, i.Version), view.Run(i.RunID)
+	out := wire.Instance{
+		ID: i.ID, Service: i.RunID, Index: i.Index, Version: i.Version, Outdated: current == nil || i.Config != current.ConfigVersion,
+		Host: i.Host, AgentID: i.AgentID, Ports: marathon.List(i.Ports), State: marathon.ShownState(i).String(), Since: i.Since,
+		Health: verdicts[i.Verdict()], Unready: i.Unready(),
+	}
+	for _, probe := range i.Probes {
+		if probe.Failures > 0 {
+			out.HealthCause = probe.Cause
+		}
+	}
+	if i.Kill != nil {
+		out.KillReason = i.Kill.Reason.String()
+	}
+	if i.Reservation != nil {
+		out.Volumes = i.Reservation.Volumes
+	}
+	for t, task := range i.Tasks {
+		out.Tasks = append(out.Tasks, wire.Task{ID: task.ID, State: i.Shown(t).String(), StartedAt: task.StartedAt, Message: task.Message})
+		if launched.Pod != nil {
+			out.Tasks[t].Container = launched.Containers[t]
+		}
+		if task.Health != nil && task.Health.Failures > 0 {
+			out.HealthCause = cmp.Or(out.HealthCause, task.Health.Cause)
+		}
+	}
+	return out
+}
