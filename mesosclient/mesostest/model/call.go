@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient/internal/merge"
 )
 
 // Request is a call with what HTTP carries beside it.
@@ -45,13 +47,8 @@ func DecodeRequest(body []byte) (r Request, err error) {
 		}
 	}()
 	r = Request{Call: &scheduler.Call{Type: NoType}}
-	if r.Call.Unmarshal(body) != nil {
-		// mesos-go wants the required fields in every occurrence of a message,
-		// where protobuf wants them in the merger of all.
-		r.Call = &scheduler.Call{Type: NoType}
-		if err := r.Call.Unmarshal(message(body).merged()); err != nil {
-			return Request{}, err
-		}
+	if err := merge.Unmarshal(body, r.Call); err != nil {
+		return Request{}, err
 	}
 	const subscribe, updateFramework, offerConstraints = 3, 19, 3
 	switch r.Call.Type {

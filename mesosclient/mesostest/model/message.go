@@ -35,25 +35,3 @@ func (m message) all(field protowire.Number) []message { return m.ofType(field, 
 
 // field merges the values of a field, as protobuf does for a message.
 func (m message) field(field protowire.Number) message { return slices.Concat(m.all(field)...) }
-
-// merged joins the occurrences of each field of a message that has no repeated
-// or string field. A malformed message is returned as it is.
-func (m message) merged() (out message) {
-	const lastField = 32
-	for rest := m; len(rest) > 0; {
-		number, typ, size := protowire.ConsumeField(rest)
-		if size < 0 {
-			return m
-		}
-		if typ != protowire.BytesType || number > lastField {
-			out = append(out, rest[:size]...)
-		}
-		rest = rest[size:]
-	}
-	for number := protowire.Number(1); number <= lastField; number++ {
-		if values := m.ofType(number, protowire.BytesType); len(values) > 0 {
-			out = protowire.AppendBytes(protowire.AppendTag(out, number, protowire.BytesType), slices.Concat(values...))
-		}
-	}
-	return out
-}

@@ -114,3 +114,13 @@ func TestACallOfTypeUnknownCrashesTheMaster(t *testing.T) {
 	r.equal(r.try(&scheduler.Call{}).Status, Aborted)
 	r.expect("broken")
 }
+
+func TestTeardownOfAPodLeavesNoUpdateBehind(t *testing.T) {
+	r := newRig(t, Config{})
+	r.silent = true
+	o := r.offer()
+	r.call(sample.Accept(o, sample.LaunchGroup("pod", sample.Task("a", o, ""), sample.Task("b", o, ""))))
+	r.call(&scheduler.Call{Type: scheduler.Call_TEARDOWN})
+	r.equal(r.Stats().Tasks, 0)
+	r.equal(r.Stats().Unacknowledged, 0)
+}

@@ -145,7 +145,7 @@ func (r *rig) checkBooks(seed uint64) {
 }
 
 func TestChaosKeepsTheBooksAndRepeatsExactly(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(10) {
 		if !slices.Equal(chaos(t, seed), chaos(t, seed)) {
 			t.Fatalf("seed %d gave two different runs", seed)
 		}

@@ -182,7 +182,6 @@ func (m *Master) abandon(t *task, state mesos.TaskState) {
 	if t.executor != nil {
 		t.executor.vanished = true
 	}
-	m.discardUpdates(t)
 	m.forget(t)
 }
 
@@ -214,6 +213,7 @@ func (m *Master) forget(t *task) {
 	a.tasks = a.tasks[:last]
 	delete(t.framework.tasks, t.id.Value)
 	t.forgotten = true
+	m.discardUpdates(t)
 	m.stats.Tasks--
 	m.ended.add(t.describe())
 	if e := t.executor; e != nil {
