@@ -117,6 +117,7 @@ func (c *Core) onVerdict(m *member, probe int, health state.Health) {
 		i.Probes[probe] = health
 		acquitIfRecovered(i)
 		if health.Failures > 0 && i.Condemned == 0 && i.Confirmer == "" {
+			m.Blip = health.LastSuccess != old.LastSuccess
 			c.seekOpinion(m, i)
 		}
 	})
@@ -151,6 +152,7 @@ func (c *Core) condemnAtLimit(m *member, next *state.Instance) {
 }
 
 func (c *Core) onOpinion(m *member, alive bool) {
+	blameless := alive && m.Blip
 	c.update(m, func(i *state.Instance) {
 		if i.Confirmer = ""; !alive {
 			c.condemnAtLimit(m, i)
@@ -165,7 +167,7 @@ func (c *Core) onOpinion(m *member, alive bool) {
 		acquitIfRecovered(i)
 	})
 	shard := c.state.Shard(state.ShardOf(m.RunID))
-	if shard == nil || c.peer(shard.Member) == nil {
+	if blameless || shard == nil || c.peer(shard.Member) == nil {
 		return
 	}
 	owner := c.peer(shard.Member)

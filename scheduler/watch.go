@@ -25,6 +25,9 @@ type memberMemory struct {
 	// OpinionBy is when to stop waiting for the Confirmer.
 	OpinionBy     state.Time `json:",omitempty"`
 	Asks, Signals uint8      `json:",omitempty"`
+	// Blip means that the owner had seen the failing probe pass since the stored
+	// verdict. If it is overruled, the task may well have failed for a moment.
+	Blip bool `json:",omitempty"`
 	// Unconfirmed means that Mesos has not spoken of it in this subscription.
 	Unconfirmed bool `json:",omitempty"`
 }
@@ -35,7 +38,7 @@ func (c *Core) rewatch(m *member) {
 		m.SignalAt, m.Signals = 0, 0
 	}
 	if m.Confirmer == "" {
-		m.OpinionBy = 0
+		m.OpinionBy, m.Blip = 0, false
 	}
 	c.watch(m, earliest(earliest(m.AskAt, m.signalDue()), earliest(m.opinionDue(), c.timeout(m))))
 }

@@ -62,12 +62,13 @@ var lenientTLS = func() *tls.Config {
 type client struct {
 	dial      Dialer
 	userAgent string
+	simulated bool
 }
 
 // probeAll returns the first result that is not a pass, or else the last.
 func (c client) probeAll(ctx context.Context, targets []target) result {
 	r := result{outcome: passed}
-	for i := 0; i < len(targets) && r.outcome == passed; i++ {
+	for i := 0; i < len(targets) && r.outcome == passed && !c.simulated; i++ {
 		r = c.probe(ctx, &targets[i])
 	}
 	return r

@@ -46,6 +46,9 @@ type Config struct {
 	Send func(context.Context, scheduler.Report) error
 	// Dial is a plain net.Dialer's if nil.
 	Dial Dialer
+	// Simulated is for simulated agents, whose tasks have no ports: no connection
+	// is made, and every probe passes.
+	Simulated bool
 	// Concurrency limits the probes under way. Others wait, oldest first.
 	Concurrency int
 	Log         *slog.Logger
@@ -82,7 +85,7 @@ func New(config Config) *Prober {
 	return &Prober{
 		metrics:  newMetrics(),
 		config:   config,
-		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")"},
+		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")", simulated: config.Simulated},
 		services: map[string]*service{},
 		tokens:   map[uint64]*duty{},
 		flying:   map[*check]struct{}{},

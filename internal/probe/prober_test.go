@@ -340,6 +340,18 @@ func TestSecondOpinion(t *testing.T) {
 			expect(t, "still the owner", view.Shard(state.ShardOf(app)).Member == second, false)
 		})
 	})
+	t.Run("blames no member for tasks that fail now and then", func(t *testing.T) {
+		inBubble(t, func(t *testing.T, g *group) {
+			probes := map[int]int{}
+			g.answer = func(_ string, port int) int {
+				probes[port]++
+				return map[bool]int{true: refuse, false: http.StatusOK}[probes[port]%5 == 0]
+			}
+			g.start(0, first, second)
+			g.addApp(g.appOf(second), checked(2, 1, 0, 3), 5)
+			expect(t, "revocations", len(slices.Collect(g.after(time.Minute).Revocations())), 0)
+		})
+	})
 	t.Run("restarts the owner's count", func(t *testing.T) {
 		inBubble(t, func(t *testing.T, g *group) {
 			g.answer = func(member string, _ int) int {
