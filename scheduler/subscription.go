@@ -26,7 +26,7 @@ func (Subscribing) handle(c *Core) {
 	}
 	c.mem.Roles, c.mem.Constraints = nil, nil
 	for _, name := range sortedKeys(names) {
-		c.mem.Roles = append(c.mem.Roles, role{Name: name, Suppressed: !c.config.KeepOffers})
+		c.mem.Roles = append(c.mem.Roles, role{Name: name, Suppressed: !c.config.KeepOffers, Stale: true})
 	}
 	info := c.frameworkInfo()
 	c.reply(Reply{Subscribe: mesosclient.Call{Message: &mesosapi.Call{
