@@ -1,0 +1,97 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/commit"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// maxAhead is how many steps, changes and calls the core may be ahead of the
+// committer before it waits. It bounds memory, and how long a command's entry gets.
+const maxAhead = 16 << 10
+
+// decider is the one goroutine that touches the core.
+type decider struct {
+	*term
+	core    *scheduler.Core
+	pending []commit.Step
+	ahead   int         // the weight of pending
+	view    *state.View // nil if the records have changed since the last batch
+}
+
+// run steps the core while the committer works. Select takes its cases with equal
+// chance, so a flood of Mesos events does not starve commands.
+func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
+	defer close(d.batches)
+	ticks := time.NewTicker(scheduler.TickInterval)
+	defer ticks.Stop()
+	for deciding := true; deciding; {
+		idle, mesos, requests, tick := d.idle, d.mesos, d.requests, ticks.C
+		if len(d.pending) == 0 {
+			idle = nil
+		} else if d.ahead >= maxAhead {
+			mesos, requests, tick = nil, nil, nil
+		}
+		select {
+		case spare := <-idle:
+			d.handOver(spare)
+		case a := <-mesos:
+			d.take(a)
+		case a := <-requests:
+			d.take(a)
+		case <-tick:
+			d.take(arriving(scheduler.Tick{}))
+		case <-stopping:
+			deciding = false
+		case <-ctx.Done():
+			deciding = false
+		}
+	}
+	close(d.deaf)
+	if len(d.pending) > 0 {
+		select {
+		case spare := <-d.idle:
+			d.handOver(spare)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (d *decider) take(a arrival) {
+	began := time.Now()
+	for _, input := range a.inputs {
+		frame := d.step(input)
+		d.pending = append(d.pending, commit.Step{Input: input, Frame: frame, Answer: a.answer, Sink: a.sink, Ended: a.ended})
+		d.ahead += 1 + len(frame.Changes) + len(frame.Calls)
+		if len(frame.Changes) > 0 {
+			d.view = nil
+		}
+	}
+	d.metrics.steps.Add(float64(len(a.inputs)))
+	d.metrics.stepSeconds.Add(time.Since(began).Seconds())
+	d.metrics.uncommitted.Set(float64(len(d.pending)))
+}
+
+func (d *decider) step(input scheduler.Input) scheduler.Frame {
+	recorder := d.config.Recorder
+	if recorder == nil {
+		return d.core.Step(input)
+	}
+	recorder.Input(input)
+	frame := d.core.Step(input)
+	recorder.Frame(frame)
+	return frame
+}
+
+// handOver gives the pending steps to a committer that has asked for them.
+func (d *decider) handOver(spare []commit.Step) {
+	if d.view == nil {
+		d.view = d.core.View()
+	}
+	d.batches <- commit.Batch{Steps: d.pending, View: d.view, Outlook: d.core.Outlook()}
+	d.pending, d.ahead = spare, 0
+	d.metrics.uncommitted.Set(0)
+}

@@ -1,0 +1,94 @@
+package node
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/api"
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+)
+
+const (
+	readHeaderTimeout = 10 * time.Second
+	idleTimeout       = 2 * time.Minute
+)
+
+func (n *Node) newAPI() *api.Server {
+	config := n.config.API
+	config.Events, config.Log = n.hub, n.log
+	config.Metrics = promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{})
+	config.Series, config.Observe = n.series.recent, n.metrics.observeRequest
+	return api.New(n, config)
+}
+
+// serve starts serving the API, and returns the function that ends it.
+func (n *Node) serve() (shutDown func()) {
+	handler := n.newAPI()
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
+		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
+	}
+	var serving sync.WaitGroup
+	for _, listener := range n.config.Listeners {
+		serving.Go(func() {
+			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				n.stop(fmt.Errorf("serving the API: %w", err))
+			}
+		})
+	}
+	return func() {
+		handler.Close()
+		ctx, cancel := context.WithTimeout(context.Background(), n.config.ShutdownTimeout)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			server.Close()
+		}
+		serving.Wait()
+	}
+}
+
+// SendReport gives this member's report to the leader, whichever member that is.
+// A report may be repeated, so after an error the caller simply sends the next.
+func (n *Node) SendReport(ctx context.Context, report scheduler.Report) error {
+	peer, leader := n.config.API, n.Roster().Leader
+	if leader == "" {
+		return fmt.Errorf("%w: there is no leader", election.ErrNotLeader)
+	}
+	if leader == peer.Member {
+		return n.Report(ctx, report)
+	}
+	body, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, cmp.Or(peer.Scheme, "http")+"://"+leader+wire.ReportsPath, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if user, password, ok := strings.Cut(peer.Credentials, ":"); ok {
+		request.SetBasicAuth(user, password)
+	}
+	response, err := peer.Peers.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("reporting to %s: %w", leader, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusNoContent {
+		return fmt.Errorf("reporting to %s: %s", leader, response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient"
+)
+
+const (
+	// With more than maxQueuedCalls waiting, no more Mesos events are taken in.
+	maxQueuedCalls = 32 << 10
+	// With maxQueuedParcels waiting, commits wait too, until the master answers or
+	// the call timeout ends the subscription.
+	maxQueuedParcels = 4 << 10
+)
+
+// outbox holds one subscription's committed calls until its window has room, so
+// that a slow master holds up its own events and not the users' writes.
+type outbox struct {
+	sub     *mesosclient.Subscription
+	log     *slog.Logger
+	parcels chan parcel
+	queued  atomic.Int64  // calls in parcels
+	sent    chan struct{} // holds a token if queued has fallen
+}
+
+type parcel struct {
+	calls []mesosclient.Call
+	taken chan struct{} // if not nil, closed when the calls are in the window
+}
+
+func newOutbox(sub *mesosclient.Subscription, log *slog.Logger) *outbox {
+	return &outbox{sub: sub, log: log, parcels: make(chan parcel, maxQueuedParcels), sent: make(chan struct{}, 1)}
+}
+
+// Send makes outbox a commit.Sink.
+func (o *outbox) Send(ctx context.Context, calls []mesosclient.Call) {
+	o.put(ctx, parcel{calls: calls})
+}
+
+func (o *outbox) put(ctx context.Context, p parcel) {
+	o.queued.Add(int64(len(p.calls)))
+	select {
+	case o.parcels <- p:
+	case <-o.sub.Context().Done():
+	case <-ctx.Done():
+	}
+}
+
+// run sends until the subscription ends.
+func (o *outbox) run() {
+	for ctx := o.sub.Context(); ctx.Err() == nil; {
+		select {
+		case p := <-o.parcels:
+			o.send(ctx, p)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (o *outbox) send(ctx context.Context, p parcel) {
+	for _, call := range p.calls {
+		if err := o.sub.Send(ctx, call); errors.Is(err, mesosclient.ErrInvalidCall) {
+			o.log.Error("a call was not sent", "type", call.Message.GetType().String(), "err", err)
+		} else if err != nil {
+			return
+		}
+	}
+	if p.taken != nil {
+		close(p.taken)
+	}
+	o.queued.Add(-int64(len(p.calls)))
+	select {
+	case o.sent <- struct{}{}:
+	default:
+	}
+}
+
+// awaitRoom waits until few enough calls are queued, or ctx ends. It is for one goroutine.
+func (o *outbox) awaitRoom(ctx context.Context) {
+	for o.queued.Load() > maxQueuedCalls && ctx.Err() == nil {
+		select {
+		case <-o.sent:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// flush waits until the master has answered every call so far, or cannot any more, or ctx ends.
+func (o *outbox) flush(ctx context.Context) {
+	marker := parcel{taken: make(chan struct{})}
+	o.put(ctx, marker)
+	select {
+	case <-marker.taken:
+		_ = o.sub.Flush(ctx)
+	case <-o.sub.Context().Done():
+	case <-ctx.Done():
+	}
+}

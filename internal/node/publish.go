@@ -1,0 +1,115 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"strings"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/ekiden-mesos/ekiden/internal/commit"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// Publish makes term a commit.Publisher.
+func (t *term) Publish(batch commit.Batch, receipt commit.Receipt) {
+	t.shown.update(func(s *shown) { s.seq, s.view, s.outlook = receipt.Seq, batch.View, batch.Outlook })
+	if receipt.Bytes > 0 {
+		t.metrics.commitBytes.Add(float64(receipt.Bytes))
+		t.grew(receipt.Bytes)
+	}
+	debug := t.log.Enabled(context.Background(), slog.LevelDebug)
+	for i := range batch.Steps {
+		step := &batch.Steps[i]
+		if len(step.Frame.Events) > 0 {
+			t.hub.Publish(step.Frame.Events)
+		}
+		t.countOffers(step)
+		t.logDecisions(&step.Frame)
+		if debug {
+			t.logDetail(&step.Frame)
+		}
+	}
+}
+
+func (t *term) countOffers(step *commit.Step) {
+	message, ok := step.Input.Message.(scheduler.Mesos)
+	if !ok || len(message.Event.Offers) == 0 {
+		return
+	}
+	launches := 0
+	for _, change := range step.Frame.Changes {
+		if instance, ok := change.Record.(*state.Instance); ok && !change.Remove && instance.Condition() == mesos.TASK_STAGING {
+			launches++
+		}
+	}
+	t.metrics.offers.Add(uint64(len(message.Event.Offers)))
+	t.metrics.launches.Add(uint64(launches))
+	for _, refusal := range step.Frame.Refusals {
+		t.metrics.declined[refusal.Reason].Add(1)
+	}
+}
+
+// logDecisions logs what happens once per deployment or incident, never once per task.
+func (t *term) logDecisions(frame *scheduler.Frame) {
+	for _, notice := range frame.Notices {
+		level, host := slog.LevelWarn, notice.Host
+		if notice.Kind.Routine() {
+			level, host = slog.LevelInfo, ""
+		}
+		t.metrics.notices.WithLabelValues(string(notice.Kind), host).Inc()
+		var attrs []slog.Attr
+		if notice.Subject != "" {
+			attrs = append(attrs, slog.String(cmp.Or(subjectKeys[notice.Kind], "subject"), notice.Subject))
+		}
+		if notice.Host != "" {
+			attrs = append(attrs, slog.String(hostKey(notice.Kind), notice.Host))
+		}
+		if notice.Text != "" {
+			attrs = append(attrs, slog.String("detail", notice.Text))
+		}
+		t.log.LogAttrs(context.Background(), level, strings.ReplaceAll(string(notice.Kind), "_", " "), attrs...)
+	}
+	for i := range frame.Events {
+		if event := &frame.Events[i]; event.Kind == scheduler.StepStarted && event.Index == 0 {
+			t.log.Info("deployment started", "deployment", event.Deployment.ID, "steps", len(event.Deployment.Steps))
+		}
+	}
+}
+
+// subjectKeys are the log keys for what each kind of notice is about.
+var subjectKeys = map[scheduler.NoticeKind]string{
+	scheduler.DeploymentEnded:    "deployment",
+	scheduler.DeadlineMissed:     "deployment",
+	scheduler.NoFittingOffer:     "app",
+	scheduler.EvacuationStarted:  "instance",
+	scheduler.LaunchTimedOut:     "instance",
+	scheduler.KillIgnored:        "instance",
+	scheduler.InstanceStalled:    "instance",
+	scheduler.HealthKill:         "instance",
+	scheduler.UnknownVolume:      "instance",
+	scheduler.ReservationMissing: "instance",
+	scheduler.UnknownTaskKilled:  "task",
+}
+
+func hostKey(kind scheduler.NoticeKind) string {
+	if kind == scheduler.TokenRevoked {
+		return "member"
+	}
+	return "agent"
+}
+
+func (t *term) logDetail(frame *scheduler.Frame) {
+	for _, refusal := range frame.Refusals {
+		t.log.Debug("offer declined", "offer", refusal.OfferID, "agent", refusal.Agent.Hostname, "reason", refusal.Reason)
+	}
+	for i := range frame.Events {
+		if event := &frame.Events[i]; event.Kind == scheduler.TaskChanged {
+			task := event.Instance.Tasks[event.Index]
+			t.log.Debug("task changed", "app", event.Instance.RunID, "task", task.ID, "agent", event.Instance.Host,
+				"state", task.State.String(), "message", event.Text)
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package node
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/commit"
+	"github.com/ekiden-mesos/ekiden/internal/store"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+const (
+	// queuedArrivals is how many batches of Mesos events may wait for the core.
+	queuedArrivals = 4
+	// flushTimeout is how long a hand-over waits for the master to take the last
+	// calls. The next leader reconciles any that it does not.
+	flushTimeout = 250 * time.Millisecond
+)
+
+// term is the pipeline of one spell of leadership. A full channel blocks its sender.
+type term struct {
+	*Node
+	settings scheduler.Config
+	writer   *store.Writer
+
+	// mesos carries everything about the subscription, in order. requests is
+	// unbuffered, so its sender knows whether the core has seen a request.
+	mesos, requests chan arrival
+	deaf            chan struct{} // closed when the core takes no more input
+	over            chan struct{} // closed when no more replies will come
+
+	// The committer asks for each batch by sending, on idle, the slice to fill next.
+	idle    chan []commit.Step
+	batches chan commit.Batch
+
+	outbox atomic.Pointer[outbox] // of the open subscription
+
+	growth        growth // the committer's
+	snapshotDue   chan struct{}
+	snapshotBytes atomic.Int64
+}
+
+// lead takes the store and the mirror's records, and runs the term until it fails
+// or, once stopping is closed, has committed what it had decided.
+func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.Term, m *mirror) error {
+	began := time.Now()
+	n.shown.update(func(s *shown) { s.elected = won.Number })
+	defer n.shown.update(func(s *shown) { s.elected, s.term, s.outlook = 0, nil, nil })
+	writer, err := n.config.Store.Open(ctx, won)
+	if err != nil {
+		return err
+	}
+	if err := m.catchUp(ctx); err != nil {
+		return err
+	}
+	t := n.newTerm(won, writer, m)
+	core, err := scheduler.New(t.settings, m.state)
+	if err != nil {
+		return explain(err)
+	}
+	d := &decider{term: t, core: core, view: n.shown.get().view}
+	if n.config.Recorder != nil {
+		n.config.Recorder.Begin(t.settings, core)
+	}
+
+	n.hub.Open()
+	defer n.hub.Close()
+	outlook := core.Outlook()
+	n.shown.update(func(s *shown) { s.term, s.outlook = t, outlook })
+	n.metrics.takeover.Set(time.Since(began).Seconds())
+	n.log.Info("leading", "member", won.Member, "term", won.Number, "entry", m.seq, "took", time.Since(began))
+	return explain(t.run(ctx, stopping, d))
+}
+
+func (n *Node) newTerm(won election.Term, writer *store.Writer, m *mirror) *term {
+	settings := n.config.Scheduler
+	settings.Member, settings.Term, settings.Seed = won.Member, won.Number, rand.Uint64()
+	if stored := m.state.Framework(); stored.ID != "" && stored.User != settings.User {
+		n.log.Info("the framework keeps its user, which Mesos does not let change", "user", stored.User)
+	}
+	t := &term{
+		Node: n, settings: settings, writer: writer, growth: m.growth,
+		mesos: make(chan arrival, queuedArrivals), requests: make(chan arrival),
+		deaf: make(chan struct{}), over: make(chan struct{}),
+		idle: make(chan []commit.Step, 1), batches: make(chan commit.Batch, 1),
+		snapshotDue: make(chan struct{}),
+	}
+	t.snapshotBytes.Store(int64(m.growth.base))
+	return t
+}
+
+// run returns nil after an orderly end, and otherwise the first failure of any stage.
+func (t *term) run(ctx context.Context, stopping <-chan struct{}, d *decider) error {
+	ctx, end := context.WithCancelCause(ctx)
+	var stages sync.WaitGroup
+	defer stages.Wait()
+	defer end(election.ErrNotLeader)
+	stages.Go(func() { d.run(ctx, stopping) })
+	for _, stage := range []func(context.Context) error{t.subscribe, t.followMembers, t.compact} {
+		stages.Go(func() {
+			if err := stage(ctx); err != nil {
+				end(err)
+			}
+		})
+	}
+	if err := t.commitAll(ctx); err != nil {
+		end(err)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	t.log.Info("handing over", "term", t.settings.Term)
+	if out := t.outbox.Load(); out != nil {
+		flushing, cancel := context.WithTimeout(ctx, flushTimeout)
+		defer cancel()
+		out.flush(flushing)
+	}
+	return nil
+}
+
+// commitAll commits whatever the core has decided since the last commit, until the core stops.
+func (t *term) commitAll(ctx context.Context) error {
+	defer close(t.over)
+	committer := commit.New(t.writer, t.writer.Head(), t)
+	t.idle <- nil
+	for batch := range t.batches {
+		began, head := time.Now(), t.writer.Head()
+		if err := committer.Commit(ctx, batch); err != nil {
+			return err
+		}
+		if t.writer.Head() > head {
+			t.metrics.commitSeconds.Observe(time.Since(began).Seconds())
+		}
+		clear(batch.Steps)
+		t.idle <- batch.Steps[:0]
+	}
+	return nil
+}
+
+func (t *term) followMembers(ctx context.Context) error {
+	for roster := range t.roster.follow(ctx) {
+		// A roster that does not name this leader is from before its election.
+		if roster.Leader == t.settings.Member && t.tell(ctx, t.requests, scheduler.Members{Addresses: roster.Members}) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// arrival is inputs on their way to the core, with what their steps carry to the committer.
+type arrival struct {
+	inputs []scheduler.Input
+	answer func(*scheduler.Reply)
+	sink   commit.Sink
+	ended  error
+}
+
+func now() state.Time { return state.TimeOf(time.Now()) }
+
+func arriving(message scheduler.Message) arrival {
+	return arrival{inputs: []scheduler.Input{{At: now(), Message: message}}}
+}
+
+func (t *term) deliver(ctx context.Context, queue chan<- arrival, a arrival) error {
+	select {
+	case queue <- a:
+		return nil
+	case <-t.deaf:
+		return election.ErrNotLeader
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t *term) tell(ctx context.Context, queue chan<- arrival, message scheduler.Message) error {
+	return t.deliver(ctx, queue, arriving(message))
+}
+
+// ask delivers a message and waits for its durable reply.
+func (t *term) ask(ctx context.Context, queue chan<- arrival, message scheduler.Message) (*scheduler.Reply, error) {
+	t.metrics.asking.Inc()
+	defer t.metrics.asking.Dec()
+	replied := make(chan *scheduler.Reply, 1)
+	a := arriving(message)
+	a.answer = func(reply *scheduler.Reply) { replied <- reply }
+	if err := t.deliver(ctx, queue, a); err != nil {
+		return nil, err
+	}
+	select {
+	case reply := <-replied:
+		return reply, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-t.over:
+		if len(replied) == 0 {
+			return nil, errUnknownOutcome
+		}
+		return <-replied, nil
+	}
+}
