@@ -1,0 +1,83 @@
+// Ekiden keeps long-running services alive on a Mesos cluster, and speaks Marathon's API.
+//
+// Run `ekiden --help` for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands is the command line. A command's Run method may ask for a
+// context.Context, which ends with SIGINT or SIGTERM, and a *console.
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run the scheduler, alone or as one member of a group."`
+	Dev   devCommand   `cmd:"" help:"Run the scheduler with a built-in Mesos cluster whose tasks are local processes."`
+
+	Ping    pingCommand    `cmd:"" help:"Exit with 0 if a member answers, and with 1 if not."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// console is the process as a command sees it.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	environ        []string
+	// notes are for the log, about settings that have no effect.
+	notes []string
+}
+
+func main() {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process without ceremony.
+	context.AfterFunc(ctx, restore)
+	os.Exit(run(ctx, os.Args[1:], &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ()}))
+}
+
+// run returns the exit code, having said in one line what went wrong.
+func run(ctx context.Context, args []string, c *console) int {
+	parsed, err := parse(new(commands), args, c)
+	if err == nil {
+		parsed.BindTo(ctx, (*context.Context)(nil))
+		err = parsed.Run(c)
+	}
+	if err != nil {
+		fmt.Fprintln(c.stderr, "ekiden:", err)
+	}
+	return exitCode(err)
+}
+
+func parse(into *commands, args []string, c *console) (*kong.Context, error) {
+	parser, err := kong.New(into, kong.Name("ekiden"), kong.Writers(c.stdout, c.stderr),
+		kong.Description("Keeps long-running services alive on a Mesos cluster, and speaks Marathon's API."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	schedules := args[0] == "serve" || args[0] == "dev"
+	if schedules {
+		if args, c.notes, err = translate(parser.Model, args, c.environ); err != nil {
+			return nil, badFlag{err}
+		}
+	}
+	parsed, err := parser.Parse(args)
+	if err == nil {
+		return parsed, nil
+	}
+	if schedules && strings.HasPrefix(err.Error(), "unexpected argument") {
+		// The stray word may well be a password.
+		err = errors.New("an argument belongs to no flag; switches take no value, and values with spaces need quotes")
+	}
+	return nil, badFlag{err}
+}

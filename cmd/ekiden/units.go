@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// longest keeps every duration, and any time that it is added to, far from overflow.
+const longest = 100 * 365 * 24 * time.Hour
+
+// millis is a flag's duration in Marathon's usual unit.
+type millis int64
+
+func (m millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
+func (m millis) Validate() error {
+	if m < 1 || int64(m) > longest.Milliseconds() {
+		return fmt.Errorf("give a number of milliseconds from 1 to %d", longest.Milliseconds())
+	}
+	return nil
+}
+
+// seconds is a flag's duration for the few that Marathon gives in seconds.
+type seconds int64
+
+func (s seconds) Duration() time.Duration { return time.Duration(s) * time.Second }
+
+func (s seconds) Validate() error {
+	if s < 0 || s > seconds(longest/time.Second) {
+		return fmt.Errorf("give a number of seconds from 0 to %d", longest/time.Second)
+	}
+	return nil
+}
+
+// count is a flag's number of things.
+type count int
+
+func (c count) Validate() error {
+	if c < 0 {
+		return errors.New("must not be negative")
+	}
+	return nil
+}
+
+// port is a TCP port.
+type port int
+
+func (p port) Validate() error {
+	if p < 0 || p > 65535 {
+		return errors.New("give a port from 0 to 65535")
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+)
+
+// version is set by the linker in releases.
+var version string
+
+// build returns the version, and the commit if the toolchain recorded it.
+func build() (name, commit string) {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return cmp.Or(version, "devel"), ""
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			commit = setting.Value
+		}
+	}
+	if name = cmp.Or(version, info.Main.Version); name == "" || name == "(devel)" {
+		name = "devel"
+	}
+	return name, commit
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(c *console) error {
+	name, _ := build()
+	_, err := fmt.Fprintf(c.stdout, "ekiden %s (%s, %s/%s)\n", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
+}
