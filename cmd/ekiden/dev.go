@@ -38,6 +38,7 @@ func (d *devCommand) Run(ctx context.Context, c *console) error {
 	}
 	defer cluster.Close()
 	m.Scheduler.Principal = cluster.Principal
+	m.Probe.Simulated = d.Simulate
 	m.API.Agents = newTransport(nil, time.Second)
 	if err := m.connect(mesosclient.Config{Master: cluster.URL(), Principal: cluster.Principal, Secret: cluster.Secret}); err != nil {
 		return err

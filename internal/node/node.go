@@ -20,6 +20,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
+	"github.com/ekiden-mesos/ekiden/internal/probe"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -51,6 +52,8 @@ type Config struct {
 	API api.Config
 	// EventBacklog is how far a reader of the event stream may fall behind; 0 is the hub's default.
 	EventBacklog int
+	// Probe gets its Member, Send and Log from the node.
+	Probe probe.Config
 
 	// StoreTimeout limits how long a read waits for the store to name its last entry.
 	StoreTimeout time.Duration
@@ -81,6 +84,7 @@ type Node struct {
 	log     *slog.Logger
 	hub     *api.Hub
 	metrics *metrics
+	prober  *probe.Prober
 	series  series
 	shown   *latest[shown]
 	roster  *latest[election.Roster]
@@ -104,6 +108,9 @@ func New(config Config) *Node {
 		roster: newLatest(election.Roster{}),
 	}
 	n.metrics = newMetrics(n)
+	config.Probe.Member, config.Probe.Send, config.Probe.Log = config.API.Member, n.SendReport, n.log
+	n.prober = probe.New(config.Probe)
+	n.Metrics().MustRegister(n.prober)
 	return n
 }
 
@@ -123,6 +130,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer (&http.Client{Transport: n.config.API.Peers}).CloseIdleConnections()
 	duties.Go(func() { stop(n.config.Elector.Watch(lasting, n.rosterChanged)) })
 	duties.Go(func() { n.sample(lasting) })
+	duties.Go(func() { n.prober.Run(lasting, n.Views(lasting)) })
 	for _, duty := range n.config.Duties {
 		duties.Go(func() {
 			if err := duty(lasting, n); err != nil {
