@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -24,6 +25,7 @@ func (a Adopt) handle(c *Core) {
 	agents := map[string]*offers.Agent{}
 	for _, agent := range a.Agents {
 		agents[agent.ID] = (*offers.Agent)(agent)
+		c.refreshAgent(agents[agent.ID])
 	}
 	var adopted []*state.Instance
 	for _, instance := range a.Instances {
@@ -72,4 +74,37 @@ func (c *Core) adopt(instance *state.Instance, agent *offers.Agent) *member {
 	c.setUnconfirmed(m, !m.Idle())
 	c.rewatch(m)
 	return m
+}
+
+// spareSurplus stands in for a scale-down that nobody has asked for. During a
+// takeover the count may be out of date, so only slots without a reachable task go.
+func (c *Core) spareSurplus(s *service, excess int) {
+	var empty []*member
+	for _, sl := range s.byIndex {
+		if best := slices.MaxFunc(sl.members, s.expendable); best.presence() != active || best.unreachable() {
+			empty = append(empty, best)
+		}
+	}
+	slices.SortFunc(empty, s.expendable)
+	for _, m := range empty[:min(excess, len(empty))] {
+		c.retireSlot(s.byIndex[m.Index], state.ScaledDown)
+	}
+}
+
+// endTakeover is for when no task is unknown. A spared surplus still holds it up.
+func (c *Core) endTakeover() {
+	surplus := due(c.services, func(s *service) bool {
+		return s.target != nil && s.Action == state.NoAction && !s.daemon() && len(s.byIndex) > s.size()
+	})
+	if !c.mem.SurplusNoticed {
+		for _, s := range surplus {
+			c.notice(SurplusKept, s.ID, "", fmt.Sprintf("%d instances run and %d are defined; scale it, or kill the extra ones", len(s.byIndex), s.size()))
+		}
+	}
+	if c.mem.SurplusNoticed = len(surplus) > 0; len(surplus) == 0 {
+		framework := c.state.Framework()
+		framework.Takeover = false
+		c.put(&framework)
+		c.notice(TakeoverEnded, "", "", "every task is accounted for")
+	}
 }

@@ -100,6 +100,7 @@ type KillUnknown struct{}
 // scheduler before us. During a takeover nothing is launched before the first
 // Adopt, which may be empty. Instances of unknown apps are skipped. The core sets
 // Index, and replaces a Version that it does not have with the present one.
+// Agents are those of the instances, and any whose records need completing.
 type Adopt struct {
 	Instances []*state.Instance
 	Agents    []*state.Agent

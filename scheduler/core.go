@@ -66,8 +66,12 @@ func New(config Config, st *state.State) (*Core, error) {
 }
 
 func load(config Config, st *state.State) (*Core, error) {
-	if st.Framework().ID == "" && st.NumInstances() > 0 {
-		return nil, ErrNoFrameworkID
+	if st.Framework().ID == "" {
+		for instance := range st.AllInstances() {
+			if !instance.Idle() {
+				return nil, ErrNoFrameworkID
+			}
+		}
 	}
 	c := &Core{
 		config:      config,

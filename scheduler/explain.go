@@ -51,7 +51,7 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 		}
 		return true
 	})
-	config, spread := placementConfig(o.config, view.Framework().ID, now), placement.NewSpread(run)
+	config, spread := placementConfig(o.config, view, now), placement.NewSpread(run)
 	for instance := range view.Instances(s.ID) {
 		if instance.Reservation != nil && instance.Idle() && !instance.Retired {
 			e := placement.ExplainReuse(run, instance.ID, last, config)

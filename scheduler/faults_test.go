@@ -6,6 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/migrate"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -29,6 +33,40 @@ var faults = map[string]func(w *world, args string){
 		for task := range strings.FieldsSeq(tasks) {
 			w.journal.Apply(state.Change{Record: w.instance(task), Remove: true})
 		}
+		w.lead()
+	},
+	// back-up keeps the records, with agents known only by name as after an import. restore starts a takeover from them.
+	"back-up": func(w *world, _ string) {
+		w.backup = w.journal.Fork()
+		for i := range w.journal.AllInstances() {
+			w.backup.Apply(state.Change{Record: &state.Agent{ID: i.AgentID, Hostname: i.Host}})
+		}
+	},
+	"restore": func(w *world, _ string) {
+		framework := w.backup.Framework()
+		framework.Takeover = true
+		w.journal = w.backup.Fork()
+		w.journal.Apply(state.Change{Record: &framework})
+		w.lead()
+	},
+	"adopt": func(w *world, _ string) {
+		census := migrate.Census{
+			Tasks:  w.master.Query(master.Call_GET_TASKS).GetTasks.Tasks,
+			Agents: w.master.Query(master.Call_GET_AGENTS).GetAgents.Agents,
+		}
+		adoption, _ := census.Adoption(w.core.View(), "")
+		w.quiet = true
+		adopted := w.command(adoption).Instances
+		w.quiet = false
+		for _, i := range adopted {
+			w.show("adopted %s on %s", w.name(i), w.agentName(i.AgentID))
+		}
+	},
+	"takeover": func(w *world, _ string) { w.show("%t", w.journal.Framework().Takeover) },
+	// tear-down removes the framework, and starts a new leader on the repaired store.
+	"tear-down": func(w *world, _ string) {
+		w.must(w.master.Teardown(w.journal.Framework().ID))
+		w.must(backup.Forget(w.journal))
 		w.lead()
 	},
 	// new-master [AGENT DELAY] fails over; that agent re-registers late.

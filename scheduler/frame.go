@@ -116,6 +116,7 @@ const (
 	TokenRevoked       NoticeKind = "token_revoked"
 	UnknownTaskKilled  NoticeKind = "unknown_task_killed"
 	UnknownTasksHeld   NoticeKind = "unknown_tasks_held"
+	SurplusKept        NoticeKind = "surplus_kept"
 	UnknownVolume      NoticeKind = "unknown_volume"
 	ReservationMissing NoticeKind = "reservation_missing"
 )

@@ -38,7 +38,9 @@ type coreMemory struct {
 	// SurveyAt is when to reconcile implicitly, and Surveyed when that was last done.
 	SurveyAt, Surveyed state.Time
 	ReconcileAt        state.Time
-	Adopted            bool
+	// Adopted and SurplusNoticed are about a takeover.
+	Adopted        bool
+	SurplusNoticed bool `json:",omitempty"`
 
 	Unknown     map[string]unknownTask
 	UnknownHeld bool

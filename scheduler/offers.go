@@ -18,7 +18,7 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 			c.noteWindow(offer.Agent.ID, offer.Unavailable, "")
 		}
 	}
-	round := placement.NewRound(offered, placementConfig(c.config, c.state.Framework().ID, c.mem.Now))
+	round := placement.NewRound(offered, placementConfig(c.config, &c.state.View, c.mem.Now))
 	c.useReservations(round, offered)
 	short := false
 	for _, s := range c.queue.Items() {
@@ -39,8 +39,11 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 	}
 }
 
-func placementConfig(config Config, frameworkID string, now state.Time) placement.Config {
-	return placement.Config{FrameworkID: frameworkID, Now: now.Time(), Accept: config.AcceptPolicy, MaxPerOffer: config.MaxPerOffer}
+func placementConfig(config Config, view *state.View, now state.Time) placement.Config {
+	return placement.Config{
+		FrameworkID: view.Framework().ID, Inherited: func(id string) bool { return view.Instance(id) != nil },
+		Now: now.Time(), Accept: config.AcceptPolicy, MaxPerOffer: config.MaxPerOffer,
+	}
 }
 
 // fill places as much of a service's demand as fits, and returns how much that was.

@@ -17,6 +17,8 @@ func (c *Core) resize(s *service) {
 	excess := len(s.byIndex) - s.size()
 	switch {
 	case s.daemon() && s.target.Instances > 0:
+	case excess > 0 && s.Action == state.NoAction && c.state.Framework().Takeover:
+		c.spareSurplus(s, excess)
 	case excess > 0:
 		c.scaleDown(s, excess)
 	case excess < 0 && len(s.suspended) > 0:

@@ -70,9 +70,7 @@ func (c *Core) watchUnknown() {
 	if len(c.mem.Unknown) == 0 {
 		c.mem.UnknownHeld = false
 		if counted && framework.Takeover {
-			framework.Takeover = false
-			c.put(&framework)
-			c.notice(TakeoverEnded, "", "", "every task is accounted for")
+			c.endTakeover()
 		}
 		return
 	}

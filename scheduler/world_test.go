@@ -31,6 +31,7 @@ type world struct {
 	core    *scheduler.Core
 	intake  func(state.Time, *mesosapi.Event) scheduler.Input
 	journal *state.State
+	backup  *state.State
 	master  *model.Master
 	stream  string
 	agents  []string // ids; agent n is printed as aN

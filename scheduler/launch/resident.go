@@ -114,20 +114,21 @@ func (a *Accept) operate(kind mesos.Offer_Operation_Type, resources []mesos.Reso
 }
 
 // Holder says whom a piece is reserved for. Held is true of any reservation with Marathon's
-// labels; instanceID is set only if it is this framework's and names an instance.
-func Holder(piece *offers.Piece, frameworkID string) (instanceID string, held bool) {
+// labels. instanceID is set only if it names an instance, and is this framework's or one
+// that inherited accepts: reservations outlive the framework that made them. inherited may be nil.
+func Holder(piece *offers.Piece, frameworkID string, inherited func(instanceID string) bool) (instanceID string, held bool) {
 	if piece.Role == offers.Unreserved {
 		return "", false
 	}
 	framework, hasFramework := piece.Label(FrameworkLabel)
-	label, hasInstance := piece.Label(InstanceLabel)
-	if !hasFramework || framework != frameworkID {
-		return "", hasFramework || hasInstance
+	instanceID, hasInstance := piece.Label(InstanceLabel)
+	if _, ok := spec.ParseInstanceID(instanceID); !ok {
+		// Before there were instances, the label held a task id.
+		ref, _ := spec.ParseTaskID(instanceID)
+		instanceID = ref.Instance
 	}
-	if _, ok := spec.ParseInstanceID(label); ok {
-		return label, true
+	if !hasFramework || framework != frameworkID && (inherited == nil || !inherited(instanceID)) {
+		instanceID = ""
 	}
-	// Before there were instances, the label held a task id.
-	ref, _ := spec.ParseTaskID(label)
-	return ref.Instance, true
+	return instanceID, hasFramework || hasInstance
 }

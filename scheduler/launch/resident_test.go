@@ -77,7 +77,7 @@ func TestHolder(t *testing.T) {
 			}
 		}
 		piece := offers.Piece{Role: "web", Resource: &mesos.Resource{Reservations: []mesos.Resource_ReservationInfo{{Labels: labels}}}}
-		if got, held := launch.Holder(&piece, "fw"); got != c.want || held != c.held {
+		if got, held := launch.Holder(&piece, "fw", nil); got != c.want || held != c.held {
 			t.Errorf("%+v: got %q, %v", c, got, held)
 		}
 	}

@@ -22,6 +22,8 @@ import (
 // Config holds what a round needs beyond its offers.
 type Config struct {
 	FrameworkID string
+	// Inherited, if set, reports whether an instance is ours although its reservation names another framework.
+	Inherited func(instanceID string) bool
 	// Now goes into tallies.
 	Now time.Time
 	// Accept applies to runs that name no acceptedResourceRoles.
@@ -119,7 +121,7 @@ func (r *Round) stockUp(s *slot, offer *offers.Offer) {
 	for i := range offer.Pieces {
 		p := &offer.Pieces[i]
 		s.hasGPUs = s.hasGPUs || p.Kind == offers.GPUs && p.Amount > 0
-		instanceID, held := launch.Holder(p, r.config.FrameworkID)
+		instanceID, held := launch.Holder(p, r.config.FrameworkID, r.config.Inherited)
 		var class access
 		switch {
 		case instanceID != "":
