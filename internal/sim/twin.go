@@ -1,0 +1,57 @@
+package sim
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// twinSteps is how long a twin is kept.
+const twinSteps = 80
+
+// twin is a second core, restored from the first one's records and memory, which
+// must then decide alike. That also shows an index that has drifted from the records.
+type twin struct {
+	w     *world
+	core  *scheduler.Core
+	steps int
+}
+
+func newTwin(t *term) *twin {
+	core, err := scheduler.Restore(t.config, t.judge.records.Fork(), t.core.Memory())
+	if !t.w.sound(err) {
+		return nil
+	}
+	t.w.note("twin", t.String())
+	return &twin{w: t.w, core: core}
+}
+
+// follow reports whether the twin wants more steps.
+func (t *twin) follow(input scheduler.Input, original scheduler.Frame) bool {
+	if restored := t.core.Step(input); !bytes.Equal(t.digest(original), t.digest(restored)) {
+		t.w.fail(Determinism, "on a %T the original core decided\n%s\nand the restored one\n%s", input.Message, describe(original), describe(restored))
+	}
+	t.steps++
+	return t.steps < twinSteps
+}
+
+func (t *twin) digest(frame scheduler.Frame) []byte {
+	digest, err := state.AppendEntry(nil, frame.Changes...)
+	t.w.sound(err)
+	for _, call := range frame.Calls {
+		digest, err = call.Append(digest)
+		t.w.sound(err)
+	}
+	for _, event := range frame.Events {
+		digest = append(digest, byte(event.Kind))
+	}
+	for _, notice := range frame.Notices {
+		digest = fmt.Append(digest, notice)
+	}
+	if frame.Reply != nil {
+		digest = fmt.Append(digest, frame.Reply.Err)
+	}
+	return digest
+}

@@ -1,0 +1,179 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// crowd is more instances than one RECONCILE call may name.
+const crowd = maxAsks + 10
+
+// user sends random commands, worked out from the durable records as the API would.
+type user struct {
+	w          *world
+	blueprints []*blueprint
+}
+
+func newUser(w *world) *user {
+	u := &user{w: w}
+	for _, n := range w.Perm(len(catalogue))[:pick(w.dice, 1, 1, 2, 2, 3, 4)] {
+		b := new(catalogue[n])
+		b.redesign(w)
+		u.blueprints = append(u.blueprints, b)
+	}
+	return u
+}
+
+var wishes = []func(*user) scheduler.Command{
+	revise((*blueprint).release), revise((*blueprint).release), revise((*blueprint).release),
+	revise((*blueprint).resize), revise((*blueprint).resize),
+	revise((*blueprint).redesign), revise((*blueprint).relabel),
+	(*user).putAll, (*user).restart, (*user).remove, (*user).kill, (*user).kill,
+	(*user).steer, (*user).steer, (*user).steer, (*user).override,
+}
+
+func (u *user) begin() {
+	u.send(u.putAll())
+	if u.w.weather.crowded {
+		body := fmt.Sprintf(`{"cmd":%q,"instances":%d,"cpus":0.001,"mem":1,"portDefinitions":[]}`, works, crowd)
+		if run, _, err := spec.ParseApp([]byte(body), "/crowd", nil, u.options()); u.w.sound(err) {
+			u.send(scheduler.Deploy{Put: []*spec.Run{run}})
+		}
+	}
+}
+
+func (u *user) act() { u.send(pick(u.w.dice, wishes...)(u)) }
+
+func (u *user) send(command scheduler.Command) {
+	if t := u.w.leader(); t != nil && command != nil {
+		t.after(u.w.upTo(u.w.weather.mesosLatency), func() { t.submit(command) })
+	}
+}
+
+func (u *user) options() spec.Options { return spec.Options{MesosRole: u.w.config.Role} }
+
+func (u *user) put(blueprints ...*blueprint) scheduler.Deploy {
+	w := u.w
+	d := scheduler.Deploy{Force: w.chance(0.6), DryRun: w.chance(0.03)}
+	for _, b := range blueprints {
+		run, err := b.parse(u.options())
+		if !w.sound(err) {
+			break
+		}
+		d.Put, d.Expect = append(d.Put, run), append(d.Expect, scheduler.Expectation{ID: b.id})
+		if current := w.ledger.state.Run(b.id); current != nil {
+			d.Expect[len(d.Expect)-1].Version = current.Version
+		}
+	}
+	return d
+}
+
+func revise(change func(*blueprint, *world)) func(*user) scheduler.Command {
+	return func(u *user) scheduler.Command {
+		b := pick(u.w.dice, u.blueprints...)
+		change(b, u.w)
+		return u.put(b)
+	}
+}
+
+// putAll deploys everything at once, sometimes in place of a whole group.
+func (u *user) putAll() scheduler.Command {
+	w := u.w
+	for _, b := range u.blueprints {
+		if w.chance(0.5) {
+			b.release(w)
+		}
+	}
+	d := u.put(u.blueprints...)
+	if w.chance(0.5) {
+		d.PutGroups = []state.Group{{ID: "/shop", Dependencies: pick(w.dice, nil, []string{"/data"})}}
+	}
+	if w.chance(0.2) && w.ledger.state.Group("/shop") != nil {
+		d.RemoveGroups = []string{"/shop"}
+	}
+	return d
+}
+
+func (u *user) anyID() string { return pick(u.w.dice, u.blueprints...).id }
+
+func (u *user) restart() scheduler.Command {
+	return scheduler.Deploy{Restart: []string{u.anyID()}, Force: u.w.chance(0.6)}
+}
+
+func (u *user) remove() scheduler.Command {
+	if u.w.chance(0.3) {
+		return scheduler.Deploy{RemoveGroups: []string{pick(u.w.dice, "/shop", "/data")}, Force: u.w.chance(0.6)}
+	}
+	return scheduler.Deploy{Remove: []string{u.anyID()}, Force: u.w.chance(0.6)}
+}
+
+func (u *user) kill() scheduler.Command {
+	w, id := u.w, u.anyID()
+	run := w.ledger.state.Run(id)
+	listed := slices.DeleteFunc(slices.Collect(w.ledger.state.Instances(id)), func(i *state.Instance) bool { return !i.Listed() })
+	if run == nil || len(listed) == 0 {
+		return nil
+	}
+	victims := []string{pick(w.dice, listed...).ID}
+	if run.Instances > 0 && w.chance(0.3) {
+		return scheduler.Deploy{
+			Expect: []scheduler.Expectation{{ID: id, Version: run.Version}},
+			Put:    []*spec.Run{run.Scaled(run.Instances - 1)}, Victims: victims, Force: w.chance(0.6),
+		}
+	}
+	return scheduler.Kill{Instances: victims, Wipe: w.chance(0.3)}
+}
+
+func (u *user) unfinished() []*state.Deployment {
+	return slices.DeleteFunc(slices.Collect(u.w.ledger.state.Deployments()), func(d *state.Deployment) bool { return d.Outcome != state.InProgress })
+}
+
+func (u *user) steer() scheduler.Command {
+	unfinished := u.unfinished()
+	if len(unfinished) == 0 {
+		return nil
+	}
+	move := pick(u.w.dice, scheduler.Pause, scheduler.Pause, scheduler.Resume, scheduler.Promote, scheduler.RollBack, scheduler.RollBack, scheduler.Cancel)
+	return scheduler.Steer{ID: pick(u.w.dice, unfinished...).ID, Move: move}
+}
+
+func (u *user) override() scheduler.Command {
+	return pick[scheduler.Command](u.w.dice, scheduler.ExitSafeMode{}, scheduler.KillUnknown{}, scheduler.ResetDelay{RunID: u.anyID()})
+}
+
+// operate does what the scheduler rightly waits for an operator to do.
+func (u *user) operate() {
+	w, t := u.w, u.w.leader()
+	if t == nil {
+		return
+	}
+	outlook, view := t.core.Outlook(), t.core.View()
+	for _, d := range u.unfinished() {
+		if d.Paused {
+			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Resume})
+		} else if d := view.Deployment(d.ID); d != nil && d.Outcome == state.InProgress && u.holdsAtCanary(outlook, view, d) {
+			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Promote})
+		}
+	}
+	for waiting := range outlook.Queue() {
+		if outlook.Explain(view, waiting.RunID, w.now).Sentence == "" {
+			w.fail(Soundness, "%s waits with no explanation", waiting.RunID)
+		}
+	}
+	if outlook.Status.UnknownHeld {
+		u.send(scheduler.KillUnknown{})
+	}
+	for i := range w.ledger.state.AllInstances() {
+		if i.Reservation != nil && !i.Reservation.Release && w.mesos.host(i.Host).lost {
+			u.send(scheduler.Kill{Instances: []string{i.ID}, Wipe: true})
+		}
+	}
+}
+
+func (u *user) holdsAtCanary(outlook *scheduler.Outlook, view *state.View, d *state.Deployment) bool {
+	return slices.ContainsFunc(outlook.Waits(view, d, u.w.now), func(wait scheduler.Wait) bool { return wait.Kind == scheduler.WaitCanary })
+}
