@@ -30,12 +30,28 @@ func DecodeEvent(record []byte) (*scheduler.Event, error) {
 	return event, nil
 }
 
+// DecodeCall is DecodeEvent for a call. Fields that mesos-go does not know are dropped.
+func DecodeCall(wire []byte) (*scheduler.Call, error) {
+	if err := callShape().check(wire, 0); err != nil {
+		return nil, err
+	}
+	call := new(scheduler.Call)
+	if err := call.Unmarshal(wire); err != nil {
+		return nil, err
+	}
+	return call, nil
+}
+
 // A shape gives, by field number, the shape of each field of a message that is
 // itself a message. Other entries are nil.
 type shape struct{ fields []*shape }
 
 var eventShape = sync.OnceValue(func() *shape {
 	return shapeOf(reflect.TypeFor[scheduler.Event](), map[reflect.Type]*shape{})
+})
+
+var callShape = sync.OnceValue(func() *shape {
+	return shapeOf(reflect.TypeFor[scheduler.Call](), map[reflect.Type]*shape{})
 })
 
 // shapeOf returns nil unless t is a message.
