@@ -1,0 +1,41 @@
+package recording
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+)
+
+// launchRecording returns the launch of n instances, in apps of 100 and at 10 an agent.
+// Nearly every input is a status update that changes a record and is acknowledged.
+func launchRecording(b *testing.B, n int) (file []byte, steps uint64) {
+	w := newWorld(b, Config{Limit: 1 << 40, Backlog: 1 << 40}, make([]model.AgentConfig, n/10)...)
+	var apps []string
+	for i := range n / 100 {
+		apps = append(apps, fmt.Sprintf(`{"id":"/app-%d","cmd":"serve","instances":100,"cpus":0.5,"mem":64}`, i))
+	}
+	w.deploy("[%s]", strings.Join(apps, ","))
+	if running := w.master.Stats().Running; running != n {
+		b.Fatalf("%d of %d are running", running, n)
+	}
+	w.drain()
+	return w.finish(), w.steps
+}
+
+// BenchmarkReplay reads, decides and compares, as `ekiden replay --quiet` does.
+func BenchmarkReplay(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint("launch_", n), func(b *testing.B) {
+			file, steps := launchRecording(b, n)
+			for b.Loop() {
+				if got, err := play(b, file); err != nil || got.Compared != steps {
+					b.Fatalf("compared %d of %d: %v", got.Compared, steps, err)
+				}
+			}
+			b.ReportMetric(float64(steps)*float64(b.N)/b.Elapsed().Seconds(), "inputs/s")
+			b.ReportMetric(float64(len(file))/float64(n), "file-B/launch")
+		})
+	}
+}

@@ -1,0 +1,93 @@
+package recording
+
+import (
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/replay"
+)
+
+// A scribe is the recorder's own goroutine, which encodes and writes.
+type scribe struct {
+	*Recorder
+	part    *replay.Writer
+	encoder encoder
+	// asked is set from asking for a start until one comes.
+	asked bool
+}
+
+// write empties the entries, so that a batch keeps no frame alive.
+func (s *scribe) write(batch []entry) (err error) {
+	var weight int64
+	for i := range batch {
+		switch e := &batch[i]; {
+		case e.start != nil:
+			err = s.start(e.start)
+		case e.input.Message != nil:
+			err = writeInput(s.part, e.input)
+		default:
+			if err = writeDecision(s.part, &s.encoder, e.decision); err == nil && s.part.Buffered() >= flushSize {
+				err = s.flush()
+			}
+		}
+		if err != nil {
+			return err
+		}
+		weight += batch[i].weight
+		batch[i] = entry{}
+	}
+	err = s.flush()
+	s.backlog.Add(-weight)
+	return err
+}
+
+func (s *scribe) flush() error {
+	if s.part == nil {
+		return nil
+	}
+	err := s.part.Flush()
+	if s.series.Full() && !s.asked {
+		s.asked = true
+		s.startDue.Store(true)
+	}
+	return err
+}
+
+func (s *scribe) start(p *pendingStart) (err error) {
+	if p.missed > 0 {
+		s.config.Log.Warn("the recording has a gap, because the disk fell behind", "file", s.config.Path, "steps", p.missed)
+	}
+	if s.asked = true; s.part != nil {
+		err = s.flush()
+	}
+	if err == nil && (s.part == nil || s.series.Full()) {
+		s.part, err = s.series.Rotate()
+	}
+	if err == nil && p.subscribed != nil {
+		p.Subscribed, err = p.subscribed.Marshal()
+	}
+	if err != nil {
+		return err
+	}
+	s.asked = false
+	p.write(s.part, p.at, p.view)
+	return s.flush()
+}
+
+func writeInput(w *replay.Writer, input scheduler.Input) error {
+	if m, ok := input.Message.(scheduler.Mesos); ok {
+		w.Event(input.At.Time(), m.Event.Event)
+		return nil
+	}
+	data, err := encodeMessage(input.Message)
+	if err == nil {
+		w.Input(input.At.Time(), data)
+	}
+	return err
+}
+
+func writeDecision(w *replay.Writer, e *encoder, d decision) error {
+	data, err := e.outcome(d.outcome)
+	if err == nil {
+		w.Decision(d.calls, data)
+	}
+	return err
+}
