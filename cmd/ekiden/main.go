@@ -22,6 +22,7 @@ type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the scheduler, alone or as one member of a group."`
 	Dev   devCommand   `cmd:"" help:"Run the scheduler with a built-in Mesos cluster whose tasks are local processes."`
 
+	Replay  replayCommand  `cmd:"" help:"Run the scheduler's core over a recording or a master's event stream, and show its decisions."`
 	Ping    pingCommand    `cmd:"" help:"Exit with 0 if a member answers, and with 1 if not."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -25,6 +25,7 @@ type memberFlags struct {
 	LogLevel        string `name:"logging_level" default:"info" group:"Process" help:"One of off, error, warn, info and debug."`
 	LogFormat       string `name:"logging_format" default:"text" enum:"text,json" group:"Process" help:"Either text or json."`
 
+	Record    recordFlags    `embed:"" group:"Process"`
 	HTTP      httpFlags      `embed:"" group:"API"`
 	WebUI     string         `name:"webui_url" placeholder:"URL" group:"API" help:"Link that Mesos's UI shows. Default: this member."`
 	Scheduler schedulerFlags `embed:"" group:"Scheduling"`
@@ -34,7 +35,8 @@ type memberFlags struct {
 // store, the election and the master.
 type member struct {
 	node.Config
-	door *frontDoor
+	door   *frontDoor
+	record recordFlags
 }
 
 // newMember checks the flags and opens the listeners. The caller closes the door.
@@ -54,8 +56,8 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 	for _, note := range c.notes {
 		log.Warn(note)
 	}
-	settings.Hostname, settings.WebUI = door.hostname, cmp.Or(f.WebUI, door.url())
-	m := &member{door: door, Config: node.Config{
+	settings.Hostname, settings.WebUI = door.hostname, cmp.Or(publicLink(f.WebUI), door.url())
+	m := &member{door: door, record: f.Record, Config: node.Config{
 		Listeners: door.listeners, Log: log,
 		Scheduler:    settings,
 		EventBacklog: int(f.HTTP.EventBacklog), SnapshotBytes: int(f.SnapshotBytes), ShutdownTimeout: f.ShutdownTimeout.Duration(),
@@ -159,6 +161,11 @@ func (m *member) connect(config mesosclient.Config) (err error) {
 
 // run returns when the member has stopped. state says where its store is.
 func (m *member) run(ctx context.Context, state string) error {
+	stopRecording, err := m.record.attach(m)
+	if err != nil {
+		return err
+	}
+	defer stopRecording()
 	m.Log.Info("Ekiden is starting", "version", m.API.Info.Version, "url", m.door.url(), "master", m.API.Info.Marathon.Master, "state", state)
 	if !m.door.loopback && m.API.Credentials == "" {
 		m.Log.Warn("the API has no authentication; whoever reaches it can run commands on the cluster")

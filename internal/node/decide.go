@@ -26,6 +26,9 @@ type decider struct {
 // chance, so a flood of Mesos events does not starve commands.
 func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 	defer close(d.batches)
+	if d.config.Recorder != nil {
+		defer saveOnPanic(d.config.Recorder)
+	}
 	ticks := time.NewTicker(scheduler.TickInterval)
 	defer ticks.Stop()
 	for deciding := true; deciding; {
@@ -84,6 +87,14 @@ func (d *decider) step(input scheduler.Input) scheduler.Frame {
 	frame := d.core.Step(input)
 	recorder.Frame(frame)
 	return frame
+}
+
+// saveOnPanic gets the input on which the core crashed to the disk before the process dies.
+func saveOnPanic(recorder Recorder) {
+	if cause := recover(); cause != nil {
+		recorder.Close()
+		panic(cause)
+	}
 }
 
 // handOver gives the pending steps to a committer that has asked for them.

@@ -31,6 +31,14 @@ func newMetrics(n *Node) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), scrape{n})
 	with := promauto.With(registry)
+	if recorder := n.config.Recorder; recorder != nil {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "ekiden_recording_failed", Help: "1 once an error has stopped --record."}, func() float64 {
+			if recorder.Failed() {
+				return 1
+			}
+			return 0
+		})
+	}
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}

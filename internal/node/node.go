@@ -76,6 +76,10 @@ type Recorder interface {
 	// Input comes before each step, and Frame after it.
 	Input(scheduler.Input)
 	Frame(scheduler.Frame)
+	// Close is called by the node only if the core panics, and must then save what it has.
+	Close()
+	// Failed reports, on any goroutine, whether the recorder has given up.
+	Failed() bool
 }
 
 // Node is one member. It implements api.Backend, and is safe for concurrent use.

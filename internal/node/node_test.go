@@ -345,6 +345,8 @@ type tape struct {
 func (r *tape) Begin(scheduler.Config, *scheduler.Core) { r.begun++ }
 func (r *tape) Input(input scheduler.Input)             { r.inputs = append(r.inputs, input) }
 func (r *tape) Frame(scheduler.Frame)                   { r.frames++ }
+func (r *tape) Close()                                  {}
+func (r *tape) Failed() bool                            { return false }
 
 func TestDutyOnAStandbyFollowsViewsAndReports(t *testing.T) {
 	tr, cluster, recorded := newTree(t), threeAgents(t), new(tape)
