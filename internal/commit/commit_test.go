@@ -96,7 +96,7 @@ func (w *world) asked(message scheduler.Message, groups ...string) commit.Step {
 	return step
 }
 
-var failedOver = fmt.Errorf("%w: %w", mesosclient.ErrDisconnected, &mesosclient.Refusal{Message: "Framework failed over"})
+var errFailedOver = fmt.Errorf("%w: %w", mesosclient.ErrDisconnected, &mesosclient.Refusal{Message: "Framework failed over"})
 
 // subscribedWorld has 7 entries and the open subscription "first".
 func subscribedWorld(t *testing.T) (*world, func(...commit.Step) error) {
@@ -137,7 +137,7 @@ func TestOrder(t *testing.T) {
 			return steps{w.subscribed("second"), update(mesos.Call_UNKNOWN, "/a")}
 		}, "append [/a], publish 8, second RECONCILE"},
 		{"a failover tests the fence", func(*world) steps {
-			return steps{disconnected(failedOver)}
+			return steps{disconnected(errFailedOver)}
 		}, "fence, publish 7"},
 		{"calls never reach a later subscription", func(w *world) steps {
 			return steps{update(mesos.Call_ACCEPT), disconnected(mesosclient.ErrSilentMaster), update(mesos.Call_KILL), w.subscribed("second")}
@@ -184,7 +184,7 @@ func TestRival(t *testing.T) {
 		_, run := subscribedWorld(t)
 		var err error
 		for i := range 20 {
-			step := disconnected(failedOver)
+			step := disconnected(errFailedOver)
 			step.Input.At = state.Time(0).Add(time.Duration(i) * gap)
 			if err = run(step); err != nil && i < 2 {
 				t.Errorf("gave up after %d failovers, which deposed leaders explain", i+1)

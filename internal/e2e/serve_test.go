@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
@@ -156,6 +160,42 @@ func TestHandOver(t *testing.T) {
 	}
 	if shown := group[2].Log() + string(group[2].Must(t, http.MethodGet, "/v2/info", "").Body); strings.Contains(shown, "hunter2") {
 		t.Errorf("a secret is in the log or /v2/info:\n%s", shown)
+	}
+}
+
+// A 503 says that a write was not made, and clients repeat it. Any other failure leaves them guessing.
+func TestHandOverLeavesNoWriteInDoubt(t *testing.T) {
+	options := noderig.Options{Master: mesostest.New(t, mesostest.Config{}).URL(), ZK: zkrig.Shared(t).URL(zkrig.FreshPath())}
+	group := noderig.StartGroup(t, 3, options)
+	var total int64
+	for round := range 6 {
+		leader, last := group[round%3], group[(round+2)%3]
+		var writers sync.WaitGroup
+		var written, writing atomic.Int64
+		writing.Store(math.MaxInt64)
+		for w := range 8 {
+			writers.Go(func() {
+				for i := 0; written.Load() < writing.Load() && !t.Failed(); i++ {
+					path := fmt.Sprintf("/v2/apps/r%d-w%d-%d", round, w, i)
+					if response, err := last.Do(http.MethodPut, path, sleeper(0)); response.Status == http.StatusCreated {
+						written.Add(1)
+					} else if response.Status != http.StatusServiceUnavailable {
+						t.Errorf("PUT %s: %v, %v", path, response, err)
+					}
+				}
+			})
+		}
+		noderig.Eventually(t, "writes are flowing", func() bool { return written.Load() > 20 || t.Failed() })
+		leader.Stop(t)
+		writing.Store(written.Load() + 20)
+		writers.Wait()
+		total += written.Load()
+		leader.Restart(t)
+		noderig.Eventually(t, "it stands again", func() bool { return leader.Metric("ekiden_members") == 3 })
+	}
+	var stored struct{ Apps []struct{} }
+	if group[0].Get(t, "/v2/apps", &stored); int64(len(stored.Apps)) != total {
+		t.Errorf("%d apps after %d acknowledged writes", len(stored.Apps), total)
 	}
 }
 

@@ -392,7 +392,7 @@ func TestMetricsCountTheWork(t *testing.T) {
 			t.Errorf("%s is %v, want %v", sample, got, want)
 		}
 	}
-	if commits, entries := m.Metric("ekiden_commit_seconds_count"), m.Metric("ekiden_journal_entry"); commits != entries {
-		t.Errorf("%v commits made %v entries", commits, entries)
-	}
+	noderig.Eventually(t, "each entry is counted as one commit", func() bool {
+		return m.Metric("ekiden_commit_seconds_count") == m.Metric("ekiden_journal_entry")
+	})
 }
