@@ -55,7 +55,8 @@ func (c *Core) enqueue(s *service) (alarm state.Time) {
 		} else if n == 0 {
 			s.Waiting, s.Tally = 0, placement.Tally{}
 		}
-		s.Count = n
+		// A service that was queued already has been declining offers that it had no use for.
+		s.Count, s.Refit = n, s.Refit || n > s.Count
 		c.outlook.touch(s)
 	}
 

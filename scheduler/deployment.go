@@ -87,14 +87,6 @@ func (c *Core) retarget(s *service, change func(*state.Service)) {
 	}
 }
 
-func (c *Core) dropVacated(s *service) {
-	for _, m := range c.membersOf(s) {
-		if m.vacatedDaemon() {
-			c.drop(m)
-		}
-	}
-}
-
 // progress finishes the service's action if it is done, and otherwise returns when to look again.
 func (c *Core) progress(s *service) state.Time {
 	d, now := s.deployment, c.mem.Now
@@ -212,6 +204,10 @@ func (st Steer) handle(c *Core) {
 		c.editDeployment(d, func(record *state.Deployment) {
 			record.Paused, record.Promoted, record.Resumed = st.Move == Pause, record.Promoted || st.Move == Promote, c.mem.Now
 		})
+		// Another version may now be the one to launch.
+		for _, action := range d.Steps[d.Step] {
+			c.services[action.RunID].Refit = true
+		}
 		c.touchStep(d)
 	default:
 		c.reply(Reply{Err: spec.Invalid("/move", "%q is not a way to steer a deployment.", st.Move)})

@@ -35,6 +35,9 @@ func (c *Core) ended(m *member, next *state.Instance, index int, status *mesos.T
 		}
 	case m.Retired || s.daemon() && agentGone(status):
 		c.drop(m)
+	case s.daemon():
+		m.AskAt = c.mem.Now.Add(c.config.ConfirmLaunch)
+		c.rewatch(m)
 	}
 }
 

@@ -94,9 +94,18 @@ func (c *Core) fillDaemon(round *placement.Round, s *service, d demand) int {
 		}
 		return s.freeIndex()
 	}
+	// A machine that is back under a new id shows its instance only by the reservation.
+	reserved := map[string]bool{}
+	if s.resident() {
+		for reservation := range round.Reserved() {
+			if m := c.members[reservation.InstanceID]; m != nil && m.service == s {
+				reserved[reservation.Agent.ID] = true
+			}
+		}
+	}
 	bare := func(a *offers.Agent) bool {
 		sl := slotOn(a)
-		return sl == nil || !s.resident() && sl.find(func(m *member) bool { return m.presence() != idle }) == nil
+		return sl == nil && !reserved[a.ID] || sl != nil && !s.resident() && sl.find(func(m *member) bool { return m.presence() != idle }) == nil
 	}
 	awaitsSuccessor := func(a *offers.Agent) bool {
 		sl := slotOn(a)

@@ -41,7 +41,7 @@ func (c *Core) reconcile(doubt bool) {
 	at, asked := c.mem.Now, 0
 	for instance := range c.state.AllInstances() {
 		m := c.members[instance.ID]
-		if !m.Idle() {
+		if !m.Idle() || m.vacatedDaemon() {
 			at = c.mem.Now.Add(time.Duration(asked/asksPerTick) * TickInterval)
 			asked += len(m.Tasks)
 			m.AskAt, m.Asks = at, 0
@@ -50,6 +50,10 @@ func (c *Core) reconcile(doubt bool) {
 			// A master that has just started forgets a KILL for an agent that is not back yet.
 			m.SignalAt, m.Signals = 0, 0
 			c.setUnconfirmed(m, m.presence() <= dying)
+		}
+		if c.tombstones[m.ID] != nil {
+			// Only an offer can show that the reservation is gone, and a filter may be keeping that back.
+			c.revive(m.Role)
 		}
 		c.rewatch(m)
 	}
@@ -76,8 +80,12 @@ func (c *Core) survey() {
 
 // ask names the agent, without which the master takes an unreachable task for an unknown one.
 func (c *Core) ask(m *member) {
+	if m.Idle() && !m.vacatedDaemon() {
+		m.AskAt, m.Asks = 0, 0
+		return
+	}
 	for i := range m.Tasks {
-		if task := &m.Tasks[i]; !state.Terminal(task.State) {
+		if task := &m.Tasks[i]; !state.Terminal(task.State) || i == 0 && m.Idle() {
 			c.asks = append(c.asks, ask{TaskID: mesos.TaskID{Value: task.ID}, AgentID: &mesos.AgentID{Value: m.AgentID}})
 		}
 	}

@@ -59,6 +59,7 @@ func (c *Core) useReservation(round *placement.Round, m *member, on *offers.Agen
 	case !m.Reservation.Confirmed:
 		c.update(m, confirmReservation)
 	}
+	c.reclaimVolumes(m, on)
 	d := c.demand(s)
 	if m.Retired || s.Queued == 0 || d.total() == 0 {
 		return

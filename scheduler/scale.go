@@ -26,13 +26,19 @@ func (c *Core) resize(s *service) {
 			return cmp.Or(cmp.Compare(a.Index, b.Index), byID(a, b))
 		})
 		for _, m := range suspended[:min(-excess, len(suspended))] {
-			c.update(m, func(i *state.Instance) {
-				if i.Retired = false; s.byIndex[i.Index] != nil {
-					i.Index = s.freeIndex()
-				}
-			})
+			c.reinstate(m)
 		}
 	}
+}
+
+// reinstate gives a suspended member its old slot, or else a free one.
+func (c *Core) reinstate(m *member) {
+	s := m.service
+	c.update(m, func(i *state.Instance) {
+		if i.Retired = false; s.byIndex[i.Index] != nil {
+			i.Index = s.freeIndex()
+		}
+	})
 }
 
 // candidates are slots that GROUP_BY treats alike, each stood for by its best
@@ -131,6 +137,8 @@ func (c *Core) retire(m *member, reason state.KillReason, release bool) {
 	}
 	next := m.Clone()
 	next.Retired = true
+	// If its slot was waiting for its reservation, any offer may do now.
+	m.service.Refit = m.service.Refit || m.Reservation != nil
 	if release && m.Reservation != nil {
 		reservation := *m.Reservation
 		reservation.Release = true
@@ -138,24 +146,4 @@ func (c *Core) retire(m *member, reason state.KillReason, release bool) {
 		c.revive(m.Role)
 	}
 	c.condemn(m, next, reason)
-}
-
-// trimDaemon retires a daemon's slots on agents that no longer match, and all
-// but one of those on the same agent.
-func (c *Core) trimDaemon(s *service) {
-	// A rollout first has to show that the new constraints match anything.
-	if !s.Untrimmed || s.rolling() && s.size() > 0 && (s.total.proven == 0 || s.allowance() != unlimited) {
-		return
-	}
-	s.Untrimmed = false
-	taken := map[*agent]bool{}
-	for _, index := range sortedKeys(s.byIndex) {
-		sl := s.byIndex[index]
-		m := slices.MaxFunc(sl.members, s.expendable)
-		// An attribute that changes under a running instance is no reason to kill it.
-		if taken[m.agent] || s.isOld(m) && !placement.Suits(s.target, m.agent.Agent) {
-			c.retireSlot(sl, state.Surplus)
-		}
-		taken[m.agent] = true
-	}
 }

@@ -34,6 +34,7 @@ func (c *Core) settle(s *service) {
 		c.retireAll(s)
 	case !c.holds(s):
 		c.trimDaemon(s)
+		c.retireRefused(s)
 		c.resize(s)
 		c.thinCrowds(s)
 		c.finishHandovers(s)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -207,6 +208,15 @@ func (s *slots) first(set *slotSet) *slot {
 	}
 	key, _ := set.tree.Min()
 	return s.byIndex[key.index]
+}
+
+// each yields the slots of a set, which must not change meanwhile.
+func (s *slots) each(set *slotSet) iter.Seq[*slot] {
+	return func(yield func(*slot) bool) {
+		if set.len() > 0 {
+			set.tree.Scan(func(key slotKey) bool { return yield(s.byIndex[key.index]) })
+		}
+	}
 }
 
 // find returns the first member that passes the test, or nil.

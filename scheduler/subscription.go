@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -148,13 +147,3 @@ func masterAddress(info *mesos.MasterInfo) string {
 	}
 	return info.GetHostname()
 }
-
-// onAgentRemoved frees the slots that a daemon kept for the agent.
-func (c *Core) onAgentRemoved(id string) {
-	c.outlook.forgetAgent(id, c.mem.Roles)
-	for _, m := range slices.DeleteFunc(c.agents[id].sorted(), func(m *member) bool { return !m.vacatedDaemon() }) {
-		c.drop(m)
-	}
-}
-
-func (m *member) vacatedDaemon() bool { return m.service.daemon() && m.Idle() && m.Reservation == nil }

@@ -23,6 +23,8 @@ func (c *Core) onUpdate(status *mesos.TaskStatus) {
 	}
 	if m, task := c.task(status.TaskID.Value); m != nil && recognises(&m.Tasks[task], status) {
 		c.observe(m, task, status)
+	} else if m != nil && m.vacatedDaemon() && reason(status) == mesos.REASON_RECONCILIATION && progress(status.GetState()) == 0 {
+		c.onVacated(m, status)
 	} else {
 		c.onUnknown(status, m == nil)
 	}
@@ -89,7 +91,7 @@ func (c *Core) observe(m *member, index int, status *mesos.TaskStatus) {
 	case ending != mesos.TASK_FINISHED && state.Terminal(ending):
 		c.recordFailure(m, index, status)
 		c.kill(m, state.SiblingEnded)
-	case wasExpunged && !m.Expunged && succeeded:
+	case wasExpunged && !m.Expunged && succeeded && !c.holds(m.service):
 		c.kill(m, state.Surplus)
 	}
 	c.attend(m)

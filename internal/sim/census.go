@@ -81,10 +81,7 @@ func (w *world) lackOfInstances(run *spec.Run, running []*state.Instance) string
 		return unless(len(running) == run.Instances, fmt.Sprintf("%s runs %d of %d instances", run.ID, len(running), run.Instances))
 	}
 	for _, h := range w.mesos.hosts {
-		counted := slices.ContainsFunc(run.Constraints, func(c spec.Constraint) bool {
-			return c.Operator != spec.Is && c.Operator != spec.Unlike && c.Operator != spec.Unique
-		})
-		if hosts[h.name] > 1 || hosts[h.name] == 0 && !h.lost && suits(run, h) && !counted {
+		if hosts[h.name] > 1 || hosts[h.name] == 0 && !h.lost && suits(run, h) && !counts(run) {
 			return fmt.Sprintf("the daemon %s runs %d instances on %s", run.ID, hosts[h.name], h.name)
 		}
 	}

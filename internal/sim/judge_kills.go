@@ -129,7 +129,8 @@ func (k killing) irreplaceable() string {
 		shared := k.count(k.victim.RunID, func(i *state.Instance) bool {
 			return !i.Retired && i.ID != k.victim.ID && (i.AgentID == k.victim.AgentID || i.Index == k.victim.Index)
 		})
-		return unless(shared > 0 || !suits(k.target, k.w.mesos.host(k.victim.Host)), "it is the daemon's one instance on an agent that matches")
+		displaced := k.victim.Config != k.target.ConfigVersion && counts(k.target) && k.count(k.victim.RunID, k.mayBeGood) > 0
+		return unless(shared > 0 || displaced || !suits(k.target, k.w.mesos.host(k.victim.Host)), "it is the daemon's one instance on an agent that matches")
 	}
 	others := k.count(k.victim.RunID, func(i *state.Instance) bool { return i.Index == k.victim.Index && i.Kill == nil && present(i) })
 	return unless(others > 0 && (k.succeeded() || !takenForGood(k.victim)), "nothing as good has taken its place")
@@ -141,7 +142,7 @@ func (k killing) timely() string {
 }
 
 func (k killing) whole() string {
-	return unless(slices.ContainsFunc(k.victim.Tasks, func(task state.Task) bool { return k.told[task.ID].ended }), "none of its tasks has ended")
+	return unless(slices.ContainsFunc(k.victim.Tasks, func(task state.Task) bool { return !k.w.mesos.lives(task.ID) }), "none of its tasks has ended")
 }
 
 func (k killing) keepFloor() {

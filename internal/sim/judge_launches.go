@@ -52,7 +52,7 @@ func (j *judge) keepCeiling(service *state.Service, target, stable *spec.Run, pa
 	if _, ceiling := bounds(target, n); alive > ceiling {
 		j.w.fail(Capacity, "%s has %d instances alive, and the ceiling is %d", target.ID, alive, ceiling)
 	}
-	if places := j.places(target.ID, present); places > n {
+	if places := j.places(target.ID, func(i *state.Instance) bool { return present(i) && i.Kill == nil }); places > n {
 		j.w.fail(Capacity, "%s fills %d places, and has only %d", target.ID, places, n)
 	}
 }
@@ -79,6 +79,13 @@ func (j *judge) keepHold(d *state.Deployment, target *spec.Run, launched *state.
 func suits(run *spec.Run, h *host) bool {
 	return !slices.ContainsFunc(run.Constraints, func(c spec.Constraint) bool {
 		return c.Operator == spec.Is && h.rack != c.Value || c.Operator == spec.Unlike && h.rack == c.Value
+	})
+}
+
+// counts reports whether instances on other hosts can keep the run off a host.
+func counts(run *spec.Run) bool {
+	return slices.ContainsFunc(run.Constraints, func(c spec.Constraint) bool {
+		return c.Operator == spec.MaxPer || c.Operator == spec.GroupBy || c.Operator == spec.Cluster
 	})
 }
 

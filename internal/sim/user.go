@@ -155,7 +155,7 @@ func (u *user) operate() {
 	for _, d := range u.unfinished() {
 		if d.Paused {
 			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Resume})
-		} else if d := view.Deployment(d.ID); d != nil && d.Outcome == state.InProgress && u.holdsAtCanary(outlook, view, d) {
+		} else if d := view.Deployment(d.ID); d != nil && d.Outcome == state.InProgress && !d.Promoted && u.holdsAtCanary(outlook, view, d) {
 			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Promote})
 		}
 	}
@@ -174,6 +174,10 @@ func (u *user) operate() {
 	}
 }
 
+// holdsAtCanary is also true of a daemon that waits for offers: it may match fewer agents than it has canaries.
 func (u *user) holdsAtCanary(outlook *scheduler.Outlook, view *state.View, d *state.Deployment) bool {
-	return slices.ContainsFunc(outlook.Waits(view, d, u.w.now), func(wait scheduler.Wait) bool { return wait.Kind == scheduler.WaitCanary })
+	return slices.ContainsFunc(outlook.Waits(view, d, u.w.now), func(wait scheduler.Wait) bool {
+		run := view.Run(wait.RunID)
+		return wait.Kind == scheduler.WaitCanary || wait.Kind == scheduler.WaitOffer && run != nil && run.Ext.Daemon && len(run.Constraints) > 0
+	})
 }

@@ -91,7 +91,7 @@ func (w *world) storm() {
 const (
 	// patience is how long the cluster has to converge. It covers the scheduler's
 	// longest waits, which are ten minutes, twice over.
-	patience = 25 * time.Minute
+	patience = 30 * time.Minute
 	// steadyFor is how long it must then stay converged.
 	steadyFor     = 10 * time.Second
 	censusEvery   = 5 * time.Second

@@ -101,6 +101,12 @@ func (s *Spread) On(agentID string) int {
 	return n
 }
 
+// Admits reports whether the run's constraints allow one more instance on the agent.
+func (s *Spread) Admits(agent *offers.Agent) bool {
+	hard := s.demand.hard
+	return Suits(s.demand.run, agent) && hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil
+}
+
 // Crowding is the number of instances that share the agent's value, added up over the
 // run's GROUP_BY constraints. Removing the most crowded instance, again and again, evens
 // the groups out. It is 0 for a run without GROUP_BY.

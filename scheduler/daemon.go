@@ -1,0 +1,101 @@
+package scheduler
+
+import (
+	"slices"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// A daemon's slot belongs to its agent, and a deployment waits until every slot
+// is filled. So a slot that its agent can never fill again has to be given up.
+
+// trimDaemon retires a daemon's slots on agents that no longer match, and all
+// but one of those on the same agent.
+func (c *Core) trimDaemon(s *service) {
+	// A rollout first has to show that the new constraints match anything.
+	if !s.Untrimmed || s.rolling() && s.size() > 0 && (s.total.proven == 0 || s.allowance() != unlimited) {
+		return
+	}
+	s.Untrimmed = false
+	taken := map[*agent]bool{}
+	for _, index := range sortedKeys(s.byIndex) {
+		sl := s.byIndex[index]
+		m := slices.MaxFunc(sl.members, s.expendable)
+		// An attribute that changes under a running instance is no reason to kill it.
+		if taken[m.agent] || s.isOld(m) && !placement.Suits(s.target, m.agent.Agent) {
+			c.retireSlot(sl, state.Surplus)
+		}
+		taken[m.agent] = true
+	}
+}
+
+// retireRefused gives up the slots on agents that the constraints refuse because
+// of where the other instances are. It waits until those are all good and no other slot can be filled.
+func (c *Core) retireRefused(s *service) {
+	if !s.daemon() || s.resident() || len(s.target.Constraints) == 0 || s.paused() || s.allowance() != unlimited ||
+		s.total.proven == 0 || s.total.proven < s.total.filled || s.total.dying > 0 || s.retiring > 0 {
+		return
+	}
+	var refused []*slot
+	for _, set := range [...]*slotSet{&s.vacant, &s.handover} {
+		for sl := range s.each(set) {
+			m := sl.find(func(m *member) bool { return m.presence() == idle || m.presence() == active && s.isOld(m) })
+			if m == nil {
+				continue
+			}
+			if c.spread(s, s.target).Admits(m.agent.Agent) {
+				return
+			}
+			refused = append(refused, sl)
+		}
+	}
+	for _, sl := range refused {
+		c.retireSlot(sl, state.Surplus)
+	}
+}
+
+func (m *member) vacatedDaemon() bool { return m.service.daemon() && m.Idle() && m.Reservation == nil }
+
+func (c *Core) dropVacated(s *service) {
+	for _, m := range c.membersOf(s) {
+		if m.vacatedDaemon() {
+			c.drop(m)
+		}
+	}
+}
+
+// onAgentRemoved frees the slots that daemons kept for the agent.
+func (c *Core) onAgentRemoved(id string) {
+	c.outlook.forgetAgent(id, c.mem.Roles)
+	for _, m := range slices.DeleteFunc(c.agents[id].sorted(), func(m *member) bool { return !m.vacatedDaemon() }) {
+		c.drop(m)
+	}
+}
+
+// onVacated takes Mesos's answer about an ended task as news of its agent, whose removal we may have missed.
+func (c *Core) onVacated(m *member, status *mesos.TaskStatus) {
+	if agentGone(status) || status.GetState() == mesos.TASK_UNREACHABLE {
+		c.drop(m)
+	} else {
+		m.AskAt, m.Asks = 0, 0
+		c.rewatch(m)
+	}
+}
+
+// reclaimVolumes gives a daemon's suspended instance a slot again when its agent is offered.
+func (c *Core) reclaimVolumes(m *member, on *offers.Agent) {
+	s := m.service
+	if s.suspended[m.ID] == nil || !s.daemon() || s.target.Instances == 0 || c.holds(s) || !placement.Suits(s.target, on) {
+		return
+	}
+	for _, a := range [...]*agent{m.agent, c.agents[on.ID]} {
+		if a != nil && slices.ContainsFunc(a.members, func(other *member) bool { return other.service == s && !other.Retired }) {
+			return
+		}
+	}
+	c.reinstate(m)
+}
