@@ -173,9 +173,9 @@ func earlier(a, b time.Time) time.Time {
 // takeOff starts the check that has been due the longest.
 func (p *Prober) takeOff(ctx context.Context, now time.Time) (*check, context.Context) {
 	c := heap.Pop(&p.waiting).(*check)
-	if missed := now.Sub(c.due) / c.interval; missed > 0 {
-		p.missed.Add(float64(missed))
-		c.due = c.due.Add(missed * c.interval)
+	if missed := now.Sub(c.due).Truncate(c.interval); missed > 0 {
+		p.missed.Add(float64(missed / c.interval))
+		c.due = c.due.Add(missed)
 	}
 	c.started = now
 	ctx, c.cancel = context.WithCancel(ctx)
