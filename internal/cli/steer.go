@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net/url"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+)
+
+// Steering is the argument of the commands that act on a deployment.
+type Steering struct {
+	Target target `arg:"" name:"id" help:"A deployment, or an app, pod or group that it changes."`
+}
+
+// steer returns the deployment as the move leaves it.
+func (s Steering) steer(ctx context.Context, c *client, move scheduler.Move) (wire.Deployment, error) {
+	id, err := c.activeDeployment(ctx, s.Target)
+	if err != nil {
+		return wire.Deployment{}, err
+	}
+	return c.move(ctx, id, move)
+}
+
+func (c *client) move(ctx context.Context, id string, move scheduler.Move) (wire.Deployment, error) {
+	return post[wire.Deployment](ctx, c, v1+"/deployments/"+id+"/"+string(move), nil, nil)
+}
+
+// Proceeding is a command that lets a deployment go on, and waits for it.
+type Proceeding struct {
+	Steering `embed:""`
+	Waiting  `embed:""`
+}
+
+func (p *Proceeding) proceed(ctx context.Context, t *Terminal, move scheduler.Move) error {
+	return p.run(t, func(s session) error {
+		d, err := p.steer(ctx, s.client, move)
+		if err != nil {
+			return err
+		}
+		return p.await(ctx, s, nil, d.ID)
+	})
+}
+
+// Halting is a command that stops a deployment.
+type Halting struct {
+	Steering `embed:""`
+	Remote   `embed:""`
+}
+
+func (h *Halting) halt(ctx context.Context, t *Terminal, move scheduler.Move, done string) error {
+	return h.run(t, func(s session) error {
+		d, err := h.steer(ctx, s.client, move)
+		if err != nil {
+			return err
+		}
+		s.linef("Deployment %s of %s is %s.", d.ID, abridge(d.Affected, d.NumAffected), done)
+		return s.document(d)
+	})
+}
+
+type (
+	promoteCommand struct{ Proceeding }
+	resumeCommand  struct{ Proceeding }
+	pauseCommand   struct{ Halting }
+	cancelCommand  struct{ Halting }
+	waitCommand    struct{ Proceeding }
+)
+
+func (c *promoteCommand) Run(ctx context.Context, t *Terminal) error {
+	return c.proceed(ctx, t, scheduler.Promote)
+}
+
+func (c *resumeCommand) Run(ctx context.Context, t *Terminal) error {
+	return c.proceed(ctx, t, scheduler.Resume)
+}
+
+func (c *pauseCommand) Run(ctx context.Context, t *Terminal) error {
+	return c.halt(ctx, t, scheduler.Pause, "paused")
+}
+
+func (c *cancelCommand) Run(ctx context.Context, t *Terminal) error {
+	return c.halt(ctx, t, scheduler.Cancel, "cancelled")
+}
+
+func (c *waitCommand) Run(ctx context.Context, t *Terminal) error {
+	return c.run(t, func(s session) error {
+		id, err := c.latest(ctx, s.client)
+		if errors.Is(err, errNoDeployment) {
+			s.linef("Nothing to wait for: %v.", err)
+			return c.await(ctx, s, nil)
+		} else if err != nil {
+			return err
+		}
+		return c.await(ctx, s, nil, id)
+	})
+}
+
+// latest takes an app's last deployment even if it has ended, and for an
+// app that was rolled back, the one that failed. The outcome then does not
+// depend on when the wait begins.
+func (c *waitCommand) latest(ctx context.Context, client *client) (string, error) {
+	if c.Target.deployment != "" {
+		return c.Target.deployment, nil
+	}
+	page, err := client.deployments(ctx, url.Values{"service": {string(c.Target.id)}}, 1)
+	switch {
+	case err != nil:
+		return "", err
+	case len(page.Items) == 0:
+		return client.activeDeployment(ctx, c.Target)
+	case page.Items[0].Reverts != "":
+		return page.Items[0].Reverts, nil
+	default:
+		return page.Items[0].ID, nil
+	}
+}
