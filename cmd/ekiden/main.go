@@ -14,10 +14,12 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/ekiden-mesos/ekiden/internal/cli"
 )
 
 // commands is the command line. A command's Run method may ask for a
-// context.Context, which ends with SIGINT or SIGTERM, and a *console.
+// context.Context, which ends with SIGINT or SIGTERM, a *console and a *cli.Terminal.
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the scheduler, alone or as one member of a group."`
 	Dev   devCommand   `cmd:"" help:"Run the scheduler with a built-in Mesos cluster whose tasks are local processes."`
@@ -25,6 +27,8 @@ type commands struct {
 	Replay  replayCommand  `cmd:"" help:"Run the scheduler's core over a recording or a master's event stream, and show its decisions."`
 	Ping    pingCommand    `cmd:"" help:"Exit with 0 if a member answers, and with 1 if not."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+
+	Client cli.Commands `embed:""`
 }
 
 // console is the process as a command sees it.
@@ -48,7 +52,7 @@ func run(ctx context.Context, args []string, c *console) int {
 	parsed, err := parse(new(commands), args, c)
 	if err == nil {
 		parsed.BindTo(ctx, (*context.Context)(nil))
-		err = parsed.Run(c)
+		err = parsed.Run(c, cli.NewTerminal(c.stdin, c.stdout, c.stderr))
 	}
 	if err != nil {
 		fmt.Fprintln(c.stderr, "ekiden:", err)
