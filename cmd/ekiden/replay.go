@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/ekiden-mesos/ekiden/internal/recording"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -21,7 +22,7 @@ type replayCommand struct {
 	JSON  bool     `name:"json" help:"Print one JSON object a line."`
 	App   string   `placeholder:"ID" help:"Show only what concerns this app, pod or group."`
 	Task  string   `placeholder:"ID" help:"Show only what concerns tasks and instances whose id contains this."`
-	All   bool     `xor:"mode" help:"Also show the ticks, heartbeats and reports that changed nothing."`
+	All   bool     `xor:"mode" help:"Also show the ticks, heartbeats and reports that changed nothing, and each change to a shard."`
 	Quiet bool     `xor:"mode" short:"q" help:"Show only the result."`
 	State *uint64  `xor:"mode" placeholder:"STEP" help:"Show the state after this step instead of a timeline."`
 	Strip string   `xor:"mode" placeholder:"OUT" help:"Write a copy without environment values and secrets, for a bug report."`
@@ -40,6 +41,9 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 		return unreplayable{err}
 	}
 	defer file.Close()
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(recording.GCPercent))
+	}
 	if r.Strip != "" {
 		err = r.strip(ctx, file, c)
 	} else {

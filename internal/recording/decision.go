@@ -41,15 +41,20 @@ func decisionOf(frame *scheduler.Frame) decision {
 }
 
 // An encoder reuses its memory, so each result lasts until the next.
-type encoder struct{ entry, data []byte }
+type encoder struct{ data []byte }
 
 func (e *encoder) outcome(o outcome) (data []byte, err error) {
 	if len(o.changes) == 0 && o.refusal == "" {
 		return nil, nil
 	}
-	e.entry, err = state.AppendEntry(e.entry[:0], o.changes...)
-	e.data = append(protowire.AppendString(e.data[:0], o.refusal), e.entry...)
+	const usualChange = 256
+	e.data, err = state.AppendEntry(slices.Grow(e.head(o), usualChange*len(o.changes)), o.changes...)
 	return e.data, err
+}
+
+func (e *encoder) head(o outcome) []byte {
+	e.data = append(protowire.AppendString(e.data[:0], o.refusal), state.Format)
+	return e.data
 }
 
 // matches reports whether d encodes to exactly these bytes.
@@ -59,8 +64,20 @@ func (e *encoder) matches(d decision, calls [][]byte, stored []byte) bool {
 		e.data, err = call.Append(e.data[:0])
 		return err == nil && bytes.Equal(e.data, wire)
 	})
-	data, err := e.outcome(d.outcome)
-	return sameCalls && err == nil && bytes.Equal(data, stored)
+	if len(stored) == 0 {
+		return sameCalls && len(d.changes) == 0 && d.refusal == ""
+	}
+	// One change at a time, because the entry of a large launch is megabytes.
+	rest, same := bytes.CutPrefix(stored, e.head(d.outcome))
+	for i := 0; same && i < len(d.changes); i++ {
+		entry, err := state.AppendEntry(e.data[:0], d.changes[i])
+		if err != nil {
+			return false
+		}
+		e.data = entry
+		rest, same = bytes.CutPrefix(rest, entry[1:])
+	}
+	return sameCalls && same && len(rest) == 0
 }
 
 func decodeOutcome(data []byte) (o outcome, err error) {

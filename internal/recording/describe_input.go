@@ -71,7 +71,7 @@ func describeStart(c *cue) string {
 func describeEvent(event *offers.Event, newer []string) []Line {
 	lines := []Line{inputLine("%s", replay.DescribeEvent(event.Event))}
 	if len(newer) > 0 {
-		lines[0].Text += fmt.Sprintf(" [read as %d: %s]", replay.NewerValue, strings.Join(newer, ", "))
+		lines[0].Text += fmt.Sprintf(" [names newer than this release, read as %d: %s]", replay.NewerValue, strings.Join(newer, ", "))
 	}
 	if event.Update != nil {
 		lines[0] = lines[0].about(event.Update.Status.TaskID.Value)
@@ -115,7 +115,7 @@ func describeResources(resources []mesos.Resource) string {
 }
 
 func describeReport(r scheduler.Report) []Line {
-	lines := []Line{inputLine("report from %s, round %d%s", r.Member, r.Round, when(len(r.Claims) > 0, fmt.Sprintf(", claims tokens %d", r.Claims)))}
+	lines := []Line{inputLine("report from %s, round %d%s", r.Member, r.Round, when(len(r.Claims) > 0, fmt.Sprintf(", tokens claimed: %d", len(r.Claims))))}
 	for _, v := range r.Verdicts {
 		verdict := "passes"
 		if !v.Health.Alive() {

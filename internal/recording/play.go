@@ -12,8 +12,14 @@ import (
 	"github.com/ekiden-mesos/ekiden/streams"
 )
 
-// readAhead is how many steps are decoded while the core works on earlier ones.
-const readAhead = 256
+const (
+	// GCPercent suits a process that only replays: nearly all that it allocates lasts for one step.
+	GCPercent = 400
+	// Steps are decoded while the core works on earlier ones, in batches that end at either limit.
+	batchSteps = 256
+	batchBytes = 64 << 10
+	readAhead  = 8
+)
 
 // ErrNotCapture is the answer to options that only a capture can take.
 var ErrNotCapture = errors.New("a recording brings its own definitions and role")
@@ -83,9 +89,24 @@ func Play(ctx context.Context, src io.Reader, options Options) (Summary, error) 
 	} else if options.Role != "" || options.Apps != nil {
 		return p.summary, ErrNotCapture
 	}
-	cues := streams.From(func(context.Context) (*cue, error) { return next() })
-	err = streams.Batch(cues, readAhead).Run(ctx, p.playAll)
+	err = streams.Buffer(batches(next), readAhead).Run(ctx, p.playAll)
 	return p.summary, err
+}
+
+func batches(next func() (*cue, error)) streams.Stream[[]*cue] {
+	var err error
+	return streams.From(func(context.Context) (batch []*cue, _ error) {
+		for err == nil && len(batch) < batchSteps && (batch == nil || batch[len(batch)-1].Offset-batch[0].Offset < batchBytes) {
+			var c *cue
+			if c, err = next(); err == nil {
+				batch = append(batch, c)
+			}
+		}
+		if batch == nil {
+			return nil, err
+		}
+		return batch, nil
+	})
 }
 
 type player struct {

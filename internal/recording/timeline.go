@@ -22,7 +22,7 @@ const maxExplained = 10
 type Timeline struct {
 	Filter Filter
 	JSON   bool
-	// All shows the ticks, heartbeats and reports that changed nothing.
+	// All shows the ticks, heartbeats and reports that changed nothing, and each change to a shard.
 	All bool
 	out *bufio.Writer
 }
@@ -91,8 +91,16 @@ func (t *Timeline) consequences(m *Moment, decided decision) (lines []Line) {
 	if decided.refusal != "" {
 		lines = append(lines, refusalLine(decided.refusal))
 	}
+	folded := 0
 	for _, change := range decided.changes {
-		lines = append(lines, describeChange(change))
+		if !t.All && bookkeeping(change) {
+			folded++
+		} else {
+			lines = append(lines, describeChange(change))
+		}
+	}
+	if folded > 0 {
+		lines = append(lines, linef(ChangeLine, "changes to shards and their tokens: %d", folded))
 	}
 	d := describerOf(m)
 	for _, call := range decided.calls {
@@ -106,6 +114,13 @@ func (t *Timeline) consequences(m *Moment, decided decision) (lines []Line) {
 		lines = append(lines, t.waits(m, maxExplained)...)
 	}
 	return lines
+}
+
+// bookkeeping is true for the records that a change of members writes by the dozen.
+func bookkeeping(change state.Change) bool {
+	_, shard := change.Record.(*state.Shard)
+	token, isToken := change.Record.(*state.Token)
+	return shard || isToken && token.RunID == ""
 }
 
 func describerOf(m *Moment) (d describer) {

@@ -32,8 +32,8 @@ func TestTheTimelineTellsInputsDecisionsAndReasons(t *testing.T) {
 	contains(t, text, "start of a recording by 127.0.0.1:8080, term 7, release test",
 		"< put /shop/web: 2 x cpus:0.5 mem:64 in role web", "> LAUNCH shop_web.instance-", "> LAUNCH_GROUP executor instance-pod.",
 		"> RESERVE on", "> CREATE on", "> DESTROY on", ": InsufficientCpus", "? /huge has 1 to launch", "killed: requested",
-		"x refused: ", "> RECONCILE pod.", "< inverse offer", ": AgentMaintenance", "! deployment_ended", `bad \xff\x1b[2J`)
-	lacks(t, text, "\x1b", "\xff", "%!")
+		"x refused: ", "> RECONCILE pod.", "< inverse offer", ": AgentMaintenance", "! deployment_ended", "changes to shards and their tokens: 128", `bad \xff\x1b[2J`)
+	lacks(t, text, "\x1b", "\xff", "%!", "= shard")
 	steps := func(text string) uint64 { return uint64(strings.Count(text, "\n#")) }
 	if all := timeline(t, file, Options{}, func(t *Timeline) { t.All = true }); steps(all) != w.steps || steps(text) >= w.steps {
 		t.Errorf("of %d steps, %d are shown, and %d with All", w.steps, steps(text), steps(all))

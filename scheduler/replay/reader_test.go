@@ -68,7 +68,7 @@ func drawRecording(t *rapid.T) (file []byte, steps []replay.Step, flushed map[in
 	var out bytes.Buffer
 	w, flushed := replay.NewWriter(&out), map[int]int{}
 	data := func() []byte {
-		return bytes.Repeat(rapid.SliceOfN(rapid.Byte(), 0, 9).Draw(t, "data"), rapid.SampledFrom([]int{1, 1, 1, 1, 1, 1, 1, 50_000}).Draw(t, "copies"))
+		return bytes.Repeat(rapid.SliceOfN(rapid.Byte(), 0, 9).Draw(t, "data"), rapid.SampledFrom([]int{1, 1, 1, 1, 1, 1, 1, 100_000}).Draw(t, "copies"))
 	}
 	for last := rapid.IntRange(0, 8).Draw(t, "steps"); len(steps) <= last; {
 		step := replay.Step{At: time.UnixMilli(rapid.Int64Range(0, 1<<42).Draw(t, "at"))}

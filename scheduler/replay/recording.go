@@ -80,19 +80,25 @@ func (r *recording) readInput(step *Step, record []byte) error {
 // readDecision leaves any failure for the next step, since this one's input is whole.
 func (r *recording) readDecision(step *Step) {
 	var calls [][]byte
-	for {
+	var pieces []byte
+	for begun := false; ; begun = true {
 		record, err := r.record()
 		switch {
-		case err != nil && calls == nil:
+		case err != nil && !begun:
 			r.err = err
 		case err != nil:
 			r.err = r.unfinished(err)
 		case record[0] == callRecord:
 			calls = append(calls, r.keep(record[1:]))
 			continue
+		case record[0] == pieceRecord:
+			pieces = append(pieces, record[1:]...)
+			continue
+		case record[0] == outcomeRecord && pieces != nil:
+			step.Decided, step.Calls, step.Outcome = true, calls, append(pieces, record[1:]...)
 		case record[0] == outcomeRecord:
 			step.Decided, step.Calls, step.Outcome = true, calls, r.keep(record[1:])
-		case calls == nil:
+		case !begun:
 			r.held = record
 		default:
 			r.err = r.damaged(errors.New("a decision has no end"))

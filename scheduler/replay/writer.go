@@ -22,7 +22,7 @@ import (
 const (
 	// Format is the version that this release writes. It reads all earlier ones.
 	Format = 1
-	// MaxRecord is the size in bytes of the largest input, call or outcome.
+	// MaxRecord is the size in bytes of the largest input or call.
 	MaxRecord = 256 << 20
 
 	magic     = "ekiden recording "
@@ -36,6 +36,7 @@ const (
 	eventRecord   = 'E' // a time and a protobuf event
 	inputRecord   = 'I' // a time and the framework's bytes
 	callRecord    = 'C' // a protobuf call, part of the next outcome
+	pieceRecord   = 'o' // the first or next piece of a long outcome
 	outcomeRecord = 'O' // the framework's bytes; it ends a step
 )
 
@@ -93,6 +94,9 @@ func (w *Writer) Decision(calls []mesosclient.Call, outcome []byte) {
 		record, err := call.Append(w.begin(callRecord))
 		w.fail(err)
 		w.add(record)
+	}
+	for ; len(outcome) > blockSize; outcome = outcome[blockSize:] {
+		w.add(append(w.begin(pieceRecord), outcome[:blockSize]...))
 	}
 	w.add(append(w.begin(outcomeRecord), outcome...))
 }
