@@ -80,6 +80,10 @@ func Start(t testing.TB, opts Options) *Cluster {
 	for range masters {
 		c.addMaster(t, masters/2+1, opts.MasterFlags)
 	}
+	// A leader needs only a quorum, and would take that with it if it died before the rest had joined.
+	for _, m := range c.Masters {
+		await(t, m.name+" to join the replicated log", m.voting)
+	}
 	c.Leader(t)
 	for _, agent := range opts.Agents {
 		c.spawnAgent(t, agent)

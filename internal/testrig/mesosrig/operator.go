@@ -2,6 +2,7 @@ package mesosrig
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -44,6 +45,17 @@ func (m *Master) call(call *master.Call) (*master.Response, error) {
 	}
 	var response master.Response
 	return &response, response.Unmarshal(body)
+}
+
+// voting says whether the master's replica of the log counts towards a quorum.
+func (m *Master) voting() bool {
+	reply, err := client.Get("http://" + m.Addr + "/metrics/snapshot?timeout=1secs")
+	if err != nil {
+		return false
+	}
+	defer func() { _ = reply.Body.Close() }()
+	var metrics map[string]float64
+	return json.NewDecoder(reply.Body).Decode(&metrics) == nil && metrics["registrar/log/recovered"] == 1
 }
 
 // Leader waits until a master that is neither killed nor frozen leads and has recovered.
