@@ -25,6 +25,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - path: mesosclient/mesostest/ # it answers in the master's own words, capitals and all
+        text: ST1005
 
 formatters:
   enable:
