@@ -39,6 +39,7 @@ var parameterTexts = map[string]string{
 	"group":         "A group's id; the default is the root",
 	"host":          "Only tasks on this host",
 	"id":            "Only apps whose id contains this, in any case",
+	"instances":     "The new count; required",
 	"label":         "A selector such as `a,b==x,c!=y,d in (x,y),e notin (x)`",
 	"limit":         "The most items to return; 100 by default",
 	"offset":        "Where to start: in a list, in items; in a log, in bytes, from the end if negative",
@@ -57,7 +58,7 @@ func queryParameter(name string) openapi.Parameter {
 	switch {
 	case switches[name]:
 		schema.Type = "boolean"
-	case name == "offset" || name == "limit":
+	case name == "offset" || name == "limit" || name == "instances":
 		schema.Type = "integer"
 	case name == "embed" || name == "event_type" || name == "status":
 		schema = &openapi.Schema{Type: "array", Items: schema}

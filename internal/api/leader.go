@@ -36,6 +36,7 @@ func (s *Server) onLeader(r *request) (*response, error) {
 		cluster, leader := s.backend.Context(), s.backend.Roster().Leader
 		switch {
 		case cluster.Leader && cluster.LeaderReady:
+			r.out.Header().Set(leaderHeader, s.config.Scheme+"://"+s.config.Member)
 			answer, err = r.route.handle(s, r)
 		case cluster.Leader || leader == s.config.Member:
 			// This member is about to lead, or has just ceased to.
@@ -67,12 +68,16 @@ func pause(ctx context.Context, d time.Duration) (whole bool) {
 // forward fails with election.ErrNotLeader if the request may be sent again.
 func (s *Server) forward(r *request, leader string) (*response, error) {
 	ctx, stop := s.whileLeading(r, leader)
-	headless := context.AfterFunc(r.ctx, stop)
+	disarm := context.AfterFunc(r.ctx, stop)
 	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		// net/http looks for a second connection only if it wrote nothing to the first.
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
 
 	reply, err := s.send(ctx, r, leader)
-	headless()
+	disarm()
 	if err != nil {
 		stop()
 		if !connected.Load() || r.Method == http.MethodGet || r.Method == http.MethodHead {

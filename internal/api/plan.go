@@ -18,7 +18,7 @@ func (s *Server) plan(r *request) (*response, error) { return s.define(r, true) 
 func (s *Server) apply(r *request) (*response, error) { return s.define(r, false) }
 
 func (s *Server) define(r *request, dryRun bool) (*response, error) {
-	c, err := s.deploy(r, func(c *change) (err error) {
+	return s.deployPlan(r, func(c *change) (err error) {
 		c.DryRun = dryRun
 		if bytes.HasPrefix(bytes.TrimSpace(r.body), []byte("[")) {
 			err = c.forEach(r.body, c.define)
@@ -30,6 +30,36 @@ func (s *Server) define(r *request, dryRun bool) (*response, error) {
 		}
 		return err
 	})
+}
+
+func (s *Server) scale(r *request) (*response, error) {
+	instances, err := r.number("instances", -1, 0, spec.MaxInstances)
+	if err != nil {
+		return nil, err
+	}
+	if instances < 0 {
+		return nil, refuse(http.StatusBadRequest, "The parameter instances is required.")
+	}
+	return s.deployPlan(r, func(c *change) error {
+		run, err := findRun(c.view, r.id())
+		if err != nil {
+			return err
+		}
+		return c.put(run.Scaled(int(instances)), nil, nil)
+	})
+}
+
+func (s *Server) restart(r *request) (*response, error) {
+	return s.deployPlan(r, func(c *change) error {
+		run, err := findRun(c.view, r.id())
+		c.Restart = []string{r.id()}
+		return c.put(run, nil, err) // so that the reply has the new version
+	})
+}
+
+// deployPlan is deploy for the routes that answer with a wire.Plan.
+func (s *Server) deployPlan(r *request, build func(*change) error) (*response, error) {
+	c, err := s.deploy(r, build)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +133,8 @@ func describeChange(view *state.View, old, next *spec.Run) wire.Change {
 		return change
 	case old == nil:
 		change.Effect = wire.Create
+	case old.ConfigVersion != next.ConfigVersion:
+		change.Effect, change.From = wire.Restart, old.Instances
 	default:
 		change.Effect, change.From = effects[spec.Compare(old, next)], old.Instances
 	}

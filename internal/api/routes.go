@@ -162,6 +162,8 @@ func releaseRoutes() []*route {
 		read("/ekiden/v1/logs/{taskId}", "Read a task's output", (*Server).getLog, "file offset", wire.Log{}),
 		write("POST /ekiden/v1/plan", "Show what apply would do", (*Server).plan, "force strict", definitions, answers{200: wire.Plan{}}),
 		write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", (*Server).apply, "force strict", definitions, answers{200: wire.Plan{}}),
+		write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", (*Server).scale, "instances force", nil, answers{200: wire.Plan{}}),
+		write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", (*Server).restart, "force", nil, answers{200: wire.Plan{}}),
 		read("/ekiden/v1/deployments", "List deployments, ended ones too", (*Server).getHistory, "service active"+page, wire.Page[wire.Deployment]{}),
 		read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", (*Server).getDeployment, "", wire.DeploymentDetail{}).with(leaderOnly),
 	}

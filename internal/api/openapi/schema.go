@@ -98,9 +98,16 @@ func (d *Document) describeStruct(t reflect.Type, way direction) *Schema {
 }
 
 func (d *Document) addFields(schema *Schema, t reflect.Type, way direction) {
-	for _, field := range reflect.VisibleFields(t) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "-" || !field.IsExported() || field.Anonymous && name == "" {
+		if field.Anonymous && name == "" {
+			d.addFields(schema, field.Type, way)
+			continue
+		}
+		if name == "-" || !field.IsExported() {
 			continue
 		}
 		name = cmp.Or(name, field.Name)

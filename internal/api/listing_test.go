@@ -1,0 +1,130 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// fetch asks a server directly.
+func fetch(s *Server, line, body, encoding string) *httptest.ResponseRecorder {
+	method, path, _ := strings.Cut(line, " ")
+	call, out := httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)), httptest.NewRecorder()
+	call.Header.Set("Accept-Encoding", encoding)
+	s.ServeHTTP(out, call)
+	return out
+}
+
+func manyApps(apps, instances int) string {
+	list := make([]string, apps)
+	for i := range list {
+		list[i] = fmt.Sprintf(`{"id":"/g%d/a%d","cmd":"x","instances":%d,"cpus":0.01,"mem":1}`, i%3, i, instances)
+	}
+	return "[" + strings.Join(list, ",") + "]"
+}
+
+func TestCachedListingsEqualFreshOnes(t *testing.T) {
+	c := newCluster(t)
+	c.apply(manyApps(60, 1))
+	paths := []string{"/v2/apps?embed=apps.failures", "/v2/apps", "/v2/apps?id=a1", "/v2/tasks", "/v2/tasks?status=staging", "/v2/apps/g1/*", "/v2/groups/g1/apps"}
+	changes := []string{`{"cmd":"x","instances":0}`, `{"cmd":"x","instances":33,"cpus":0.01,"mem":1}`, `{"cmd":"fail","instances":1}`, `{"cmd":"slow","instances":1}`}
+	rapid.Check(t, func(rt *rapid.T) {
+		i := rapid.IntRange(0, 70).Draw(rt, "app")
+		app := fmt.Sprintf("/v2/apps/g%d/a%d", i%3, i)
+		switch rapid.IntRange(0, 3).Draw(rt, "action") {
+		case 0:
+			fetch(c.server, "DELETE "+app, "", "")
+		case 1:
+			fetch(c.server, "DELETE "+app+"/tasks", "", "")
+		case 2:
+			c.pass(time.Second)
+		default:
+			fetch(c.server, "PUT "+app+"?force=true", rapid.SampledFrom(changes).Draw(rt, "change"), "")
+		}
+		line := "GET " + rapid.SampledFrom(paths).Draw(rt, "path")
+		want, got := fetch(New(c.member, c.server.config), line, "", ""), fetch(c.server, line, "", "gzip")
+		text := got.Body.String()
+		if got.Header().Get("Content-Encoding") == "gzip" {
+			text = gunzip(t, text)
+		}
+		if got.Code != http.StatusOK || text != want.Body.String() || !json.Valid([]byte(text)) {
+			rt.Fatalf("%s: %d %s\nwant %s", line, got.Code, text, want.Body)
+		}
+	})
+}
+
+func TestAListingRewritesOnlyWhatChanged(t *testing.T) {
+	c := newCluster(t)
+	c.apply(manyApps(3, blockInstances))
+	var written []string
+	all := query{key: "all", apps: appsIn(spec.Root, nil), write: func(buf []byte, _ *state.View, app *spec.Run) []byte {
+		written = append(written, app.ID)
+		return buf
+	}}
+	list := func() []string {
+		written = nil
+		_, err := c.server.list(&request{ctx: t.Context()}, all)
+		c.must(err)
+		return written
+	}
+	equal(t, "at first", len(list()), 3)
+	equal(t, "with no change", list(), nil)
+	c.onMesos(func(m *model.Master) error { return m.ExitTask(c.master.Tasks()[0].ID, 1) })
+	c.settle()
+	equal(t, "after one task was replaced", len(list()), 1)
+}
+
+func TestWaitingRequestsShareARoundThatBeganAfterThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, reads := &listing{turn: make(chan struct{}, 1)}, 0
+		read := func(context.Context) (*state.View, error) {
+			reads++
+			time.Sleep(time.Second)
+			return state.New().Freeze(), nil
+		}
+		var requests sync.WaitGroup
+		bodies := make([]*body, 10)
+		for i := range bodies {
+			requests.Go(func() { bodies[i], _ = l.answer(t.Context(), query{apps: appsIn(spec.Root, nil)}, read) })
+			synctest.Wait()
+		}
+		requests.Wait()
+		equal(t, "views read", reads, 2)
+		equal(t, "the second got the first's answer", bodies[1] == bodies[0], false)
+		equal(t, "the last got the second's answer", bodies[9] == bodies[1], true)
+	})
+}
+
+func TestListingsAreBoundedAndExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var cache listings
+		size := func() int {
+			cache.mu.Lock()
+			defer cache.mu.Unlock()
+			return len(cache.byKey)
+		}
+		for i := range 100 {
+			cache.get(fmt.Sprint(i))
+			time.Sleep(time.Millisecond)
+		}
+		equal(t, "after many queries", size(), maxListings)
+		huge := cache.get("huge")
+		cache.account(huge, 2*maxListingBytes)
+		equal(t, "after a huge one", [2]bool{size() == 1, cache.get("huge") == huge}, [2]bool{true, true})
+		time.Sleep(listingIdle + time.Second)
+		equal(t, "after a while", size(), 0)
+	})
+}
