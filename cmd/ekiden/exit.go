@@ -8,6 +8,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/commit"
+	"github.com/ekiden-mesos/ekiden/internal/migrate"
 	"github.com/ekiden-mesos/ekiden/internal/node"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
@@ -19,6 +20,7 @@ import (
 // The exit codes. Those from 100 up are Marathon's for the same trouble.
 const (
 	exitFailure          = 1
+	exitIncomplete       = 2
 	exitStore            = 100
 	exitLostLeadership   = 103
 	exitSteppedDown      = 105
@@ -40,6 +42,7 @@ var exitCodes = []struct {
 	{scheduler.ErrNoFrameworkID, exitNoFrameworkID},
 	{mesosclient.ErrFrameworkRemoved, exitFrameworkRemoved},
 	{commit.ErrRival, exitMesosRefused},
+	{migrate.ErrMarathonSubscribed, exitMesosRefused},
 	{errCannotListen, exitCannotListen},
 	{store.ErrDamaged, exitStore},
 	{store.ErrNewerFormat, exitStore},

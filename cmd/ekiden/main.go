@@ -24,7 +24,13 @@ type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the scheduler, alone or as one member of a group."`
 	Dev   devCommand   `cmd:"" help:"Run the scheduler with a built-in Mesos cluster whose tasks are local processes."`
 
-	Replay  replayCommand  `cmd:"" help:"Run the scheduler's core over a recording or a master's event stream, and show its decisions."`
+	Replay replayCommand `cmd:"" help:"Run the scheduler's core over a recording or a master's event stream, and show its decisions."`
+
+	Import  importCommand  `cmd:"" help:"Read a running Marathon into a backup, for a takeover."`
+	Backup  backupCommand  `cmd:"" help:"Save the state to a file."`
+	Restore restoreCommand `cmd:"" help:"Load a backup into a store that has no running member."`
+	State   stateCommand   `cmd:"" help:"Inspect or repair a store or a backup without a scheduler."`
+
 	Ping    pingCommand    `cmd:"" help:"Exit with 0 if a member answers, and with 1 if not."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 

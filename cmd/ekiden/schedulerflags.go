@@ -14,7 +14,7 @@ import (
 type schedulerFlags struct {
 	FrameworkName   string  `name:"framework_name" placeholder:"NAME" help:"Name to register with. Default: the stored name, or marathon."`
 	MesosUser       string  `name:"mesos_user" placeholder:"USER" help:"User that tasks run as if they name none. It is fixed when the framework first registers. Default: this process's."`
-	MesosRole       string  `name:"mesos_role" default:"*" help:"Role of apps that name none."`
+	MesosRole       string  `name:"mesos_role" placeholder:"ROLE" help:"Role of apps that name none. Default: the stored role, or *."`
 	FailoverTimeout seconds `name:"failover_timeout" default:"604800" help:"Seconds for which Mesos keeps tasks running without a scheduler."`
 	Checkpoint      bool    `name:"checkpoint" default:"true" negatable:"disable_checkpoint" help:"Let tasks outlive a restart of their agent. On by default."`
 
@@ -79,8 +79,6 @@ func (f *schedulerFlags) check() error {
 		return badFlagf("--zk_max_versions must be at least 1")
 	case f.FailoverTimeout == 0:
 		return badFlagf("--failover_timeout 0 would make Mesos kill every task at the first lost connection; give it days")
-	case f.MesosRole == "":
-		return badFlagf("--mesos_role must not be empty; * stands for no role")
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (s *Server) deploy(r *request, build func(*change) error) (*change, error) 
 			return nil, err
 		}
 		c := &change{Deploy: scheduler.Deploy{Force: r.on("force"), Origin: r.origin()}, view: view, options: s.config.Spec}
-		c.options.Current = view.Run
+		c.options.Current, c.options.MesosRole = view.Run, cmp.Or(c.options.MesosRole, view.Framework().Role)
 		c.options.EnforceRole = func(id string) bool {
 			if group := view.Group(id); group != nil {
 				return group.EnforceRole

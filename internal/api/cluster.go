@@ -32,7 +32,7 @@ func (s *Server) getCluster(r *request) (*response, error) {
 	mesos := outlook.Status
 	cluster := wire.Cluster{
 		Status: s.status(), FrameworkID: view.Framework().ID, Subscribed: mesos.Subscribed, Master: mesos.Master, Suppressed: mesos.Suppressed,
-		HeldServices: mesos.HeldServices, AwaitingAdoption: mesos.AwaitingAdoption, UnknownHeld: mesos.UnknownHeld, Waiting: mesos.Waiting,
+		Takeover: view.Framework().Takeover, HeldServices: mesos.HeldServices, AwaitingAdoption: mesos.AwaitingAdoption, UnknownHeld: mesos.UnknownHeld, Waiting: mesos.Waiting,
 		UnknownTasks: len(slices.Collect(outlook.UnknownTasks())), Deployments: len(deploymentsWhere(view, inProgress)),
 	}
 	for run := range view.Runs(spec.Root) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 // marathonVersion is the release whose API this is. Clients choose features by it.
@@ -49,13 +50,23 @@ type (
 	}
 )
 
-func (s *Server) settings() settings {
+// settings shows the framework as it is stored, which the flags need not repeat.
+func (s *Server) settings(framework state.Framework) settings {
 	given := s.config.Info
+	m := &given.Marathon
+	m.FrameworkName, m.MesosUser = cmp.Or(framework.Name, m.FrameworkName), cmp.Or(framework.User, m.MesosUser)
+	m.MesosRole = cmp.Or(m.MesosRole, framework.Role, spec.Unreserved)
 	given.Marathon.Features = marathon.List(given.Marathon.Features)
 	return settings{given.Marathon, given.ZooKeeper, given.HTTP}
 }
 
-func (s *Server) getConfig(*request) (*response, error) { return ok(s.settings()) }
+func (s *Server) getConfig(r *request) (*response, error) {
+	view, err := s.view(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.settings(view.Framework()))
+}
 
 // getInfo gives the same answer on every member, as Marathon does by proxy.
 func (s *Server) getInfo(r *request) (*response, error) {
@@ -67,7 +78,7 @@ func (s *Server) getInfo(r *request) (*response, error) {
 	return ok(info{
 		Name: cmp.Or(framework.Name, given.Marathon.FrameworkName), Version: marathonVersion,
 		BuildRef: strings.TrimSpace("ekiden " + given.Version + " " + given.BuildRef),
-		Elected:  leader != "", Leader: leader, FrameworkID: framework.ID, settings: s.settings(),
+		Elected:  leader != "", Leader: leader, FrameworkID: framework.ID, settings: s.settings(framework),
 	})
 }
 

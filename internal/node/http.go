@@ -18,6 +18,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/backup"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
@@ -31,6 +32,7 @@ func (n *Node) newAPI() *api.Server {
 	config.Events, config.Log = n.hub, n.log
 	config.Metrics = promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{})
 	config.Series, config.Observe = n.series.recent, n.metrics.observeRequest
+	config.Backup = backup.Handler("Ekiden "+config.Info.Version+" at "+config.Member, n.View)
 	return api.New(n, config)
 }
 

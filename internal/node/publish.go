@@ -83,6 +83,7 @@ func (t *term) logDecisions(frame *scheduler.Frame) {
 var subjectKeys = map[scheduler.NoticeKind]string{
 	scheduler.DeploymentEnded:    "deployment",
 	scheduler.DeadlineMissed:     "deployment",
+	scheduler.SurplusKept:        "app",
 	scheduler.NoFittingOffer:     "app",
 	scheduler.EvacuationStarted:  "instance",
 	scheduler.LaunchTimedOut:     "instance",

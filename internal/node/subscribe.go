@@ -29,7 +29,10 @@ func (t *term) subscribe(ctx context.Context) error {
 }
 
 // prepare returns the SUBSCRIBE call, which the committer releases only after a fenced write.
-func (t *term) prepare(ctx context.Context, _ error) (mesosclient.Call, error) {
+func (t *term) prepare(ctx context.Context, ended error) (mesosclient.Call, error) {
+	if err := t.checkVacant(ctx, ended); err != nil {
+		return mesosclient.Call{}, err
+	}
 	reply, err := t.ask(ctx, t.mesos, scheduler.Subscribing{})
 	if err != nil {
 		// Returning now would hide the failure that is ending the term.
@@ -44,6 +47,7 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription) erro
 	out := newOutbox(sub, t.log)
 	var sending sync.WaitGroup
 	sending.Go(out.run)
+	sending.Go(func() { t.adopt(ctx, sub.Master()) })
 	t.outbox.Store(out)
 
 	ended := t.events(sub).Run(ctx, func(ctx context.Context, inputs []scheduler.Input) error {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/commit"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -80,6 +82,7 @@ func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.
 func (n *Node) newTerm(won election.Term, writer *store.Writer, m *mirror) *term {
 	settings := n.config.Scheduler
 	settings.Member, settings.Term, settings.Seed = won.Member, won.Number, rand.Uint64()
+	settings.Role = cmp.Or(settings.Role, m.state.Framework().Role, spec.Unreserved)
 	if stored := m.state.Framework(); stored.ID != "" && stored.User != settings.User {
 		n.log.Info("the framework keeps its user, which Mesos does not let change", "user", stored.User)
 	}

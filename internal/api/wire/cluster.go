@@ -23,6 +23,7 @@ type Cluster struct {
 	Suppressed  bool   `json:"suppressed"`
 	// HeldServices counts the apps and pods that are still in safe mode.
 	HeldServices     int  `json:"heldServices"`
+	Takeover         bool `json:"takeover"`
 	AwaitingAdoption bool `json:"awaitingAdoption"`
 	UnknownTasks     int  `json:"unknownTasks"`
 	UnknownHeld      bool `json:"unknownHeld"`

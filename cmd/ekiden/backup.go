@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/store"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// standardStream stands for standard input or output where a file is named.
+const standardStream = "-"
+
+type backupCommand struct {
+	File        string      `arg:"" help:"Where to write the backup, or - for standard output."`
+	URL         string      `name:"url" env:"EKIDEN_URL" default:"http://127.0.0.1:8080" help:"Any member. Ignored with --zk or --data_dir."`
+	Credentials string      `name:"credentials" env:"EKIDEN_CREDENTIALS" placeholder:"USER:PASSWORD" help:"Basic authentication."`
+	Remote      remoteFlags `embed:""`
+	Store       storeFlags  `embed:"" group:"Reading the store directly"`
+}
+
+func (b *backupCommand) Run(ctx context.Context, c *console) error {
+	if err := checkOutput(b.File); err != nil {
+		return err
+	}
+	read := b.download
+	if b.Store.given() {
+		read = b.copyStore
+	}
+	copied, err := read(ctx)
+	if err != nil {
+		return err
+	}
+	report, err := writeBackup(c, copied, b.File)
+	if err == nil {
+		fmt.Fprintf(report, "Saved %v\n", backup.Summarize(copied.View))
+	}
+	return err
+}
+
+func (b *backupCommand) copyStore(ctx context.Context) (backup.Backup, error) {
+	records, _, err := b.Store.load(ctx)
+	if err != nil {
+		return backup.Backup{}, err
+	}
+	return backup.Backup{Header: headerFor(b.Store.String()), View: records.Freeze()}, nil
+}
+
+func (b *backupCommand) download(ctx context.Context) (backup.Backup, error) {
+	base, client, err := b.Remote.dial("url", b.URL, b.Credentials)
+	if err != nil {
+		return backup.Backup{}, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.JoinPath(backup.Path).String(), nil)
+	if err != nil {
+		return backup.Backup{}, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return backup.Backup{}, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, 200)) // the status says enough
+		return backup.Backup{}, fmt.Errorf("%v answered %s: %q", request.URL, response.Status, text)
+	}
+	copied, err := backup.Read(response.Body)
+	if err != nil {
+		err = fmt.Errorf("the answer of %v: %w", request.URL, err)
+	}
+	return copied, err
+}
+
+func headerFor(source string) backup.Header {
+	return backup.Header{Created: state.TimeOf(time.Now()), Source: source}
+}
+
+func checkOutput(file string) error {
+	if file == standardStream {
+		return nil
+	}
+	return backup.CheckTarget(file)
+}
+
+// writeBackup returns where the command's own words belong.
+func writeBackup(c *console, b backup.Backup, file string) (io.Writer, error) {
+	if file == standardStream {
+		return c.stderr, b.Write(c.stdout)
+	}
+	return c.stdout, b.Save(file)
+}
+
+func readBackup(c *console, file string) (backup.Backup, error) {
+	if file == standardStream {
+		return backup.Read(c.stdin)
+	}
+	return backup.Open(file)
+}
+
+type restoreCommand struct {
+	File  string     `arg:"" help:"The backup, or - for standard input."`
+	Force bool       `aliases:"overwrite" help:"Replace the state that the store holds."`
+	Store storeFlags `embed:""`
+}
+
+func (r *restoreCommand) Run(ctx context.Context, c *console) error {
+	b, err := readBackup(c, r.File)
+	if err != nil {
+		return err
+	}
+	err = r.Store.with(ctx, store.OpenFile, func(ctx context.Context, s *store.Store) error { return b.Restore(ctx, s, r.Force) })
+	if errors.Is(err, store.ErrNotEmpty) {
+		return fmt.Errorf("%w; take a backup of it, and pass --force to replace it", err)
+	}
+	if err == nil {
+		fmt.Fprintf(c.stdout, "Restored the state of %v: %v\n", b.Created, backup.Summarize(b.View))
+	}
+	return err
+}
