@@ -7,7 +7,7 @@ PACKAGES  ?= ./...
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build test lint tools fuzz dist clean
+.PHONY: build test lint tools mutate fuzz dist clean
 
 # A static binary for this machine, as bin/ekiden.
 build:
@@ -24,6 +24,10 @@ lint: tools
 # Installs whichever of the linter and the programs that tests drive are missing.
 tools:
 	scripts/install-tools.sh
+
+# Takes each guard out of the product in turn, and expects the simulator to notice.
+mutate:
+	EKIDEN_MUTATE=1 go test -timeout 60m -v -run RemovingAGuard ./internal/sim
 
 # Runs every fuzz target for FUZZTIME each.
 fuzz:

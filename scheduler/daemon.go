@@ -3,8 +3,6 @@ package scheduler
 import (
 	"slices"
 
-	mesos "github.com/mesos/mesos-go/api/v1/lib"
-
 	"github.com/ekiden-mesos/ekiden/scheduler/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -34,28 +32,44 @@ func (c *Core) trimDaemon(s *service) {
 }
 
 // retireRefused gives up the slots on agents that the constraints refuse because
-// of where the other instances are. It waits until those are all good and no other slot can be filled.
+// of where the other instances are. It waits until those are all good, and kills
+// an old instance only when no other slot can be filled.
 func (c *Core) retireRefused(s *service) {
 	if !s.daemon() || s.resident() || len(s.target.Constraints) == 0 || s.paused() || s.allowance() != unlimited ||
 		s.total.proven == 0 || s.total.proven < s.total.filled || s.total.dying > 0 || s.retiring > 0 {
 		return
 	}
 	var refused []*slot
-	for _, set := range [...]*slotSet{&s.vacant, &s.handover} {
-		for sl := range s.each(set) {
-			m := sl.find(func(m *member) bool { return m.presence() == idle || m.presence() == active && s.isOld(m) })
-			if m == nil {
-				continue
-			}
-			if c.spread(s, s.target).Admits(m.agent.Agent) {
-				return
-			}
+	fillable := false
+	for sl := range s.each(&s.vacant) {
+		if m := sl.find(func(m *member) bool { return m.presence() == idle }); m != nil && c.admits(m) {
+			fillable = true
+		} else if m != nil {
 			refused = append(refused, sl)
 		}
+	}
+	if !fillable && len(refused) == 0 {
+		refused = c.refusedHandovers(s)
 	}
 	for _, sl := range refused {
 		c.retireSlot(sl, state.Surplus)
 	}
+}
+
+// refusedHandovers returns the slots that hold only old instances, if none of them can have a successor.
+func (c *Core) refusedHandovers(s *service) (refused []*slot) {
+	for sl := range s.each(&s.handover) {
+		if sl.standing.old < sl.standing.leaving || c.admits(s.worstLeaving(sl)) {
+			return nil
+		}
+		refused = append(refused, sl)
+	}
+	return refused
+}
+
+// admits reports whether the constraints allow a new instance on the member's agent.
+func (c *Core) admits(m *member) bool {
+	return c.spread(m.service, m.service.target).Admits(m.agent.Agent)
 }
 
 func (m *member) vacatedDaemon() bool { return m.service.daemon() && m.Idle() && m.Reservation == nil }
@@ -73,16 +87,6 @@ func (c *Core) onAgentRemoved(id string) {
 	c.outlook.forgetAgent(id, c.mem.Roles)
 	for _, m := range slices.DeleteFunc(c.agents[id].sorted(), func(m *member) bool { return !m.vacatedDaemon() }) {
 		c.drop(m)
-	}
-}
-
-// onVacated takes Mesos's answer about an ended task as news of its agent, whose removal we may have missed.
-func (c *Core) onVacated(m *member, status *mesos.TaskStatus) {
-	if agentGone(status) || status.GetState() == mesos.TASK_UNREACHABLE {
-		c.drop(m)
-	} else {
-		m.AskAt, m.Asks = 0, 0
-		c.rewatch(m)
 	}
 }
 

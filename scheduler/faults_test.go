@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/backup"
 	"github.com/ekiden-mesos/ekiden/internal/migrate"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -80,6 +81,22 @@ var faults = map[string]func(w *world, args string){
 		w.deliver()
 		w.subscribe()
 	},
+	// away ends the subscription, until back. Stalled calls are lost.
+	"away": func(w *world, _ string) {
+		w.master.Disconnect(w.stream)
+		w.stream, w.stallAt, w.stalled = "", "", nil
+		w.step(scheduler.Disconnected{})
+	},
+	"back": func(w *world, _ string) { w.subscribe() },
+	// stall TYPE holds up the next call of that type and all behind it, until unstall.
+	"stall": func(w *world, kind string) { w.stallAt = kind },
+	"unstall": func(w *world, _ string) {
+		for _, call := range w.stalled {
+			w.call(call)
+		}
+		w.stallAt, w.stalled = "", nil
+	},
+	"rescind":            onAgents((*model.Master).RescindOffers),
 	"partition":          onAgents((*model.Master).Partition),
 	"cut":                onAgents((*model.Master).Cut),
 	"heal":               onAgents((*model.Master).Heal),

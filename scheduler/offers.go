@@ -25,7 +25,7 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 		before := s.Tally
 		if c.fill(round, s) > 0 {
 			// GROUP_BY may now want an agent that it has just turned down.
-			s.Refit = s.Refit || s.choosy() && !s.daemon()
+			s.Refit = s.Refit || len(s.target.Constraints) > 0
 		}
 		if s.Tally != before {
 			c.outlook.touch(s)

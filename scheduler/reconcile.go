@@ -80,7 +80,7 @@ func (c *Core) survey() {
 
 // ask names the agent, without which the master takes an unreachable task for an unknown one.
 func (c *Core) ask(m *member) {
-	if m.Idle() && !m.vacatedDaemon() {
+	if m.Idle() && !m.followedUp() {
 		m.AskAt, m.Asks = 0, 0
 		return
 	}
@@ -91,6 +91,26 @@ func (c *Core) ask(m *member) {
 	}
 	m.AskAt = c.mem.Now.Add(doubled(firstAskRetry, m.Asks, lastAskRetry))
 	m.Asks = min(m.Asks+1, 100)
+}
+
+// followedUp reports whether Mesos is asked about the member although it has ended. For a
+// daemon, the answer says whether the agent was removed while we were not listening. After a
+// release, it marks the point from which offers show what became of the reservation.
+func (m *member) followedUp() bool {
+	return m.vacatedDaemon() || m.Idle() && m.releasing() && m.Reservation.ReleaseSent
+}
+
+func (c *Core) onFollowUp(m *member, status *mesos.TaskStatus) {
+	switch {
+	case m.vacatedDaemon() && (agentGone(status) || status.GetState() == mesos.TASK_UNREACHABLE):
+		c.drop(m)
+	case m.Asks > 0:
+		m.AskAt, m.Asks = 0, 0
+		c.rewatch(m)
+		if m.releasing() {
+			c.revive(m.Role)
+		}
+	}
 }
 
 func (c *Core) flushAsks() {

@@ -11,9 +11,13 @@ import (
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
-// releasePatience is how long an agent's offers must lack a reservation before
-// it counts as gone without our having released it. Another framework may hold its offer.
-const releasePatience = 10 * time.Minute
+const (
+	// releasePatience is how long an agent's offers must lack a reservation before
+	// it counts as gone without our having released it. Another framework may hold its offer.
+	releasePatience = 10 * time.Minute
+	// releaseSettles is how long the master is given to apply a release before it is followed up.
+	releaseSettles = time.Second
+)
 
 // useReservations relaunches resident instances on their own reservations, and
 // releases those that were given up. A volume without a record is never destroyed.
@@ -49,6 +53,8 @@ func (c *Core) useReservation(round *placement.Round, m *member, on *offers.Agen
 		return
 	case m.releasing():
 		round.Release(m.ID)
+		m.AskAt, m.Asks = c.mem.Now.Add(releaseSettles), 0
+		c.rewatch(m)
 		if !m.Reservation.ReleaseSent {
 			c.update(m, func(i *state.Instance) {
 				i.Reservation = new(*i.Reservation)
@@ -86,6 +92,8 @@ func (c *Core) writeOff(m *member) {
 }
 
 // confirmReleases drops the records of reservations that their machines no longer offer.
+// An offer from before the follow-up's answer proves nothing: the reservation may
+// have been in the offer that the release used, and the release may yet fail.
 func (c *Core) confirmReleases(offered []*offers.Offer, seen map[string]bool) {
 	type place struct{ host, role string }
 	places := map[place]bool{}
@@ -93,7 +101,7 @@ func (c *Core) confirmReleases(offered []*offers.Offer, seen map[string]bool) {
 		places[place{offer.Agent.Hostname, offer.Role}] = true
 	}
 	for _, m := range due(c.tombstones, func(m *member) bool {
-		return !seen[m.ID] && places[place{m.Host, m.Role}] &&
+		return !seen[m.ID] && m.AskAt == 0 && places[place{m.Host, m.Role}] &&
 			(m.Reservation.ReleaseSent || c.mem.Now >= max(m.Since, c.mem.SubscribedAt).Add(releasePatience))
 	}) {
 		c.drop(m)

@@ -23,8 +23,8 @@ func (c *Core) onUpdate(status *mesos.TaskStatus) {
 	}
 	if m, task := c.task(status.TaskID.Value); m != nil && recognises(&m.Tasks[task], status) {
 		c.observe(m, task, status)
-	} else if m != nil && m.vacatedDaemon() && reason(status) == mesos.REASON_RECONCILIATION && progress(status.GetState()) == 0 {
-		c.onVacated(m, status)
+	} else if m != nil && m.followedUp() && reason(status) == mesos.REASON_RECONCILIATION && progress(status.GetState()) == 0 {
+		c.onFollowUp(m, status)
 	} else {
 		c.onUnknown(status, m == nil)
 	}

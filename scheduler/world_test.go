@@ -34,6 +34,8 @@ type world struct {
 	backup  *state.State
 	master  *model.Master
 	stream  string
+	stallAt string
+	stalled []mesosclient.Call
 	agents  []string // ids; agent n is printed as aN
 
 	probers    []*prober
@@ -121,7 +123,9 @@ func (w *world) commit(frame scheduler.Frame) *scheduler.Reply {
 		}
 	}
 	for _, call := range frame.Calls {
-		if w.stream != "" {
+		if len(w.stalled) > 0 || call.Message.Type.String() == w.stallAt {
+			w.stalled = append(w.stalled, call)
+		} else if w.stream != "" {
 			w.call(call)
 		}
 	}
