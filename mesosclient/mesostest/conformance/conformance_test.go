@@ -60,6 +60,7 @@ type cluster interface {
 
 // conform runs a scenario on each implementation.
 func conform(t *testing.T, s setup, scenario func(*testing.T, cluster)) {
+	t.Parallel()
 	s.agents = slices.Clone(s.agents)
 	if len(s.agents) == 0 {
 		s.agents = make([]agentSetup, 1)
@@ -69,10 +70,7 @@ func conform(t *testing.T, s setup, scenario func(*testing.T, cluster)) {
 			s.agents[i].resources = defaultResources
 		}
 	}
-	t.Run("mesostest", func(t *testing.T) {
-		t.Parallel()
-		scenario(t, startSimulated(t, s))
-	})
+	t.Run("mesostest", func(t *testing.T) { scenario(t, startSimulated(t, s)) })
 	t.Run("mesos", func(t *testing.T) { scenario(t, startReal(t, s)) })
 }
 

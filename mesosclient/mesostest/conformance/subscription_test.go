@@ -176,10 +176,7 @@ func TestMasterFailover(t *testing.T) {
 
 		c.failover(1)
 		f.ends(false)
-		f.master, _ = c.masters()
-		acked := f.acked
 		f = f.resubscribe(c)
-		f.acked = acked
 		f.offerOf(prompt)
 		f.accept(void, calls.OpLaunch(task(void, "void", serve)))
 		f.expect("void", "DROPPED/INVALID_OFFERS from MASTER")
