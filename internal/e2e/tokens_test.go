@@ -8,10 +8,12 @@ import (
 	"testing"
 	"time"
 
+	mesoslib "github.com/mesos/mesos-go/api/v1/lib"
 	mesos "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -185,6 +187,34 @@ func TestLoneMemberGatesADeploymentOnHealthAndReadiness(t *testing.T) {
 	c.release()
 	m.AwaitDeployments(t)
 	wantUntouched(t, c, 1)
+}
+
+func TestStalledDeploymentNamesItsHost(t *testing.T) {
+	t.Parallel()
+	c := newProbedCluster(t, 1, "--deployment_stall_timeout", "500")
+	c.options.ZK = ""
+	c.Do(func(m *model.Master) {
+		m.SetBehave(func(*mesoslib.TaskInfo) model.Behaviour { return model.Behaviour{LoseKills: 1000} })
+	})
+	c.answerWith(http.StatusServiceUnavailable, func(v visit) bool { return v.path == "/sick" })
+	m, host := noderig.Start(t, c.options), c.Agents()[0].Hostname
+	m.Deploy(t, "/stubborn", sleeper(1))
+	for _, stall := range []struct{ method, id, body, wait, notice, host string }{
+		{http.MethodDelete, "/stubborn", "", "kill", "kill_ignored", host},
+		{http.MethodPut, "/sick", `{"cmd": "serve", "portDefinitions": [], "healthChecks": [{"path": "/sick", "port": ` + fmt.Sprint(c.port) + `}]}`, "health", "instance_stalled", host},
+		{http.MethodPut, "/huge", `{"cmd": "serve", "cpus": 1000}`, "offer", "no_fitting_offer", ""},
+	} {
+		deployment := m.Must(t, stall.method, "/v2/apps"+stall.id, stall.body).Header.Get("Marathon-Deployment-Id")
+		if wait := awaitWait(t, m, deployment, stall.wait); wait.Host != stall.host || wait.Since == 0 {
+			t.Errorf("the deployment waits for %+v", wait)
+		}
+		noderig.Eventually(t, "the log and a metric say "+stall.notice, func() bool {
+			return m.Metric(fmt.Sprintf(`ekiden_notices_total{host=%q,kind=%q}`, stall.host, stall.notice)) > 0 &&
+				slices.ContainsFunc(strings.Split(m.Log(), "\n"), func(line string) bool {
+					return strings.Contains(line, strings.ReplaceAll(stall.notice, "_", " ")) && strings.Contains(line, stall.host)
+				})
+		})
+	}
 }
 
 func TestSimulatedTasksPassTheirChecks(t *testing.T) {
