@@ -120,7 +120,7 @@ func (d *draft) commit(record *state.Deployment) {
 		d.emit(event)
 		d.pruneVersions(change.ID)
 	}
-	d.emit(Event{Kind: GroupChanged, Deployment: record, Detail: &EventDetail{GroupID: commonGroup(record)}})
+	d.emit(Event{Kind: GroupChanged, Deployment: record, Detail: &EventDetail{GroupID: record.CommonGroup()}})
 	d.retireVictims()
 	d.advance(dep, 0)
 }
@@ -136,15 +136,4 @@ func (d *draft) retireVictims() {
 			}
 		}
 	}
-}
-
-// commonGroup returns the lowest group that holds all of a deployment's apps and pods.
-func commonGroup(d *state.Deployment) string {
-	group := d.Groups[len(d.Groups)-1].ID
-	for _, change := range d.Runs {
-		for !spec.Within(spec.Parent(change.ID), group) {
-			group = spec.Parent(group)
-		}
-	}
-	return group
 }

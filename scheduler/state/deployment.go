@@ -29,6 +29,17 @@ type Deployment struct {
 	Successor string
 }
 
+// CommonGroup returns the lowest group that holds all of a deployment's apps and pods.
+func (d *Deployment) CommonGroup() string {
+	group := d.Groups[len(d.Groups)-1].ID
+	for _, change := range d.Runs {
+		for !spec.Within(spec.Parent(change.ID), group) {
+			group = spec.Parent(group)
+		}
+	}
+	return group
+}
+
 // RunChange says what a deployment does to one app or pod. 0 stands for absent.
 type RunChange struct {
 	ID            string

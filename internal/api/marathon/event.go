@@ -198,22 +198,8 @@ func (s *Stream) addDeployment(e *scheduler.Event) {
 		s.add("deployment_success", e.At, fields{"id": d.ID, "plan": planOf(d)})
 	case scheduler.DeploymentFailed:
 		s.add("deployment_failed", e.At, fields{"id": d.ID, "plan": planOf(d), "reason": d.Reason})
-		s.add("group_change_failed", e.At, fields{"groupId": commonGroup(d), "version": d.Version, "reason": d.Reason})
+		s.add("group_change_failed", e.At, fields{"groupId": d.CommonGroup(), "version": d.Version, "reason": d.Reason})
 	}
-}
-
-// commonGroup returns the lowest group that holds all that a deployment changes.
-func commonGroup(d *state.Deployment) string {
-	if len(d.Runs) == 0 {
-		return spec.Root
-	}
-	group := spec.Parent(d.Runs[0].ID)
-	for _, change := range d.Runs {
-		for !spec.Within(change.ID, group) {
-			group = spec.Parent(group)
-		}
-	}
-	return group
 }
 
 func (s *Stream) addCluster(e *scheduler.Event) {
