@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/cli"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -17,11 +17,9 @@ import (
 const standardStream = "-"
 
 type backupCommand struct {
-	File        string      `arg:"" help:"Where to write the backup, or - for standard output."`
-	URL         string      `name:"url" env:"EKIDEN_URL" default:"http://127.0.0.1:8080" help:"Any member. Ignored with --zk or --data_dir."`
-	Credentials string      `name:"credentials" env:"EKIDEN_CREDENTIALS" placeholder:"USER:PASSWORD" help:"Basic authentication."`
-	Remote      remoteFlags `embed:""`
-	Store       storeFlags  `embed:"" group:"Reading the store directly"`
+	File   string     `arg:"" help:"Where to write the backup, or - for standard output."`
+	Server cli.Server `embed:""`
+	Store  storeFlags `embed:"" group:"Reading the store itself, in place of --url"`
 }
 
 func (b *backupCommand) Run(ctx context.Context, c *console) error {
@@ -52,26 +50,14 @@ func (b *backupCommand) copyStore(ctx context.Context) (backup.Backup, error) {
 }
 
 func (b *backupCommand) download(ctx context.Context) (backup.Backup, error) {
-	base, client, err := b.Remote.dial("url", b.URL, b.Credentials)
+	body, err := b.Server.Download(ctx, backup.Path)
 	if err != nil {
 		return backup.Backup{}, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.JoinPath(backup.Path).String(), nil)
+	defer body.Close()
+	copied, err := backup.Read(body)
 	if err != nil {
-		return backup.Backup{}, err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return backup.Backup{}, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, 200)) // the status says enough
-		return backup.Backup{}, fmt.Errorf("%v answered %s: %q", request.URL, response.Status, text)
-	}
-	copied, err := backup.Read(response.Body)
-	if err != nil {
-		err = fmt.Errorf("the answer of %v: %w", request.URL, err)
+		err = fmt.Errorf("the member's answer: %w", err)
 	}
 	return copied, err
 }

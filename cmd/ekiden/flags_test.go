@@ -30,7 +30,7 @@ func parseServe(t *testing.T, args string, environ ...string) (*serveCommand, []
 
 func TestSchedulerFlags(t *testing.T) {
 	defaults := scheduler.DefaultConfig()
-	defaults.User = "u"
+	defaults.User, defaults.Role = "u", "" // each term fills in the stored role
 	for args, want := range map[string]scheduler.Config{
 		"": defaults,
 		`--framework_name f --mesos_role r --failover_timeout 1 --disable_checkpoint --enable_features gpu_resources,vips

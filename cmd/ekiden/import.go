@@ -14,12 +14,10 @@ import (
 
 type importCommand struct {
 	File             string      `arg:"" optional:"" default:"marathon.backup" help:"Where to write the backup, or - for standard output. Default: marathon.backup."`
-	From             string      `name:"from" required:"" placeholder:"URL" help:"The Marathon to read."`
-	Credentials      string      `name:"credentials" env:"MARATHON_HTTP_CREDENTIALS" placeholder:"USER:PASSWORD" help:"Basic authentication."`
+	Origin           originFlags `embed:""`
 	Versions         count       `name:"versions" default:"50" help:"Versions to carry over of each app and pod, besides those in use."`
 	AllowTaskChanges bool        `name:"allow_task_changes" help:"Go on if tasks begin or end meanwhile. The takeover adopts them."`
 	JSON             bool        `name:"json" help:"Print the report as JSON."`
-	Remote           remoteFlags `embed:""`
 }
 
 // incompleteImport ends an import that wrote its backup.
@@ -32,7 +30,7 @@ func (n incompleteImport) Error() string {
 func (incompleteImport) ExitCode() int { return exitIncomplete }
 
 func (i *importCommand) Run(ctx context.Context, c *console) error {
-	base, client, err := i.Remote.dial("from", i.From, i.Credentials)
+	base, client, err := i.Origin.dial()
 	if err != nil {
 		return err
 	}

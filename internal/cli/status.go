@@ -112,7 +112,12 @@ func clusterRows(c wire.Cluster, members []string) [][]string {
 		}
 		rows = append(rows, []string{"Safe mode", text})
 	}
-	if c.UnknownHeld {
+	if c.AwaitingAdoption {
+		rows = append(rows, []string{"Takeover", "nothing is launched until Mesos has listed the tasks to adopt"})
+	} else if c.Takeover {
+		rows = append(rows, []string{"Takeover", "until every task is accounted for"})
+	}
+	if c.UnknownHeld || c.Takeover && c.UnknownTasks > 0 {
 		rows = append(rows, []string{"Unknown tasks", fmt.Sprint(c.UnknownTasks, ", kept until an operator decides")})
 	} else if c.UnknownTasks > 0 {
 		rows = append(rows, []string{"Unknown tasks", fmt.Sprint(c.UnknownTasks, ", to be killed")})

@@ -60,6 +60,15 @@ func get[T any](ctx context.Context, m marathon, path string) (answer T, err err
 	return answer, nil
 }
 
+// getList is get for a list that is the only field of an object. Its absence must not pass for an empty cluster.
+func getList[T any](ctx context.Context, m marathon, path, field string) ([]T, error) {
+	answer, err := get[map[string][]T](ctx, m, path)
+	if err == nil && answer[field] == nil {
+		err = fmt.Errorf("GET %s: the answer has no %q", path, field)
+	}
+	return answer[field], err
+}
+
 // getOptional is get for a route that not every Marathon has.
 func getOptional[T any](ctx context.Context, m marathon, path string) (T, error) {
 	answer, err := get[T](ctx, m, path)

@@ -36,11 +36,9 @@ func (m marathon) survey(ctx context.Context) (s survey, err error) {
 	if s.root, err = get[group](ctx, m, "/v2/groups?embed=group.groups"); err != nil {
 		return s, err
 	}
-	apps, err := get[struct{ Apps []definition }](ctx, m, "/v2/apps?embed=apps.lastTaskFailure")
-	if err != nil {
+	if s.apps, err = getList[definition](ctx, m, "/v2/apps?embed=apps.lastTaskFailure", "apps"); err != nil {
 		return s, err
 	}
-	s.apps = apps.Apps
 	if s.pods, err = getOptional[[]definition](ctx, m, "/v2/pods"); err != nil {
 		return s, err
 	}
@@ -66,12 +64,12 @@ func (m marathon) checkIdle(ctx context.Context) error {
 }
 
 func (m marathon) sightings(ctx context.Context, withPods bool) (all []sighting, err error) {
-	tasks, err := get[struct{ Tasks []task }](ctx, m, "/v2/tasks")
+	tasks, err := getList[task](ctx, m, "/v2/tasks", "tasks")
 	if err != nil {
 		return nil, err
 	}
-	for i := range tasks.Tasks {
-		all = append(all, tasks.Tasks[i].sighting())
+	for i := range tasks {
+		all = append(all, tasks[i].sighting())
 	}
 	if !withPods {
 		return all, nil

@@ -46,7 +46,7 @@ type Config struct {
 	// Listeners are where the API is served. Run closes them.
 	Listeners []net.Listener
 
-	// Scheduler gets its Member, Term and Seed from each term.
+	// Scheduler gets its Member, Term and Seed from each term. An empty Role stands for the stored one.
 	Scheduler scheduler.Config
 	// API gets the node's own events, metrics and series added.
 	API api.Config
