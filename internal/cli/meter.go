@@ -47,8 +47,9 @@ func (m *meter) report(d wire.DeploymentDetail) {
 	if len(d.Waits) > 0 {
 		text, gist = text+"; "+describeWait(d.Waits[0]), text+d.Waits[0].Kind
 	}
-	if m.gist == "" {
+	if m.reported.IsZero() {
 		m.linef("Waiting for deployment %s.", d.ID)
+		m.reported = time.Now()
 	}
 	if quiet := time.Since(m.reported); quiet >= maxReport || quiet >= minReport && gist != m.gist {
 		m.linef("%5s %s", age(state.Time(d.Version)), text)

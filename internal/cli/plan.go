@@ -122,12 +122,16 @@ func (o *output) showOrder(steps []wire.Step) {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step wire.Step) bool {
 		return len(step.Actions) == 0 || strings.HasPrefix(step.Actions[0].Action, "Start")
 	})
-	for i := 0; i < len(steps) && len(steps) > 1; i++ {
+	if len(steps) < 2 {
+		return
+	}
+	o.linef("Order:")
+	for i, step := range steps {
 		var ids []string
-		for _, action := range steps[i].Actions {
+		for _, action := range step.Actions {
 			ids = append(ids, cmp.Or(action.App, action.Pod))
 		}
-		o.linef("%d. %s", i+1, abridge(ids, len(ids)))
+		o.linef("  %d. %s", i+1, abridge(ids, len(ids)))
 	}
 }
 

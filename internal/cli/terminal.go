@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -115,20 +116,15 @@ func (o *output) notef(format string, args ...any) {
 	fmt.Fprintln(o.Err, oneLine(fmt.Sprintf(format, args...)))
 }
 
-// table aligns the rows' cells. An empty cell within a row is shown as a dash, so that awk counts right.
+// table aligns the rows' cells. An empty one is shown as a dash, so that awk counts right.
 func (o *output) table(rows [][]string) {
 	if o.JSON {
 		return
 	}
 	w := tabwriter.NewWriter(o.buffer, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		for len(row) > 0 && row[len(row)-1] == "" {
-			row = row[:len(row)-1]
-		}
 		for i, cell := range row {
-			if row[i] = oneLine(cell); cell == "" {
-				row[i] = "-"
-			}
+			row[i] = cmp.Or(oneLine(cell), "-")
 		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}

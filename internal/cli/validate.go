@@ -21,6 +21,8 @@ type Files struct {
 type validateCommand struct {
 	Files  `embed:""`
 	Format `embed:""`
+	// URL has no effect. It lets a script give every command the same flags.
+	URL string `name:"url" hidden:""`
 }
 
 // verdict is the JSON form of a check of files.
