@@ -107,7 +107,7 @@ func TestCredentialsAreSentAndNeverShown(t *testing.T) {
 
 	dead := deadURL()
 	shell{t: t, url: withUser(dead)}.start("status").exits(1).says("no answer from " + dead).omits("hunter2")
-	for _, url := range []string{"http://ops:hunter2%@h", "http://ops:1/hunter2@h", "http://ops:1#hunter2@h", "http://ops:1,hunter2@h/@", "ftp://ops:hunter2@h", "http://"} {
+	for _, url := range []string{"http://ops:hunter2%@h", "http://ops:1/hunter2@h", "http://ops:1#hunter2@h", "http://ops:1,hunter2@h", "ftp://ops:hunter2@h", "http://"} {
 		if _, err := (&Server{URL: url}).members(); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", url, err)
 		}

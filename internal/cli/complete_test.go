@@ -17,7 +17,7 @@ func TestCompletion(t *testing.T) {
 		"ekiden nonsense ":                      "",
 		"ekiden apply --t":                      "--timeout --through_canary",
 		"ekiden apply a.yaml ":                  "",
-		"ekiden status --condition de":          "deploying",
+		"ekiden status --condition de":          "deploying delayed",
 		"ekiden status ":                        "/db /shop /shop/web",
 		"ekiden logs -f -n 5 sh":                "shop shop/web",
 		"ekiden scale /db ":                     "",

@@ -28,7 +28,13 @@ type definition struct {
 	line func(path string) int
 }
 
-var errTooLarge = fmt.Errorf("one request takes at most %d MiB of definitions", spec.MaxBodyBytes>>20)
+// maxDefinitions is the longest list that the server takes.
+const maxDefinitions = 100_000
+
+var (
+	errTooLarge = fmt.Errorf("one request takes at most %d MiB of definitions", spec.MaxBodyBytes>>20)
+	errTooMany  = fmt.Errorf("one request takes at most %d definitions", maxDefinitions)
+)
 
 // readText reads a file, or standard input for "-", as UTF-8.
 func readText(name string, stdin io.Reader) ([]byte, error) {
@@ -63,10 +69,16 @@ func splitFile(name string, text []byte) (found []definition, err error) {
 	} else {
 		found, err = splitYAML(name, text)
 	}
-	if err == nil && len(found) == 0 {
-		err = errors.New("it holds no definition")
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, errors.New("it holds no definition")
+	case len(found) > maxDefinitions:
+		return nil, errTooMany
+	default:
+		return found, nil
 	}
-	return found, err
 }
 
 func splitYAML(name string, text []byte) (found []definition, _ error) {
@@ -96,38 +108,50 @@ func itemsOf(document *yaml.Node) []*yaml.Node {
 
 func splitJSON(name string, text []byte) (found []definition, _ error) {
 	lineAt := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+	for decoder := json.NewDecoder(bytes.NewReader(text)); len(found) <= maxDefinitions; {
 		var document json.RawMessage
 		before := decoder.InputOffset()
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return found, nil
+			break
 		} else if err != nil {
 			// Unlike the decoder's offsets, Unmarshal's count every byte.
-			syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(text[before:], &document))
-			return nil, fmt.Errorf("line %d: %w", lineAt(max(0, before+syntax.Offset-1)), syntax)
-		}
-		items, err := []json.RawMessage{document}, error(nil)
-		if document[0] == '[' {
-			if items, err = spec.SplitList(document); err != nil {
-				return nil, err
+			if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text[before:], &document)); ok {
+				err = fmt.Errorf("line %d: %w", lineAt(max(0, before+syntax.Offset-1)), syntax)
 			}
+			return nil, err
 		}
-		// encoding/json keeps no positions, but JSON is YAML too, a few escapes aside.
-		start, nodes := decoder.InputOffset()-int64(len(document)), sync.OnceValue(func() []*yaml.Node {
-			if documents, _ := yamlDocuments(document); len(documents) == 1 {
-				return itemsOf(documents[0])
-			}
-			return nil
-		})
-		for i, item := range items {
-			found = append(found, definition{name, item, func(path string) int {
-				if len(nodes()) != len(items) {
-					return 0
-				}
-				return lineAt(start) - 1 + lineOf(nodes()[i], path)
-			}})
+		start := decoder.InputOffset() - int64(len(document))
+		items, err := jsonItems(name, document, func() int { return lineAt(start) })
+		if err != nil {
+			return nil, err
 		}
+		found = append(found, items...)
 	}
+	return found, nil
+}
+
+// jsonItems returns the elements of a list, or else the document itself.
+func jsonItems(name string, document json.RawMessage, firstLine func() int) (found []definition, err error) {
+	items := []json.RawMessage{document}
+	if document[0] == '[' {
+		items, err = spec.SplitList(document)
+	}
+	// encoding/json keeps no positions, but JSON is YAML too, a few escapes aside.
+	nodes := sync.OnceValue(func() []*yaml.Node {
+		if documents, _ := yamlDocuments(document); len(documents) == 1 {
+			return itemsOf(documents[0])
+		}
+		return nil
+	})
+	for i, item := range items {
+		found = append(found, definition{name, item, func(path string) int {
+			if len(nodes()) != len(items) {
+				return 0
+			}
+			return firstLine() - 1 + lineOf(nodes()[i], path)
+		}})
+	}
+	return found, err
 }
 
 // joinDefinitions returns the body for plan and apply.

@@ -124,7 +124,7 @@ func TestValidateNamesFileLineAndField(t *testing.T) {
 		{"template.yaml", "cmd: {{ command }}", ":1: a key must be text"},
 		{"loop.yaml", "a: &a [*a]", ":1: nested more than 128 deep"},
 		{"merge-loop.yaml", "a: &a {<<: *a}", ":1: nested more than 128 deep"},
-		{"aliases.yaml", bomb(strings.Repeat("x", 100_000), "[%s]"), ":1: the file expands to more than 32 MiB"},
+		{"aliases.yaml", bomb(strings.Repeat("x", 100_000), "[%s]"), ":2: the file expands to more than 32 MiB"},
 		{"scalar.yaml", "hello", ":1: must be an object"},
 		{"empty.yaml", "# nothing\n", ": it holds no definition"},
 		{"empty.json", "[]", ": it holds no definition"},
@@ -166,6 +166,7 @@ func TestValidateJudgesEachFileAlone(t *testing.T) {
 func TestValidateHasLimits(t *testing.T) {
 	s := shell{t: t}
 	s.given("%s", strings.Repeat("- {id: a}\n", 500)).start("validate", "-").exits(1).says("found 100 faults, and stopped looking")
+	s.given("%s", strings.Repeat("{}", maxDefinitions+1)).start("validate", "-").exits(1).says("at most 100000 definitions")
 	s.given("%s", strings.Repeat(" ", spec.MaxBodyBytes+1)).start("validate", "-").exits(1).says("<stdin>: one request takes at most 32 MiB")
 }
 

@@ -102,7 +102,7 @@ func (s *Server) members() (members []member, _ error) {
 		return nil, usagef("--credentials must look like user:password")
 	}
 	for text := range strings.SplitSeq(s.URL, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") && !strings.Contains(text, "@") {
 			text = "http://" + text
 		}
 		u, err := url.Parse(text)
