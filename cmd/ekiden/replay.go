@@ -9,10 +9,10 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/ekiden-mesos/ekiden/internal/cli"
 	"github.com/ekiden-mesos/ekiden/internal/recording"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/replay"
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 var errStateShown = errors.New("the state has been shown")
@@ -106,9 +106,9 @@ func (r *replayCommand) stateOnly(timeline *recording.Timeline) func(*recording.
 
 func (r *replayCommand) definitions(role string, c *console) (deploy scheduler.Deploy, err error) {
 	for _, path := range r.Apps {
-		body, err := readDefinitions(path)
+		body, err := cli.ReadDefinitions(path, c.stdin)
 		if err != nil {
-			return deploy, err
+			return deploy, fmt.Errorf("%s: %w", path, err)
 		}
 		warnings, err := recording.AddDefinitions(&deploy, body, role)
 		for _, warning := range warnings {
@@ -119,15 +119,6 @@ func (r *replayCommand) definitions(role string, c *console) (deploy scheduler.D
 		}
 	}
 	return deploy, nil
-}
-
-func readDefinitions(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, spec.MaxBodyBytes+1))
 }
 
 // strip leaves a copy only if it holds something, and never replaces a file.

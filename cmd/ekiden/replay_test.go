@@ -48,7 +48,7 @@ func TestReplay(t *testing.T) {
 	recordSteps(t, "differs", false)
 	for name, content := range map[string]string{
 		"stream": string(capture), "cut": string(capture[:600]), "notes": "Dear diary",
-		"a,b.json": `{"id":"/web","cmd":"serve","instance":2}`, "huge.json": `[{"id":"/huge","cmd":"crunch","cpus":100}]`, "bad.json": `{"id":"/web"}`,
+		"a,b.yaml": "\ufeffid: /web\r\ncmd: serve\r\ninstance: 2\r\n", "huge.json": `[{"id":"/huge","cmd":"crunch","cpus":100}]`, "bad.json": `{"id":"/web"}`,
 	} {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
@@ -73,7 +73,7 @@ func TestReplay(t *testing.T) {
 		{"notes --strip none", 2, "", "notes: at byte offset 0: neither a recording nor"},
 		{"none", 2, "", "no such file"},
 		{"stream", 0, "QUOTA_V2", ""},
-		{"stream --apps a,b.json --apps huge.json", 0, "> LAUNCH web.", `a,b.json: `},
+		{"stream --apps a,b.yaml --apps huge.json", 0, "> LAUNCH web.", `a,b.yaml: `},
 		{"stream --apps huge.json --app huge --json", 0, `"reason":"InsufficientCpus"`, ""},
 		{"stream --apps bad.json", 2, "", "bad.json: "},
 		{"cut", 2, "SUBSCRIBED", "the file ends inside a record"},

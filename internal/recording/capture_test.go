@@ -92,6 +92,22 @@ func TestACaptureThatBeginsAfterSubscribedStillGetsAnswers(t *testing.T) {
 	contains(t, timeline(t, file[records.Offset():], Options{Apps: apps(oneApp)}, nil), "> LAUNCH web.")
 }
 
+func TestEventsWithNothingOptionalAreSurvived(t *testing.T) {
+	var file []byte
+	for _, event := range []string{
+		`"OFFERS","offers":{"offers":[{},{"resources":[{"name":"cpus","type":"SCALAR"},{"name":"ports","type":"RANGES"},{"type":"SET","disk":{}}],"unavailability":{}}]}`,
+		`"INVERSE_OFFERS","inverse_offers":{"inverse_offers":[{}]}`, `"UPDATE","update":{"status":{"state":"TASK_NAPPING","uuid":"AA=="}}`,
+		`"FAILURE","failure":{}`, `"MESSAGE","message":{"data":""}`, `"RESCIND","rescind":{}`,
+		`"OFFERS"`, `"INVERSE_OFFERS"`, `"RESCIND"`, `"RESCIND_INVERSE_OFFER"`, `"UPDATE"`, `"UPDATE_OPERATION_STATUS"`,
+		`"MESSAGE"`, `"FAILURE"`, `"GOSSIP"`, `"SUBSCRIBED"`, `"ERROR"`,
+	} {
+		file = recordio.Append(file, []byte(`{"type":`+event+"}"))
+	}
+	text := timeline(t, file, Options{Apps: apps(oneApp)}, nil)
+	contains(t, text, "> DECLINE", "unknown type 9999", "x refused: the master answered", "disconnected")
+	lacks(t, text, "PANIC", "%!")
+}
+
 func TestDefinitionsAndRolesForACapture(t *testing.T) {
 	file := must(os.ReadFile(captures + "01-lifecycle/events.pb.recordio"))
 	contains(t, timeline(t, file, Options{Role: "other", Apps: apps(oneApp)}, nil), ": UnfulfilledRole", "? /web has 1 to launch")
