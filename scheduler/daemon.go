@@ -96,10 +96,14 @@ func (c *Core) reclaimVolumes(m *member, on *offers.Agent) {
 	if s.suspended[m.ID] == nil || !s.daemon() || s.target.Instances == 0 || c.holds(s) || !placement.Suits(s.target, on) {
 		return
 	}
-	for _, a := range [...]*agent{m.agent, c.agents[on.ID]} {
-		if a != nil && slices.ContainsFunc(a.members, func(other *member) bool { return other.service == s && !other.Retired }) {
-			return
-		}
+	if !m.agent.hasAnother(m) && !c.agents[on.ID].hasAnother(m) {
+		c.reinstate(m)
 	}
-	c.reinstate(m)
+}
+
+// hasAnother reports whether another member of m's service keeps a slot on the agent, which may be nil.
+func (a *agent) hasAnother(m *member) bool {
+	return a != nil && slices.ContainsFunc(a.members, func(other *member) bool {
+		return other != m && other.service == m.service && !other.Retired
+	})
 }

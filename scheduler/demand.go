@@ -49,14 +49,19 @@ func queuedBefore(a, b *service) bool {
 // returns when its backoff ends.
 func (c *Core) enqueue(s *service) (alarm state.Time) {
 	now, d := c.mem.Now, c.demand(s)
+	// Offers that were declined may be just what another kind of launch needs.
+	kinds := [...]bool{d.target > 0, d.stable > 0, d.successors > 0}
+	for i, wanted := range kinds {
+		s.Refit = s.Refit || wanted && !s.Kinds[i]
+	}
+	s.Kinds, s.Refit = kinds, s.Refit || d.total() > s.Count
 	if n := d.total(); n != s.Count {
 		if s.Count == 0 {
 			s.Waiting = now
 		} else if n == 0 {
 			s.Waiting, s.Tally = 0, placement.Tally{}
 		}
-		// A service that was queued already has been declining offers that it had no use for.
-		s.Count, s.Refit = n, s.Refit || n > s.Count
+		s.Count = n
 		c.outlook.touch(s)
 	}
 

@@ -204,10 +204,6 @@ func (st Steer) handle(c *Core) {
 		c.editDeployment(d, func(record *state.Deployment) {
 			record.Paused, record.Promoted, record.Resumed = st.Move == Pause, record.Promoted || st.Move == Promote, c.mem.Now
 		})
-		// Another version may now be the one to launch.
-		for _, action := range d.Steps[d.Step] {
-			c.services[action.RunID].Refit = true
-		}
 		c.touchStep(d)
 	default:
 		c.reply(Reply{Err: spec.Invalid("/move", "%q is not a way to steer a deployment.", st.Move)})

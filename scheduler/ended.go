@@ -33,7 +33,7 @@ func (c *Core) ended(m *member, next *state.Instance, index int, status *mesos.T
 		if !m.Reservation.Confirmed && reason(status) == mesos.REASON_INVALID_OFFERS {
 			c.drop(m)
 		}
-	case m.Retired || s.daemon() && agentGone(status):
+	case m.Retired || s.daemon() && (agentGone(status) || m.agent.hasAnother(m)):
 		c.drop(m)
 	case s.daemon():
 		m.AskAt = c.mem.Now.Add(c.config.ConfirmLaunch)

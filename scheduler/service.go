@@ -43,6 +43,8 @@ type serviceMemory struct {
 	Count   int             `json:",omitempty"`
 	Waiting state.Time      `json:",omitempty"`
 	Tally   placement.Tally `json:",omitzero"`
+	// Kinds says which parts of its demand those launches are.
+	Kinds [3]bool `json:",omitzero"`
 	// Refit is set when offers that were declined before may fit now.
 	Refit bool `json:",omitempty"`
 	// Kills counts the health kills in the minute that began at KillWindow.
