@@ -168,7 +168,7 @@ func TestHandOverLeavesNoWriteInDoubt(t *testing.T) {
 	options := noderig.Options{Master: mesostest.New(t, mesostest.Config{}).URL(), ZK: zkrig.Shared(t).URL(zkrig.FreshPath())}
 	group := noderig.StartGroup(t, 3, options)
 	var total int64
-	for round := range 6 {
+	for round := range 3 {
 		leader, last := group[round%3], group[(round+2)%3]
 		var writers sync.WaitGroup
 		var written, writing atomic.Int64

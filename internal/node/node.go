@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +31,11 @@ import (
 var ErrSteppedDown = errors.New("handed over the leadership on request")
 
 var errElected = errors.New("elected")
+
+// linger is how long a leader that has handed over goes on answering. Standbys pass
+// writes to it until they hear of its successor, and one that met a closing
+// connection could not be repeated, since nobody would know its outcome.
+const linger = 500 * time.Millisecond
 
 // The defaults of Config.
 const (
@@ -93,6 +99,7 @@ type Node struct {
 	shown   *latest[shown]
 	roster  *latest[election.Roster]
 	stop    context.CancelCauseFunc // begins an orderly end; set by Run
+	led     bool                    // for Run's goroutine
 }
 
 // New returns a node that does nothing until Run.
@@ -147,11 +154,16 @@ func (n *Node) Run(ctx context.Context) error {
 
 	err := cmp.Or(n.stand(running), context.Cause(running))
 	n.shown.update(func(s *shown) { s.final = true })
+	if n.led && running.Err() != nil && slices.ContainsFunc(n.Roster().Members, n.isPeer) {
+		time.Sleep(min(linger, n.config.ShutdownTimeout))
+	}
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		return nil
 	}
 	return err
 }
+
+func (n *Node) isPeer(member string) bool { return member != n.config.API.Member }
 
 // stand loads the state, stands for election while mirroring, and leads if elected.
 // The end of ctx withdraws a standby at once, and asks a leader to finish.
@@ -172,6 +184,7 @@ func (n *Node) stand(ctx context.Context) error {
 		}
 	})
 	return n.config.Elector.Lead(standing, func(leading context.Context, won election.Term) error {
+		n.led = true
 		endMirror(errElected)
 		helpers.Wait()
 		helpers.Go(func() { n.limitHandOver(ctx, leading, withdraw) })
