@@ -17,6 +17,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    staticcheck:
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022] # the defaults, less refactoring hints
     errorlint:
       errorf: false # %v is how an error is kept out of the chain on purpose
     nolintlint:
