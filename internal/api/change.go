@@ -60,10 +60,21 @@ func (s *Server) deploy(r *request, build func(*change) error) (*change, error) 
 		if r.warnings = c.warnings; err != nil {
 			return nil, err
 		}
-		if c.reply, err = s.submit(r, c.Deploy); !errors.Is(err, scheduler.ErrStale) {
-			return c, err
+		if c.reply, err = s.submit(r, c.Deploy); errors.Is(err, scheduler.ErrStale) {
+			continue
 		}
+		if c.reply != nil && err != nil && !c.DryRun {
+			s.config.Events.refused(nearestGroup(view, r.id()), err)
+		}
+		return c, err
 	}
+}
+
+func nearestGroup(view *state.View, id string) string {
+	for view.Group(id) == nil {
+		id = spec.Parent(id)
+	}
+	return id
 }
 
 // deployResult is deploy for the routes that answer with the deployment's id and version.

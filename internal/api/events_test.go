@@ -96,6 +96,7 @@ func TestEveryEventTypeHasMarathonsKeys(t *testing.T) {
 		Readiness: []scheduler.ReadinessVerdict{{Launch: successor, Readiness: state.Readiness{Ready: true}}},
 	})
 	c.do("POST /v2/apps/a/restart?force=true", "").is(200)
+	c.do("DELETE /v2/apps/a?force=false", "").is(409)
 	c.do("DELETE /v2/apps/a", "").is(200)
 	c.apply(smallPod)
 	c.report(scheduler.Report{})
@@ -157,6 +158,7 @@ func TestEveryEventTypeHasMarathonsKeys(t *testing.T) {
 	firsts["health_status_changed_event"].has("alive", "true", "instanceId", q(launch.Instance))
 	firsts["deployment_info"].has("currentStep", `{"actions":[{"action":"StartApplication","app":"/a"}]}`, "plan.steps.#", "2")
 	firsts["unknown_instance_terminated_event"].has("runSpecId", `"/old"`, "condition", `"Failed"`)
+	firsts["group_change_failed"].has("groupId", `"/"`).says("reason", "locked")
 	firsts["framework_message_event"].has("message", `"two\nlines"`)
 }
 

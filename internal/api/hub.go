@@ -106,6 +106,15 @@ func (h *Hub) Publish(events []scheduler.Event) {
 	}
 }
 
+// refused reports a change that the core turned down, which is in no frame's events.
+func (h *Hub) refused(groupID string, reason error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if at := now(); len(h.readers) > 0 {
+		h.append(1, func(stream *marathon.Stream) { stream.AddRefusal(groupID, reason.Error(), at) })
+	}
+}
+
 func (h *Hub) append(count int, write func(*marathon.Stream)) {
 	const usualEventSize = 450
 	b := h.tail

@@ -58,6 +58,11 @@ func (s *Stream) AddReader(address string, attached bool, at state.Time) {
 	s.add(eventType, at, fields{"remoteAddress": address})
 }
 
+// AddRefusal adds the event for a change that the core refused.
+func (s *Stream) AddRefusal(groupID, reason string, at state.Time) {
+	s.add("group_change_failed", at, fields{"groupId": groupID, "version": at, "reason": reason})
+}
+
 // Add adds what Marathon reports for an event of the core, which may be several events or none.
 func (s *Stream) Add(e *scheduler.Event) {
 	switch {
@@ -198,7 +203,6 @@ func (s *Stream) addDeployment(e *scheduler.Event) {
 		s.add("deployment_success", e.At, fields{"id": d.ID, "plan": planOf(d)})
 	case scheduler.DeploymentFailed:
 		s.add("deployment_failed", e.At, fields{"id": d.ID, "plan": planOf(d), "reason": d.Reason})
-		s.add("group_change_failed", e.At, fields{"groupId": d.CommonGroup(), "version": d.Version, "reason": d.Reason})
 	}
 }
 

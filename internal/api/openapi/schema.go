@@ -15,6 +15,7 @@ type Schema struct {
 	Ref        string             `json:"$ref,omitempty"`
 	Type       string             `json:"type,omitempty"`
 	Format     string             `json:"format,omitempty"`
+	Nullable   bool               `json:"nullable,omitempty"`
 	Enum       []string           `json:"enum,omitempty"`
 	Default    json.RawMessage    `json:"default,omitempty"`
 	Items      *Schema            `json:"items,omitempty"`
@@ -26,7 +27,8 @@ type Schema struct {
 }
 
 // direction matters for structs. In output, the keys are exactly the fields, and
-// those that JSON never omits are required. In input, tags say what is required.
+// those that JSON never omits are required. In input, tags say what is required,
+// and null stands for an absent field.
 type direction string
 
 const (
@@ -81,7 +83,7 @@ func (d *Document) describeType(t reflect.Type, way direction) *Schema {
 }
 
 func (d *Document) describeStruct(t reflect.Type, way direction) *Schema {
-	schema := &Schema{Type: "object", Properties: map[string]*Schema{}}
+	schema := &Schema{Type: "object", Properties: map[string]*Schema{}, Nullable: way == input}
 	if way == output {
 		schema.AdditionalProperties = false
 	}
@@ -117,6 +119,7 @@ func (d *Document) addFields(schema *Schema, t reflect.Type, way direction) {
 			required = required || rule == "required" && way == input
 			property.apply(rule)
 		}
+		property.Nullable = way == input && !required && property.Type != ""
 		schema.Properties[name] = property
 		if required {
 			schema.Required = append(schema.Required, name)
