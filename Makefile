@@ -4,10 +4,11 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME  ?= 10s
 PACKAGES  ?= ./...
+BENCH     ?= .
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build test lint tools mutate fuzz dist clean
+.PHONY: build test bench soak lint tools mutate fuzz dist clean
 
 # A static binary for this machine, as bin/ekiden.
 build:
@@ -28,6 +29,15 @@ tools:
 # Takes each guard out of the product in turn, and expects the simulator to notice.
 mutate:
 	EKIDEN_MUTATE=1 go test -timeout 60m -v -run RemovingAGuard ./internal/sim
+
+# The figures of docs/performance.md, in about ten minutes on Linux. Set MESOS_BIN to include real Mesos.
+bench: tools
+	go test -p 1 -run '^$$' -bench 'Placement|Sink$$' -benchtime 3x ./scheduler ./mesosclient
+	go test -run '^$$' -bench '$(BENCH)' -skip Soak -benchtime 1x -timeout 1h ./bench
+
+# Twenty minutes of churn and failovers.
+soak: tools
+	go test -run '^$$' -bench Soak -benchtime 1x -timeout 1h -v ./bench
 
 # Runs every fuzz target for FUZZTIME each.
 fuzz:

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/pprof"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +26,7 @@ type memberFlags struct {
 	ShutdownTimeout millis `name:"graceful_shutdown_timeout" default:"3000" group:"Process" help:"Milliseconds to wait at exit for the last commit, and then for requests in progress."`
 	LogLevel        string `name:"logging_level" default:"info" group:"Process" help:"One of off, error, warn, info and debug."`
 	LogFormat       string `name:"logging_format" default:"text" enum:"text,json" group:"Process" help:"Either text or json."`
+	Profiling       bool   `name:"profiling" group:"Process" help:"Serve Go's profiles under /debug/pprof/."`
 
 	Record    recordFlags    `embed:"" group:"Process"`
 	HTTP      httpFlags      `embed:"" group:"API"`
@@ -68,6 +71,12 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 			Spec: f.Scheduler.specOptions(), EnforceNewGroups: settings.EnforceNewGroups,
 		},
 	}}
+	if f.Profiling {
+		// Not pprof.Cmdline, which would show credentials.
+		m.API.Routes = map[string]http.Handler{
+			"GET /debug/pprof/": http.HandlerFunc(pprof.Index), "GET /debug/pprof/profile": http.HandlerFunc(pprof.Profile),
+		}
+	}
 	m.describe()
 	return m, nil
 }

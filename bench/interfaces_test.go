@@ -1,0 +1,96 @@
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+)
+
+const benchPod = `{"id":"/pod","containers":[{"name":"main","exec":{"command":{"shell":"serve"}},"resources":{"cpus":0.1,"mem":32}}]}`
+
+// BenchmarkInterfaces times each request and command at 10,000 and at 100,000
+// instances, so that one which grows faster than its answer shows. A read is timed
+// the first time after a change, when no cache has it.
+func BenchmarkInterfaces(b *testing.B) {
+	for _, w := range []workload{{apps: 100, instances: 100}, hundredThousand} {
+		b.Run(fmt.Sprint(w.total()), func(b *testing.B) {
+			r := startRig(b, standard, 1)
+			r.launch(b, w)
+			r.leader.Must(b, http.MethodPost, "/v2/pods", benchPod)
+			r.leader.Deploy(b, w.id(0), `{"labels":{"ekiden.drain":"0s"}}`)
+			timeReads(b, r, w)
+			timeWrites(b, r, w)
+			timeCommands(b, r, w)
+		})
+	}
+}
+
+func timeReads(b *testing.B, r *rig, w workload) {
+	app := w.id(0)
+	for _, path := range []string{
+		"/v2/apps", "/v2/apps?embed=apps.tasks", "/v2/apps?embed=apps.taskStats", "/v2/apps?label=none", "/v2/tasks",
+		"/v2/apps" + app, "/v2/apps" + app + "/tasks", "/v2/apps" + app + "/versions",
+		"/v2/groups", "/v2/groups/team0?embed=group.apps.tasks", "/v2/groups/versions",
+		"/v2/pods", "/v2/pods/::status", "/v2/deployments", "/v2/queue", "/v2/info", "/v2/leader", "/metrics",
+		"/ekiden/v1/status", "/ekiden/v1/cluster", "/ekiden/v1/members", "/ekiden/v1/assignments", "/ekiden/v1/unknown-tasks",
+		"/ekiden/v1/services", "/ekiden/v1/services?q=app7", "/ekiden/v1/services" + app, "/ekiden/v1/groups",
+		"/ekiden/v1/instances", "/ekiden/v1/instances?service=" + app, "/ekiden/v1/explain" + app, "/ekiden/v1/diff" + app,
+		"/ekiden/v1/deployments", "/ekiden/v1/series", "/ekiden/v1/backup", "/ui/",
+	} {
+		b.Run("GET"+caseName(path), func(b *testing.B) {
+			a := timeRequest(b, r.leader.Client, path)
+			reportMillis(b, a.took, "first")
+			reportMillis(b, timeRequest(b, r.leader.Client, path).took, "again")
+			report(b, float64(a.bytes)/1000, "kB")
+		})
+	}
+}
+
+func timeWrites(b *testing.B, r *rig, w workload) {
+	tasks := r.leader.AwaitRunning(b, w.id(1), w.instances)
+	for _, row := range [][3]string{
+		{http.MethodPost, "/v2/apps", workload{instances: 1, prefix: "new"}.app(0, "serve")},
+		{http.MethodPut, "/v2/apps" + w.id(2), `{"instances":101}`},
+		{http.MethodPost, "/v2/apps" + w.id(3) + "/restart", ""},
+		{http.MethodPost, "/v2/tasks/delete", fmt.Sprintf(`{"ids":[%q]}`, tasks[0].ID)},
+		{http.MethodDelete, "/v2/apps" + w.id(4), ""},
+		{http.MethodPut, "/v2/groups/small", `{"apps":[{"id":"a","cmd":"serve"}]}`},
+		{http.MethodPut, "/v2/groups/small", `{"scaleBy":2}`},
+		{http.MethodDelete, "/v2/groups/small", ""},
+		{http.MethodDelete, "/v2/pods/pod", ""},
+		{http.MethodPost, "/ekiden/v1/plan", w.app(5, "other")},
+	} {
+		b.Run(row[0]+caseName(row[1]), func(b *testing.B) {
+			began := time.Now()
+			r.leader.Must(b, row[0], row[1], row[2])
+			reportMillis(b, time.Since(began), "reply")
+			r.leader.AwaitDeployments(b)
+		})
+	}
+}
+
+func timeCommands(b *testing.B, r *rig, w workload) {
+	dir := b.TempDir()
+	file := filepath.Join(dir, "app.json")
+	must(b, os.WriteFile(file, []byte(w.app(6, "other")), 0o600))
+	for _, args := range [][]string{
+		{"status"}, {"status", w.id(6)}, {"explain", w.id(6)}, {"plan", file}, {"apply", file}, {"rollback", w.id(6)},
+		{"scale", w.id(6), "50"}, {"restart", w.id(6)}, {"delete", w.id(6)}, {"backup", filepath.Join(dir, "backup")},
+	} {
+		b.Run("ekiden_"+args[0], func(b *testing.B) {
+			cmd, began := noderig.Command(b.Context(), b, append(args, "--url", r.leader.URL)...), time.Now()
+			if out, err := cmd.CombinedOutput(); err != nil {
+				b.Fatalf("%v: %s", err, out)
+			}
+			reportMillis(b, time.Since(began), "exit")
+		})
+	}
+}
+
+func caseName(path string) string { return strings.ReplaceAll(path, "/", "_") }
