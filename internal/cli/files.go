@@ -63,8 +63,7 @@ func withoutPath(err error) error {
 
 // splitFile returns the definitions in a series of documents, each of which may be a list.
 func splitFile(name string, text []byte) (found []definition, err error) {
-	extension, start := strings.ToLower(filepath.Ext(name)), bytes.TrimSpace(text)
-	if extension != ".yaml" && extension != ".yml" && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) {
+	if isJSON(name, text) {
 		found, err = splitJSON(name, text)
 	} else {
 		found, err = splitYAML(name, text)
@@ -78,6 +77,18 @@ func splitFile(name string, text []byte) (found []definition, err error) {
 		return nil, errTooMany
 	default:
 		return found, nil
+	}
+}
+
+func isJSON(name string, text []byte) bool {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".json":
+		return true
+	case ".yaml", ".yml":
+		return false
+	default:
+		text = bytes.TrimSpace(text)
+		return len(text) > 0 && (text[0] == '{' || text[0] == '[')
 	}
 }
 
@@ -162,4 +173,17 @@ func joinDefinitions(definitions []definition) []byte {
 	}
 	body[len(body)-1] = ']'
 	return body
+}
+
+// ReadDefinitions reads a file as apply does, and returns its apps, pods and groups as a JSON list.
+func ReadDefinitions(name string, stdin io.Reader) ([]byte, error) {
+	text, err := readText(name, stdin)
+	if err != nil {
+		return nil, err
+	}
+	found, err := splitFile(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return joinDefinitions(found), nil
 }

@@ -114,6 +114,7 @@ func TestValidateNamesFileLineAndField(t *testing.T) {
 		{"rootless.yaml", "apps: []", ":1: /id: is required"},
 		{"twice.yaml", "id: g\napps: [{id: a, cmd: x}]\n---\nid: g/a\ncmd: x", ":4: /id: /g/a is already defined in "},
 		{"comma.json", "{\"id\": \"a\", \"cmd\": \"x\"}\n\n{\"id\": \"b\",\n}", ":4: invalid character '}'"},
+		{"comment.json", "// web\n{}", ":1: invalid character '/'"},
 		{"cut.json", "{\"id\":\n\"a\"", ":2: unexpected end of JSON input"},
 		{"latin1.json", "{\"id\": \"a\", \"cmd\": \"caf\xe9\"}", ": the body is not UTF-8"},
 		{"tab.yaml", "id: a\nenv:\n\tA: b", ":3: found character that cannot start any token"},

@@ -93,7 +93,11 @@ func (o *output) showChange(c wire.Change) {
 	switch c.Effect {
 	case wire.Unchanged:
 	case wire.Create:
-		o.paintf(green, "+ create %s %s: %s", c.Kind, c.ID, count(c.To, "instance"))
+		size := count(c.To, "instance")
+		if c.To > 0 && slices.ContainsFunc(c.Fields, func(field spec.Change) bool { return field.Path == "/labels/ekiden.mode" }) {
+			size = "an instance on every matching agent"
+		}
+		o.paintf(green, "+ create %s %s: %s", c.Kind, c.ID, size)
 	case wire.Delete:
 		o.paintf(red, "- delete %s %s: %s", c.Kind, c.ID, count(c.From, "instance"))
 	default:

@@ -69,6 +69,7 @@ Order:
 	c.wantTasks("/shop/same", same)
 	c.start("status", "/shop/gone").exits(1).says("'/shop/gone' does not exist")
 	pod.ok("apply", group, "-").prints("No app or pod changes.\n")
+	c.app("agent", "a", 1, "labels: {ekiden.mode: daemon}").ok("plan", "-").says("+ create app /agent: an instance on every matching agent\n")
 	c.ok("diff", "/shop/api").says("1 change\n  /instances: 2 -> 3\n")
 }
 
