@@ -169,7 +169,7 @@ func hostPorts(t *mesos.Task) (ports []int) {
 	}
 	if offer := offers.ConvertOffer(&mesos.Offer{Resources: t.Resources}); offer.Total(offers.Ports) == 1 {
 		i := slices.IndexFunc(offer.Pieces, func(p offers.Piece) bool { return p.Kind == offers.Ports && p.Amount == 1 })
-		return []int{int(offer.Pieces[i].Ranges[0].Begin)}
+		return []int{offer.Pieces[i].Ranges[0].Begin}
 	}
 	return nil
 }

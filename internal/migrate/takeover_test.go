@@ -88,6 +88,17 @@ func TestAdoptionTakesOnlyLiveNewerTasksThatFit(t *testing.T) {
 	wantFindings(t, skipped, "new.marathon-"+id(9)+": there is no app", "prod_web.instance-"+id(8)+": its ports")
 }
 
+func TestWithoutDiscoveryInfoOnlyASinglePortIsCertain(t *testing.T) {
+	view, _ := newMarathon(map[string]string{"/v2/apps": list("apps", app("/a", 1, 1, ""))}).imported(t)
+	for last, want := range map[uint64]int{31000: 31000, 31001: 0} {
+		task := mesosTask("a." + id(1))
+		task.Resources = []mesos.Resource{{Name: "ports", Type: mesos.RANGES.Enum(), Ranges: &mesos.Value_Ranges{Range: []mesos.Value_Range{{Begin: 31000, End: last}}}}}
+		census := migrate.Census{Agents: agentWith(), Tasks: []mesos.Task{task}}
+		adopt, _ := census.Adoption(view, "")
+		equal(t, []int{want}, adopt.Instances[0].Ports)
+	}
+}
+
 func TestAdoptionOfAResidentPod(t *testing.T) {
 	view, _ := podMarathon().imported(t)
 	instance := "pod.instance-" + id(3)

@@ -73,9 +73,10 @@ func (m *Master) getAgents() *operator.Response_GetAgents {
 	for _, a := range m.agents {
 		address := a.url.Address
 		info := mesos.AgentInfo{ID: &a.id, Hostname: a.cfg.Hostname, Port: &address.Port, Attributes: a.attributes, Domain: a.domain}
-		if a.state == Recovering {
+		switch a.state {
+		case Recovering:
 			answer.RecoveredAgents = append(answer.RecoveredAgents, info)
-		} else if a.state == Registered {
+		case Registered:
 			answer.Agents = append(answer.Agents, operator.Response_GetAgents_Agent{
 				AgentInfo: info, Active: !a.deactivated, PID: new(fmt.Sprintf("slave(1)@%s:%d", address.GetIP(), address.Port)),
 				TotalResources: a.total().wire(true, nil),
