@@ -39,6 +39,9 @@ func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explan
 	return e
 }
 
+// offerPatience is how long offers may take on a sound cluster, which has to be revived and then to allocate.
+const offerPatience = 5 * time.Second
+
 func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Time) placement.Explanation {
 	waiting, run := o.Waiting(s.ID), view.RunAt(s.ID, s.Target)
 	if waiting == nil || run == nil {
@@ -51,6 +54,9 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 		}
 		return true
 	})
+	if len(last) == 0 && now < waiting.Since.Add(offerPatience) {
+		return placement.Explanation{Sentence: "waiting for offers"}
+	}
 	config, spread := placementConfig(o.config, view, now), placement.NewSpread(run)
 	for instance := range view.Instances(s.ID) {
 		if instance.Reservation != nil && instance.Idle() && !instance.Retired {
