@@ -13,7 +13,8 @@ import (
 type Backend interface {
 	// View returns the records, on any member, including every write that any
 	// member acknowledged before the call. It returns the same pointer while
-	// nothing changes, because responses are cached by it.
+	// nothing changes, because responses are cached by it. A member that has
+	// handed over fails with election.ErrNotLeader, and the API asks the next leader.
 	View(ctx context.Context) (*state.View, error)
 	// Outlook is View together with what only the leader knows, both from one
 	// commit. Elsewhere it fails with election.ErrNotLeader.

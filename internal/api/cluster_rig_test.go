@@ -175,8 +175,10 @@ type member struct {
 	address string
 	server  *Server
 	hub     *Hub
-	// leads and intercept belong to the cluster's mutex.
+	// The remaining fields belong to the cluster's mutex.
 	leads bool
+	// unreadable is the error of View.
+	unreadable error
 	// intercept runs before each Submit, which fails with its error.
 	intercept func(scheduler.Command) error
 }
@@ -215,7 +217,7 @@ func (m *member) onSubmit(intercept func(scheduler.Command) error) {
 func (m *member) View(context.Context) (*state.View, error) {
 	m.c.mu.Lock()
 	defer m.c.mu.Unlock()
-	return m.c.current, nil
+	return m.c.current, m.unreadable
 }
 
 // asLeader runs do under the cluster's mutex, if the member leads.

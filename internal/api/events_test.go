@@ -156,7 +156,8 @@ func TestEveryEventTypeHasMarathonsKeys(t *testing.T) {
 	firsts["api_post_event"].has("appDefinition.id", `"/a"`, "clientIp", `"127.0.0.1"`, "uri", `"/ekiden/v1/apply"`)
 	firsts["status_update_event"].has("taskId", q(task), "ports.#", "1")
 	firsts["health_status_changed_event"].has("alive", "true", "instanceId", q(launch.Instance))
-	firsts["deployment_info"].has("currentStep", `{"actions":[{"action":"StartApplication","app":"/a"}]}`, "plan.steps.#", "2")
+	firsts["deployment_info"].has("currentStep", `{"actions":[{"action":"StartApplication","app":"/a"}]}`, "plan.steps.#", "2",
+		"plan.original.id", `"/"`, "plan.target.version", firsts["deployment_info"].json("plan.version"))
 	firsts["unknown_instance_terminated_event"].has("runSpecId", `"/old"`, "condition", `"Failed"`)
 	firsts["group_change_failed"].has("groupId", `"/"`).says("reason", "locked")
 	firsts["framework_message_event"].has("message", `"two\nlines"`)

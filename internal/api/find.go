@@ -13,19 +13,20 @@ import (
 
 func (s *Server) view(ctx context.Context) (*state.View, error) {
 	view, err := s.backend.View(ctx)
-	if err != nil {
-		return nil, unavailable("The store cannot be read: %v", err)
-	}
-	return view, nil
+	return view, readError(err)
 }
 
-// outlook keeps election.ErrNotLeader, for onLeader.
 func (s *Server) outlook(ctx context.Context) (*state.View, *scheduler.Outlook, error) {
 	view, outlook, err := s.backend.Outlook(ctx)
-	if err != nil && !errors.Is(err, election.ErrNotLeader) {
-		err = unavailable("The store cannot be read: %v", err)
+	return view, outlook, readError(err)
+}
+
+// readError keeps election.ErrNotLeader, which sends the request to the leader.
+func readError(err error) error {
+	if err == nil || errors.Is(err, election.ErrNotLeader) {
+		return err
 	}
-	return view, outlook, err
+	return unavailable("The store cannot be read: %v", err)
 }
 
 func findApp(view *state.View, id string) (*spec.Run, error) {

@@ -71,6 +71,22 @@ func TestAWriteThatMissedItsTermGoesToTheNextLeader(t *testing.T) {
 	}
 }
 
+func TestReadsThatAMemberCannotAnswer(t *testing.T) {
+	c := newCluster(t)
+	c.apply(anApp)
+	c.elect(c.join())
+	failWith := func(err error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unreadable = err
+	}
+	failWith(election.ErrLost)
+	c.get("/v2/apps?embed=apps.tasks").sets(viaHeader, "1.1 "+c.address).has("apps.0.tasks.#", "1")
+	c.do("GET /ekiden/v1/ready", "").is(503)
+	failWith(errors.New("no session"))
+	c.do("GET /v2/apps", "").is(503).sets("Retry-After", "1")
+}
+
 func TestAWriteWaitsOutADeadLeader(t *testing.T) {
 	refused := make(chan struct{}, 1)
 	c := newCluster(t, func(config *Config) {
@@ -111,8 +127,9 @@ func TestAWriteWithAnUnknownOutcomeIsNeverRepeated(t *testing.T) {
 			_, _ = w.Write([]byte(`{"queue":[]}`))
 			return
 		}
-		attempts.Add(1)
-		panic(http.ErrAbortHandler)
+		if attempts.Add(1) == 1 {
+			panic(http.ErrAbortHandler)
+		}
 	})
 	c.get("/v2/queue") // leaves an idle connection, on which net/http is most willing to try again
 	c.do("POST /v2/apps/a/restart", "", "Idempotency-Key", "1").is(502).says("message", "may have applied")

@@ -10,10 +10,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/ekiden-mesos/ekiden/election"
 )
 
 // Server is the API of one member. Serve it directly: an http.ServeMux in front
@@ -130,10 +133,12 @@ func (s *Server) dispatch(r *request) (*response, error) {
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithTimeout(r.Context(), s.config.Timeout)
 	defer cancel()
-	if r.route.flags&leaderOnly != 0 {
-		return s.onLeader(r)
+	if r.route.flags&leaderOnly == 0 {
+		if answer, err := r.route.handle(s, r); !errors.Is(err, election.ErrNotLeader) {
+			return answer, err
+		}
 	}
-	return r.route.handle(s, r)
+	return s.onLeader(r)
 }
 
 // statusWriter remembers the status, for metrics.

@@ -24,11 +24,24 @@ type Deployment struct {
 	TotalSteps     int             `json:"totalSteps"`
 }
 
-// Plan is a deployment as events show it.
+// Plan is what a deployment is to do.
 type Plan struct {
 	ID      string       `json:"id"`
 	Version spec.Version `json:"version"`
 	Steps   []wire.Step  `json:"steps"`
+}
+
+// eventPlan is a plan in an event. marathon-python fails on one without the
+// root group before and after, so those are named, without their contents.
+type eventPlan struct {
+	Plan
+	Original groupVersion `json:"original"`
+	Target   groupVersion `json:"target"`
+}
+
+type groupVersion struct {
+	ID      string       `json:"id"`
+	Version spec.Version `json:"version"`
 }
 
 // CurrentAction is an action that has begun and not finished.
@@ -40,7 +53,7 @@ type CurrentAction struct {
 // DeploymentOf describes a deployment that is in progress in the view.
 func DeploymentOf(view *state.View, d *state.Deployment) Deployment {
 	out := Deployment{
-		Plan: planOf(d), AffectedApps: []string{}, AffectedPods: []string{}, CurrentActions: []CurrentAction{},
+		Plan: planOf(d).Plan, AffectedApps: []string{}, AffectedPods: []string{}, CurrentActions: []CurrentAction{},
 		CurrentStep: CurrentStep(d), TotalSteps: len(d.Steps),
 	}
 	for step, actions := range d.Steps {
@@ -64,7 +77,9 @@ func DeploymentOf(view *state.View, d *state.Deployment) Deployment {
 // CurrentStep counts from 1, and is 0 for a plan without steps.
 func CurrentStep(d *state.Deployment) int { return min(d.Step+1, len(d.Steps)) }
 
-func planOf(d *state.Deployment) Plan { return Plan{d.ID, d.Version, Steps(d)} }
+func planOf(d *state.Deployment) eventPlan {
+	return eventPlan{Plan{d.ID, d.Version, Steps(d)}, groupVersion{spec.Root, d.Parent}, groupVersion{spec.Root, d.Version}}
+}
 
 // Steps returns a deployment's steps.
 func Steps(d *state.Deployment) []wire.Step {
