@@ -27,7 +27,7 @@ type Config struct {
 	ZooKeeperTLS *tls.Config
 
 	// Window is how many calls may await their replies; the default is 1024.
-	// A call counts once more for every 16 KiB of its size. A window of 1 turns
+	// A call counts once more for every 2 KiB of its size. A window of 1 turns
 	// pipelining off, for proxies that cannot do it.
 	Window int
 	// CallTimeout is how long a call may wait for its reply once the calls

@@ -28,6 +28,9 @@ type eventStream struct {
 	// nobody asks for an event is not held against the master.
 	patience time.Duration
 	watchdog bool // off until SUBSCRIBED, while one deadline covers everything
+	// glance is Subscription.SplitOffers's function, or nil. rest is the second part of a split record.
+	glance func() int
+	rest   []byte
 }
 
 // openEventStream sends request on conn and reads up to the SUBSCRIBED event.
@@ -79,7 +82,7 @@ func (e *eventStream) read(p []byte) (int, error) {
 // next returns the next event, or a *Refusal in place of an ERROR event.
 func (e *eventStream) next() (*scheduler.Event, error) {
 	offset := e.records.Offset()
-	record, err := e.records.Next()
+	record, err := e.nextRecord()
 	if err != nil {
 		return nil, explainRead(err, e.patience)
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	slotSize       = 16 << 10 // a call takes one more slot of the window for each
-	keptBufferSize = 4 << 20  // a larger write buffer is not reused
+	slotSize       = 2 << 10 // a call takes one more slot of the window for each
+	keptBufferSize = 4 << 20 // a larger write buffer is not reused
 )
 
 var bodies = sync.Pool{New: func() any { return new([]byte) }}

@@ -71,7 +71,7 @@ func BenchmarkPlacement(b *testing.B) {
 			for b.Loop() {
 				core, err := scheduler.Restore(w.config, w.journal.Fork(), memory)
 				w.must(err)
-				spent += cpuTime(b, func() { core.Step(w.intake(state.TimeOf(w.now), event)) })
+				spent += cpuTime(b, func() { offerUntilPlaced(w, core, event) })
 				if placed := core.View().NumInstances(); placed != want {
 					b.Fatalf("placed %d of %d", placed, want)
 				}
@@ -83,8 +83,16 @@ func BenchmarkPlacement(b *testing.B) {
 
 func launchedWorld(b *testing.B) *world {
 	w, event := waitingWorld(b, 1000, 100, "")
-	w.core.Step(w.intake(state.TimeOf(w.now), event))
+	offerUntilPlaced(w, w.core, event)
 	return w
+}
+
+// offerUntilPlaced repeats the event, since one frame has a limit on its launches.
+func offerUntilPlaced(w *world, core *scheduler.Core, event *mesosapi.Event) {
+	for placing := true; placing; {
+		frame := core.Step(w.intake(state.TimeOf(w.now), event))
+		placing = len(frame.Changes) > 0 && core.Outlook().Status.Waiting > 0
+	}
 }
 
 // BenchmarkUpdates takes 100,000 instances from STAGING to RUNNING, with a view every 500 updates.

@@ -51,6 +51,8 @@ type Core struct {
 	frame Frame
 	dirty []*service
 	asks  []ask
+	// budget is how many more instances may be placed.
+	budget int
 }
 
 // New returns a core that continues from st, of which it takes ownership.

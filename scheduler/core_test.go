@@ -3,6 +3,8 @@ package scheduler_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -95,6 +97,44 @@ func TestEventsWithoutABodyAreIgnored(t *testing.T) {
 		}
 		if frame := w.core.Step(w.intake(state.TimeOf(w.now), &mesosapi.Event{Type: kind})); len(frame.Changes)+len(frame.Calls) > 0 {
 			t.Errorf("%s gave %+v", kind, frame)
+		}
+	}
+}
+
+func TestLargeLaunchesComeInEvenRounds(t *testing.T) {
+	w := newWorld(t)
+	w.quiet = true
+	commands["agents"](w, "10 cpus:1000;mem:100000")
+	w.deliver()
+	commands["put"](w, `{"id":"web","cmd":"serve","cpus":0.01,"mem":1,"portDefinitions":[],"instances":30000}`)
+	var rounds []int
+	for range 2 {
+		w.master.Advance(w.now)
+		for _, output := range w.master.Outputs(nil) {
+			if output.Event.GetType() == mesosapi.Event_OFFERS {
+				w.commit(w.core.Step(w.intake(state.TimeOf(w.now), output.Event)))
+				rounds = append(rounds, w.journal.NumInstances())
+			}
+		}
+	}
+	byAgent := map[string]int{}
+	for instance := range w.journal.AllInstances() {
+		byAgent[instance.AgentID]++
+	}
+	if !slices.Equal(rounds, []int{25_000, 30_000}) || slices.Max(slices.Collect(maps.Values(byAgent))) != 3000 {
+		t.Errorf("%v instances after each round, and by agent %v", rounds, byAgent)
+	}
+}
+
+func TestGlanceIsOnlyForSmallUnrankedLaunches(t *testing.T) {
+	for extra, want := range map[string]bool{
+		`"instances":2`: true, `"constraints":[["hostname","UNIQUE"]]`: true, `"instances":0`: false, `"instances":500`: false,
+		`"constraints":[["rack","GROUP_BY"]]`: false, `"labels":{"ekiden.placement":"binpack"}`: false, `"labels":{"ekiden.prefer":"rack:IS:a"}`: false,
+	} {
+		w := newWorld(t)
+		commands["put"](w, `{"id":"web","cmd":"serve",`+extra+`}`)
+		if got := w.core.Outlook().Glance(w.core.View()); got > 0 != want {
+			t.Errorf("%s: %d", extra, got)
 		}
 	}
 }

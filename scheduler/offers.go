@@ -10,6 +10,9 @@ import (
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
+// maxLaunches bounds one frame, and so the leader's memory and the time for which commands wait.
+const maxLaunches = 25_000
+
 // onOffers answers every offer at once. None is held, so none can go stale or be hoarded.
 func (c *Core) onOffers(offered []*offers.Offer) {
 	for _, offer := range offered {
@@ -21,6 +24,7 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 	round := placement.NewRound(offered, placementConfig(c.config, &c.state.View, c.mem.Now))
 	c.useReservations(round, offered)
 	short := false
+	c.budget = maxLaunches
 	for _, s := range c.queue.Items() {
 		before := s.Tally
 		if c.fill(round, s) > 0 {
@@ -34,7 +38,12 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 	}
 	calls, refusals := round.Answer(c.config.DeclineFor.Seconds())
 	c.frame.Calls, c.frame.Refusals = append(c.frame.Calls, calls...), refusals
-	if short {
+	if c.budget == 0 {
+		// A REVIVE behind these answers brings all agents back together, so the rest is dealt as evenly.
+		for i := range c.mem.Roles {
+			c.mem.Roles[i].Stale, c.mem.Roles[i].Revived = true, 0
+		}
+	} else if short {
 		c.outlook.keep(round.Leftovers(), c.mem.Now)
 	}
 }
@@ -124,10 +133,11 @@ func (c *Core) fillDaemon(round *placement.Round, s *service, d demand) int {
 
 // launchOn launches up to n instances of a run, each into the slot that index names for its agent.
 func (c *Core) launchOn(round *placement.Round, s *service, run *spec.Run, n int, accept func(*offers.Agent) bool, index func(*offers.Agent) int) int {
-	if n == 0 {
+	if n = min(n, c.budget); n == 0 {
 		return 0
 	}
 	return round.Place(run, c.spread(s, run), n, accept, &s.Tally, func(p placement.Placement) {
+		c.budget--
 		identity := launch.Identity{Index: index(p.Agent), Incarnation: 1}
 		// A pod takes a new id, because its executor's id has no incarnation and the last one may still be exiting.
 		if sl := s.byIndex[identity.Index]; sl != nil && run.App != nil && !run.Resident() {

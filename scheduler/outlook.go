@@ -151,6 +151,24 @@ func (o *Outlook) Waiting(runID string) *Waiting {
 	return waiting
 }
 
+// Glance returns how many offers of a large event are worth deciding on before the
+// others are decoded, or 0 to wait for all. Unless it ranks agents, a small launch
+// takes the first offers that fit, so it loses nothing by going first.
+func (o *Outlook) Glance(view *state.View) int {
+	const smallLaunch, glance = 32, 128
+	if o.Status.Waiting == 0 || o.Status.Waiting > smallLaunch {
+		return 0
+	}
+	for waiting := range o.Queue() {
+		run := view.RunAt(waiting.RunID, waiting.Version)
+		if run == nil || run.Ext.Placement != spec.DefaultPlacement || len(run.Ext.Prefer) > 0 ||
+			slices.ContainsFunc(run.Constraints, func(c spec.Constraint) bool { return c.Operator == spec.GroupBy }) {
+			return 0
+		}
+	}
+	return glance
+}
+
 // UnknownTasks returns them by id.
 func (o *Outlook) UnknownTasks() iter.Seq[UnknownTask] {
 	tasks := make([]UnknownTask, 0, len(o.unknown))

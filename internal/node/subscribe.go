@@ -76,6 +76,12 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription) erro
 // once, so that the operators and the core see the same one.
 func (t *term) events(sub *mesosclient.Subscription) streams.Stream[[]scheduler.Input] {
 	intake := scheduler.Intake(t.settings)
+	sub.SplitOffers(func() int {
+		if now := t.shown.get(); now.outlook != nil {
+			return now.outlook.Glance(now.view)
+		}
+		return 0
+	})
 	return streams.Map(streams.Batch(streams.From(sub.Next), eventsPerArrival), func(events []*mesos.Event) []scheduler.Input {
 		at, inputs := now(), make([]scheduler.Input, len(events))
 		for i, event := range events {
