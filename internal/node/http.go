@@ -19,6 +19,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/ui"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
@@ -29,7 +30,7 @@ const (
 
 func (n *Node) newAPI() *api.Server {
 	config := n.config.API
-	config.Events, config.Log = n.hub, n.log
+	config.Events, config.Log, config.UI = n.hub, n.log, ui.Handler()
 	config.Metrics = promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{})
 	config.Series, config.Observe = n.series.recent, n.metrics.observeRequest
 	config.Backup = backup.Handler("Ekiden "+config.Info.Version+" at "+config.Member, n.View)

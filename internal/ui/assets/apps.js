@@ -1,0 +1,95 @@
+// The list of a group's subgroups, apps and pods.
+
+import { call, get, optional } from './api.js';
+import { chart, tile } from './charts.js';
+import { ask } from './dialog.js';
+import { h } from './dom.js';
+import { count, memory, number, parentOf } from './format.js';
+import { amend, go, offset, to } from './route.js';
+import { ago, badge, button, card, crumbs, empty, heading, healthBar, link, pager, pageSize, search, select, table } from './widgets.js';
+
+const conditions = ['running', 'deploying', 'waiting', 'delayed', 'unhealthy', 'suspended'];
+
+export function appsPage(group) {
+  const top = group === '/';
+  return {
+    title: top ? 'Apps' : group,
+    section: 'apps',
+    async load(query) {
+      const [list, series] = await Promise.all([loadList(group, query), top && optional(get('/series'))]);
+      return { list, series };
+    },
+    view: ({ list, series }, query, cluster) => [
+      heading(!top && crumbs(group), top ? 'Apps' : group,
+        !top && button('Delete group', () => deleteGroup(group)),
+        h('a.button.primary', { href: to.create(group) }, 'New app')),
+      top && cluster && totals(cluster, series),
+      card(filters(query), list.total ? table(columns(group), list.items, (row) => `${row.kind}${row.id}`) : nothing(group, query), pager(list.total)),
+    ],
+  };
+}
+
+// A search covers everything below the group. Otherwise its subgroups come first, then what is directly in it.
+async function loadList(group, { q, condition }) {
+  const at = offset();
+  if (q || condition) return get('/services', { group, q, condition, offset: at, limit: pageSize });
+  const groups = await get('/groups', { group, offset: at, limit: pageSize });
+  const services = await get('/services', { group, direct: true, offset: Math.max(0, at - groups.total), limit: pageSize - groups.items.length });
+  return { total: groups.total + services.total, items: [...groups.items.map((item) => ({ ...item, kind: 'group' })), ...services.items] };
+}
+
+function totals(cluster, series) {
+  const { running, staged, waiting, unhealthy } = cluster;
+  return h('div.tiles',
+    tile('Apps and pods', cluster.apps + cluster.pods, h('span.muted', `${count(cluster.deployments, 'deployment')} in progress`)),
+    tile('Running instances', running, healthBar({ ...cluster, instances: running + staged + waiting }),
+      h('span.muted', `${number(unhealthy)} unhealthy, ${number(waiting)} waiting`)),
+    chart('Offers', series, 'offers', 'plain'),
+    chart('Launches', series, 'launches', 'good'));
+}
+
+function filters({ condition = '' }) {
+  return [
+    search('Search ids and labels'),
+    select([['', 'Any status'], ...conditions.map((name) => [name, name])],
+      { 'aria-label': 'Status', value: condition, onchange: ({ target }) => amend({ condition: target.value, offset: '' }) }),
+  ];
+}
+
+function columns(group) {
+  const short = (row) => row.id.slice(group === '/' ? 1 : group.length + 1);
+  const isGroup = (row) => row.kind === 'group';
+  return [
+    ['Name', (row) => (isGroup(row)
+      ? link(to.group(row.id), `${short(row)}/`)
+      : [link(to.service(row.id), short(row)), row.kind === 'pod' && h('span.tag', 'pod'), row.daemon && h('span.tag', 'daemon')]), 'name'],
+    ['Status', (row) => (isGroup(row) ? h('span.muted', `group of ${number(row.services)}`) : badge(row.condition)), 'tight'],
+    ['Health', healthBar, 'health'],
+    ['Running', (row) => [number(row.running), !row.daemon && h('span.muted', ` / ${number(row.instances)}`)], 'num'],
+    ['CPUs each', (row) => !isGroup(row) && number(row.cpus), 'num minor'],
+    ['Memory each', (row) => !isGroup(row) && memory(row.mem), 'num minor'],
+    ['Changed', (row) => ago(row.version), 'num muted minor'],
+  ];
+}
+
+function nothing(group, { q, condition }) {
+  if (q || condition) return empty('Nothing matches', 'A search looks at ids, and at labels as key=value.');
+  return empty('No apps here yet', [link(to.create(group), 'Create one'), ', or run ', h('code', 'ekiden apply app.json'), '.']);
+}
+
+function deleteGroup(id) {
+  ask({
+    title: `Delete the group ${id}?`,
+    label: 'Delete',
+    danger: true,
+    body: [
+      h('p', 'Every app and pod below it is killed and forgotten, and their persistent volumes are destroyed.'),
+      h('label.field', h('span', `Type ${id} to confirm`), h('input', { name: 'id', required: true, autofocus: true, autocomplete: 'off' })),
+    ],
+    async run(force, form) {
+      if (form.get('id') !== id) throw new Error(`That is not ${id}.`);
+      await call('DELETE', `/v2/groups${id}`, { force });
+      go(to.group(parentOf(id)));
+    },
+  });
+}

@@ -1,0 +1,105 @@
+import { get, optional, post } from './api.js';
+import { chart } from './charts.js';
+import { ask } from './dialog.js';
+import { h } from './dom.js';
+import { count, number } from './format.js';
+import { ago, badge, bar, button, card, empty, facts, heading, pagedTable, serviceLink, table } from './widgets.js';
+
+export function clusterPage() {
+  return {
+    title: 'Cluster',
+    section: 'cluster',
+    async load() {
+      // A member tells what it knows even without a leader or a store, which is when this page matters most.
+      const [status, members, assignments, series, unknown] = await Promise.all([
+        get('/status'), get('/members'), ...['/assignments', '/series', '/unknown-tasks'].map((path) => optional(get(path))),
+      ]);
+      return { status, members, assignments, series, unknown };
+    },
+    view: ({ status, members, assignments, series, unknown }, query, cluster) => [
+      heading('', 'Cluster'),
+      h('div.tiles', chart('Offers', series, 'offers', 'plain'), chart('Declined', series, 'declined', 'old'),
+        chart('Launches', series, 'launches', 'good'), chart('Kills', series, 'kills', 'bad')),
+      cluster?.safeMode && safeMode(cluster),
+      unknown?.tasks?.length > 0 && unknownTasks(unknown),
+      h('div.halves', card('Members', memberTable(status, members)), card('Leader', leaderFacts(members.leader && cluster))),
+      assignments && tokens(assignments),
+    ],
+  };
+}
+
+function memberTable(status, { leader, members }) {
+  if (!members.length) return empty('No members are known', `${status.member} is out of touch with ZooKeeper.`);
+  return table([
+    ['Address', (member) => [member, member === status.member && h('span.tag', 'serves this page')]],
+    ['Role', (member) => badge(member === leader ? 'leader' : 'standby'), 'tight'],
+  ], members);
+}
+
+function leaderFacts(cluster) {
+  if (!cluster) return empty('No leader', 'Tasks keep running. Changes wait until a member is elected.');
+  return facts(
+    ['Mesos', [badge(cluster.subscribed ? 'subscribed' : 'disconnected'), ' ', cluster.master]],
+    ['Framework', cluster.frameworkId ? h('code', cluster.frameworkId) : 'Not registered yet'],
+    cluster.subscribed && ['Offers', cluster.suppressed ? 'Suppressed: nothing waits for one' : `${count(cluster.waiting, 'instance')} waiting`],
+    ['Safe mode', cluster.safeMode ? 'On' : 'Off'],
+    cluster.takeover && ['Takeover', cluster.awaitingAdoption ? "Adopting Marathon's tasks" : 'In progress'],
+    ['Term', cluster.term],
+    ['Version', cluster.version]);
+}
+
+function safeMode({ exitRules = [], safeModeDeadline }) {
+  const leave = () => ask({
+    title: 'Leave safe mode?',
+    label: 'Leave safe mode',
+    danger: true,
+    body: h('p', 'Scale-downs, rollouts and health kills go ahead, although Mesos has not confirmed every task.'),
+    run: () => post('/safe-mode/exit'),
+  });
+  return card([h('h2', 'Safe mode'), safeModeDeadline && h('span.muted', 'Ends at the latest ', ago(safeModeDeadline)), button('Leave safe mode', leave)],
+    table([
+      ['Exit rule', (rule) => rule.name],
+      ['Progress', (rule) => bar(rule.need, [['good', rule.have, 'done']]), 'health'],
+      ['Have', (rule) => [number(rule.have), h('span.muted', ` / ${number(rule.need)}`)], 'num'],
+      ['', (rule) => badge(rule.have >= rule.need ? 'met' : 'waiting'), 'num tight'],
+    ], exitRules));
+}
+
+function unknownTasks({ held, tasks }) {
+  const kill = () => ask({
+    title: `Kill ${count(tasks.length, 'unknown task')}?`,
+    label: 'Kill',
+    danger: true,
+    body: h('p', 'They run under this framework id but are not on record. If state was lost or is out of date, restore a backup instead.'),
+    run: () => post('/unknown-tasks/kill'),
+  });
+  return card([h('h2', 'Unknown tasks'), held ? button('Kill them', kill) : h('span.muted', 'Being killed, slowly')],
+    pagedTable('unknown', [['Task', (task) => task.id, 'mono'], ['Agent', (task) => task.agentId, 'mono'], ['Seen', (task) => ago(task.since), 'num muted']], tasks));
+}
+
+function shardTable(shards) {
+  const cell = ({ shard, generation, claimed }) =>
+    h('span.badge', { class: claimed ? 'good' : 'warn', title: `Generation ${generation}` }, shard, !claimed && ' unclaimed');
+  return table([
+    ['Member', ([member]) => member, 'tight'],
+    ['Claimed', ([, own]) => `${own.filter((shard) => shard.claimed).length} of ${own.length}`, 'num tight'],
+    ['Shards', ([, own]) => h('div.shards', own.map(cell))],
+  ], [...Map.groupBy(shards, (shard) => shard.member)]);
+}
+
+function tokens({ shards, tokens: unclaimed, revoked }) {
+  const common = [
+    ['Member', (token) => token.member],
+    ['Action', (token) => token.action, 'tight'],
+    ['For', (token) => (token.app ? serviceLink(token.app) : `shard ${token.shard}`)],
+    ['Generation', (token) => token.generation, 'num'],
+  ];
+  return [
+    card('Health check shards', shards.length ? shardTable(shards) : empty('No shards are assigned')),
+    card('Unclaimed tokens', unclaimed.length
+      ? pagedTable('tokens', [...common, ['Issued', (token) => ago(token.issuedAt), 'num muted']], unclaimed)
+      : h('p.body.muted', 'No member owes a token.')),
+    revoked.length > 0 && card('Revoked tokens',
+      pagedTable('revoked', [...common, ['Reason', (token) => token.reason], ['Revoked', (token) => ago(token.revokedAt), 'num muted']], revoked)),
+  ];
+}

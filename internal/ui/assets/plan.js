@@ -1,0 +1,64 @@
+// Every change of a definition is shown as a plan before it is applied.
+
+import { post } from './api.js';
+import { ask } from './dialog.js';
+import { h } from './dom.js';
+import { count, json, number } from './format.js';
+import { badge, pageSize, table } from './widgets.js';
+
+// definitionOf leaves out what the server adds.
+export function definitionOf({ version, versionInfo, ...definition }) {
+  return definition;
+}
+
+export function diffTable(fields) {
+  const side = (tag, value) => value !== undefined && h(tag, typeof value === 'string' && value ? value : json(value));
+  return h('div.diff', table([
+    ['Field', (field) => [h('code', field.path), field.restarts && h('span.tag', 'restarts')]],
+    ['Before', (field) => side('del', field.old)],
+    ['After', (field) => side('ins', field.new)],
+  ], fields, (field) => field.path));
+}
+
+function consequence({ effect, from, to, restarts }) {
+  if (effect === 'create') return `Starts ${count(to, 'instance')}.`;
+  if (effect === 'delete') return `Kills ${count(from, 'instance')} and destroys any persistent volumes.`;
+  const scaled = from === to ? '' : `Scales from ${number(from)} to ${number(to)}. `;
+  return scaled + (restarts ? `Replaces ${count(restarts, 'instance')}.` : 'Restarts nothing.');
+}
+
+const gravity = ['delete', 'restart', 'scale', 'create', 'relabel'];
+
+function describe(plan) {
+  const changes = gravity.flatMap((effect) => plan.changes.filter((change) => change.effect === effect));
+  if (!changes.length) return h('p', 'No app or pod changes.');
+  const tally = gravity.map((effect) => [effect, changes.filter((change) => change.effect === effect).length]).filter(([, n]) => n);
+  return h('div.plan',
+    changes.length > 1 && h('p.links', tally.map(([effect, n]) => h('span', badge(effect), ` ${number(n)}`))),
+    changes.slice(0, pageSize).map((change) => h('section',
+      h('p', badge(change.effect), ' ', h('strong', change.id), ' ', consequence(change)),
+      change.effect !== 'create' && change.fields.length > 0 && diffTable(change.fields))),
+    changes.length > pageSize && h('p.muted', `And ${number(changes.length - pageSize)} more.`));
+}
+
+// The number of live instances may drift while the user reads. Nothing else may.
+const substance = (plan) => JSON.stringify(plan.changes.map(({ id, effect, from, to, fields }) => [id, effect, from, to, fields]));
+
+// review shows what the body would do and applies it if the user agrees. It throws if
+// the body is refused, or if vet(plan) does.
+export async function review({ title, label, body, vet, done }) {
+  const dryRun = () => post('/plan', { strict: true }, body);
+  const plan = await dryRun();
+  vet?.(plan);
+  ask({
+    title,
+    label,
+    body: describe(plan),
+    danger: plan.changes.some((change) => change.effect === 'delete'),
+    lockedBy: plan.lockedBy,
+    async run(force) {
+      if (substance(await dryRun()) !== substance(plan)) throw new Error('Something has changed since this plan was made. Cancel, and review it again.');
+      await done(await post('/apply', { strict: true, force }, body));
+    },
+  });
+}
