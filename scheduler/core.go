@@ -128,6 +128,14 @@ func carve[T any](buffer *[]T) []T {
 	return taken
 }
 
+// push doubles a full slice. Append adds a quarter, which copies a large frame five times over.
+func push[T any](items []T, item T) []T {
+	if len(items) == cap(items) {
+		items = slices.Grow(items, len(items))
+	}
+	return append(items, item)
+}
+
 // View returns the records as they are now. It takes constant time, but the next
 // writes copy what they touch, so ask once for a batch of steps.
 func (c *Core) View() *state.View { return c.state.Freeze() }
@@ -137,14 +145,14 @@ func (c *Core) remove(record state.Record) { c.change(state.Change{Record: recor
 
 func (c *Core) change(change state.Change) {
 	c.state.Apply(change)
-	c.frame.Changes = append(c.frame.Changes, change)
+	c.frame.Changes = push(c.frame.Changes, change)
 }
 
 func (c *Core) send(call mesosclient.Call) { c.frame.Calls = append(c.frame.Calls, call) }
 
 func (c *Core) emit(event Event) {
 	event.At = c.mem.Now
-	c.frame.Events = append(c.frame.Events, event)
+	c.frame.Events = push(c.frame.Events, event)
 }
 
 func (c *Core) notice(kind NoticeKind, subject, host, text string) {

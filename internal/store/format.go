@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -45,11 +46,17 @@ func checksum(path string, stored []byte) uint32 {
 	return crc32.Update(crc32.Checksum([]byte(path), castagnoli), castagnoli, stored[formatAt:])
 }
 
+// packing holds buffers to compress into, which must be as large as the input.
+var packing = sync.Pool{New: func() any { return new([]byte) }}
+
 // encode returns the stored form, which shares no memory with r.
 func (r record) encode(path string) []byte {
 	codec, data := byte(codecPlain), r.data
 	if len(data) >= minCompressBytes {
-		if packed := s2.Encode(nil, data); len(packed) < len(data)-len(data)/8 {
+		scratch := packing.Get().(*[]byte)
+		defer packing.Put(scratch)
+		*scratch = s2.Encode((*scratch)[:cap(*scratch)], data)
+		if packed := *scratch; len(packed) < len(data)-len(data)/8 {
 			codec, data = codecS2, packed
 		}
 	}

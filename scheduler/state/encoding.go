@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // Format is the version of the stored form that this release writes. It is the
@@ -16,7 +17,8 @@ const Format = 1
 var ErrNewerFormat = errors.New("the state was written by a newer Ekiden; run that release or a later one")
 
 const (
-	removeBit = 0x80
+	removeBit   = 0x80
+	usualRecord = 512
 	// snapshotBlock is the size at which a snapshot starts its next entry.
 	snapshotBlock = 256 << 10
 )
@@ -31,6 +33,10 @@ func AppendEntry(entry []byte, changes ...Change) ([]byte, error) {
 		head := byte(change.Record.tag())
 		if change.Remove {
 			head |= removeBit
+		}
+		if cap(c.buf)-len(c.buf) < usualRecord {
+			// Append would add only a quarter, and so copy a large entry five times over.
+			c.buf = slices.Grow(c.buf, max(usualRecord, len(c.buf)))
 		}
 		c.buf = append(c.buf, head)
 		change.code(&c)
