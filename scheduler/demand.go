@@ -54,14 +54,13 @@ func (c *Core) enqueue(s *service) (alarm state.Time) {
 	for i, wanted := range kinds {
 		s.Refit = s.Refit || wanted && !s.Kinds[i]
 	}
-	s.Kinds, s.Refit = kinds, s.Refit || d.total() > s.Count
-	if n := d.total(); n != s.Count {
-		if s.Count == 0 {
+	if n := d.total(); n != s.Count || kinds != s.Kinds {
+		if s.Refit = s.Refit || n > s.Count; s.Count == 0 {
 			s.Waiting = now
 		} else if n == 0 {
 			s.Waiting, s.Tally = 0, placement.Tally{}
 		}
-		s.Count = n
+		s.Count, s.Kinds = n, kinds
 		c.outlook.touch(s)
 	}
 

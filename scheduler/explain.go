@@ -152,7 +152,9 @@ func (o *Outlook) waitsOf(view *state.View, s *state.Service, now state.Time, of
 		add(WaitOffer, "", waiting.Since, offerSentence)
 	}
 	waits = append(waits, instanceWaits(view, s, target, now)...)
-	if d := view.Deployment(s.Deployment); len(waits) == 0 && s.Action == state.Restart && target.Ext.Canary != (spec.Canary{}) && !d.Promoted && d.Reverts == "" {
+	// A canary can be up while instances of the stable version wait to be launched.
+	waiting := o.Waiting(s.ID)
+	if d := view.Deployment(s.Deployment); len(waits) == count(waiting != nil && waiting.standIns && d != nil && !d.Paused) && s.Action == state.Restart && target.Ext.Canary != (spec.Canary{}) && !d.Promoted && d.Reverts == "" {
 		add(WaitCanary, "", s.Since, "the canary is up, and holds until it is promoted or rolled back")
 	}
 	return waits

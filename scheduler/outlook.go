@@ -51,6 +51,8 @@ type Waiting struct {
 	Count   int
 	Since   state.Time
 	Tally   placement.Tally
+	// standIns says that all of them are of the stable version, where a canary or a pause keeps the new one out.
+	standIns bool
 }
 
 // UnknownTask runs under our framework id and has no record.
@@ -104,7 +106,7 @@ func (c *Core) Outlook() *Outlook {
 			o.waiting -= old.Count
 		}
 		if s := c.services[touched.ID]; s != nil && s.Count > 0 {
-			o.queue.Set(s.ID, &Waiting{s.ID, s.Target, s.Count, s.Waiting, s.Tally})
+			o.queue.Set(s.ID, &Waiting{s.ID, s.Target, s.Count, s.Waiting, s.Tally, s.Kinds == [3]bool{1: true}})
 			o.waiting += s.Count
 		}
 	}

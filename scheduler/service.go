@@ -43,7 +43,7 @@ type serviceMemory struct {
 	Count   int             `json:",omitempty"`
 	Waiting state.Time      `json:",omitempty"`
 	Tally   placement.Tally `json:",omitzero"`
-	// Kinds says which parts of its demand those launches are.
+	// Kinds says whether those launches include any of the target, of the stable version, and successors.
 	Kinds [3]bool `json:",omitzero"`
 	// Refit is set when offers that were declined before may fit now.
 	Refit bool `json:",omitempty"`

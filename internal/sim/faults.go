@@ -39,6 +39,7 @@ var faults = []fault{
 	onHost("agent gone", func(c *cluster, h *host) { h.lost = c.MarkGone(h.agent) == nil }),
 	onHost("agent drained", drain),
 	onHost("maintenance", planMaintenance),
+	onHost("maintenance", planMaintenance),
 	func(w *world) { w.mesos.addHost(pick(w.dice, racks[:]...)) },
 
 	onTask("task exited", func(c *cluster, id string) { _ = c.ExitTask(id, c.w.IntN(2)) }),

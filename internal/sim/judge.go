@@ -31,6 +31,13 @@ type judge struct {
 	// members is how many the term was last told of.
 	members int
 	hearing hearing
+	// culls are the times of the health kills that had no good successor, by configuration.
+	culls map[configuration][]state.Time
+}
+
+type configuration struct {
+	runID   string
+	version spec.Version
 }
 
 // news is the last that a term was told of a task.
@@ -39,7 +46,7 @@ type news struct {
 }
 
 func newJudge(w *world, config scheduler.Config, records *state.State) *judge {
-	return &judge{w: w, config: config, records: records, told: map[string]news{}}
+	return &judge{w: w, config: config, records: records, told: map[string]news{}, culls: map[configuration][]state.Time{}}
 }
 
 func (j *judge) follow(input scheduler.Input, frame scheduler.Frame) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -55,6 +56,9 @@ func (j *judge) killed(old, next *state.Instance) {
 	}
 	if (reason == state.Upgraded || reason == state.Evacuated) && takenForGood(old) {
 		k.keepFloor()
+	}
+	if reason == state.FailedHealth && service.Action != state.Restart && !old.Evacuating && !k.succeeded() {
+		k.keepBudget()
 	}
 }
 
@@ -151,6 +155,16 @@ func (k killing) keepFloor() {
 	// Outside a rollout, a good successor is enough even where the app was short before.
 	if good < floor && (k.service.Action == state.Restart || !k.succeeded()) {
 		k.w.fail(Capacity, "killing %s leaves %d good instances, and the floor is %d", k.victim.ID, good, floor)
+	}
+}
+
+// keepBudget holds health kills to one a minute, which is the budget of an app
+// this small. Any 60 seconds can span two of the scheduler's minutes.
+func (k killing) keepBudget() {
+	key := configuration{k.target.ID, k.target.ConfigVersion}
+	k.culls[key] = append(k.culls[key], k.now)
+	if times := k.culls[key]; len(times) > 2 && k.now.Sub(times[len(times)-3]) < time.Minute {
+		k.w.fail(Capacity, "%s is the third instance in a minute to be killed as unhealthy with no successor", k.victim.ID)
 	}
 }
 

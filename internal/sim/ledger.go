@@ -32,8 +32,9 @@ type ledger struct {
 	// which it last heard of another's SUBSCRIBE.
 	confirmed, failedOver map[*process]uint64
 
-	// stored is every task that ever had a record.
-	stored map[string]*storedTask
+	// stored and deployments are all that ever had a record.
+	stored      map[string]*storedTask
+	deployments map[string]bool
 	// created and released are by volume id.
 	created, released map[string]bool
 	// updates has the state that each update reported, by uuid.
@@ -54,7 +55,7 @@ func newLedger(w *world) *ledger {
 		w: w, store: store.New(w.zk.tree), state: state.New(),
 		confirmed: map[*process]uint64{}, failedOver: map[*process]uint64{},
 		stored: map[string]*storedTask{}, created: map[string]bool{}, released: map[string]bool{},
-		updates: map[string]state.TaskState{}, answered: map[string]bool{},
+		deployments: map[string]bool{}, updates: map[string]state.TaskState{}, answered: map[string]bool{},
 	}
 }
 
@@ -106,6 +107,8 @@ func (l *ledger) Apply(seq uint64, entry []byte) error {
 			if id := l.state.Framework().ID; id != "" && id != record.ID {
 				l.w.fail(Identity, "the framework id %s was replaced with %q", id, record.ID)
 			}
+		case *state.Deployment:
+			l.deployments[record.ID] = true
 		case *state.Instance:
 			l.enter(l.state.Instance(record.ID), record, change.Remove)
 		}
@@ -199,8 +202,10 @@ func (l *ledger) replied(p *process, asked uint64, command scheduler.Command, re
 		return
 	}
 	l.w.tally["accepted deployment"]++
-	if l.state.Deployment(reply.Deployment.ID) == nil {
+	if !l.deployments[reply.Deployment.ID] {
 		l.w.fail(Durability, "%s acknowledged deployment %s, which is not in the journal", p, reply.Deployment.ID)
+	}
+	if l.state.Deployment(reply.Deployment.ID) == nil {
 		return
 	}
 	for _, change := range reply.Deployment.Runs {

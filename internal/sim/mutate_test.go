@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -44,7 +45,7 @@ var guards = []guard{
 	{"a relaunch has a new task id", "scheduler/offers.go", "former.Incarnation+1", "former.Incarnation", []Rule{TaskIDs}},
 	{"a relaunch on a volume has a new task id", "scheduler/resident.go", "m.Incarnation + 1", "m.Incarnation", []Rule{TaskIDs}},
 	{"instance ids differ within a millisecond", "scheduler/core.go", "max(c.mem.Clock+1, ", "max(c.mem.Clock, ", []Rule{TaskIDs}},
-	{"an ACCEPT is sent once", commitFile, "\t\tcalls = nil\n", "", []Rule{Offers}},
+	{"an ACCEPT is sent once", commitFile, "c.sink.Send(ctx, calls)", "c.sink.Send(ctx, append(calls, calls...))", []Rule{Offers}},
 	{"a silent launch is reconciled", "scheduler/offers.go", "m.AskAt = now.Add(c.config.ConfirmLaunch)", "", []Rule{TaskIDs}},
 	{"a KILL repeats", "scheduler/kill.go", "doubled(firstKillRetry, m.Signals, c.config.KillRetry)", "100 * time.Hour", []Rule{Convergence}},
 	{"a KILL of an unknown task repeats", "scheduler/unknown.go", "now.Add(c.config.KillRetry)", "now.Add(100 * time.Hour)", []Rule{Convergence}},
@@ -84,6 +85,7 @@ var guards = []guard{
 	// The checker's other parts can fail too.
 	{"a rollout keeps its floor", "scheduler/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
 	{"a rollout keeps its ceiling", "scheduler/settle.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},
+	{"health kills are bounded", "scheduler/settle.go", "s.Kills++", "", []Rule{Capacity}},
 	{"UNIQUE holds", "scheduler/placement/rules.go", "case spec.Unique:\n\t\treturn n == 0", "case spec.Unique:\nreturn n <= 1", []Rule{Constraints}},
 	{"a canary holds", "scheduler/settle.go", "limit-int(s.total.filled)", "limit+1-int(s.total.filled)", []Rule{Deployments}},
 	{"a scale-down keeps volumes", "scheduler/scale.go", "c.retire(m, reason, false)", "c.retire(m, reason, true)", []Rule{Volumes}},
@@ -127,7 +129,7 @@ func TestEveryGuardIsWhereItsEntrySays(t *testing.T) {
 	}
 }
 
-var brokenRule = regexp.MustCompile(`simulation \d+ broke the rule "([^"]+)".*`)
+var brokenRule = regexp.MustCompile(`simulation (\d+) broke the rule "([^"]+)".*`)
 
 // TestRemovingAGuardFailsTheSimulator builds the simulator once for each guard,
 // with an overlay, so the product has no switch that turns a guard off.
@@ -146,10 +148,14 @@ func TestRemovingAGuardFailsTheSimulator(t *testing.T) {
 				}
 			}
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1",
-				"-run", "^TestSimulations$", ".", "-runs=5000", "-failures=1").CombinedOutput()
+				"-run", "^TestSimulations$", ".", "-runs=20000", "-failures=1").CombinedOutput()
 			failure := brokenRule.FindSubmatch(output)
-			if failure == nil || !slices.Contains(g.breaks, Rule(failure[1])) {
+			if failure == nil || !slices.Contains(g.breaks, Rule(failure[2])) {
 				t.Fatalf("want a simulation to break one of %q, and got:\n%s", g.breaks, output)
+			}
+			number, _ := strconv.ParseUint(string(failure[1]), 10, 64)
+			if _, anyway := Run(number, nil); anyway != nil {
+				t.Fatalf("with the guard in place: %v", anyway)
 			}
 			t.Logf("%s", failure[0])
 		})

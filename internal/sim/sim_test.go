@@ -30,7 +30,7 @@ var expected = []string{
 	"kill: requested", "kill: deleted", "kill: scaled down", "kill: upgraded", "kill: unhealthy", "kill: maintenance",
 	"kill: surplus", "kill: launch timed out", "kill: another container ended", "given up as unreachable", "unknown task killed",
 	"relaunch on a volume", "volume destroyed", "daemon launch", "canary launch", "dependency", "rollback", "missed deadline",
-	"twin", "compared with the journal",
+	"flood of deployments", "twin", "compared with the journal",
 }
 
 func TestSimulations(t *testing.T) {

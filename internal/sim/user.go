@@ -9,8 +9,12 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// crowd is more instances than one RECONCILE call may name.
-const crowd = maxAsks + 10
+const (
+	// crowd is more instances than one RECONCILE call may name.
+	crowd = maxAsks + 10
+	// flood is enough deployments to push the earlier ones, and the versions that they name, off the record.
+	flood = 200
+)
 
 // user sends random commands, worked out from the durable records as the API would.
 type user struct {
@@ -46,7 +50,15 @@ func (u *user) begin() {
 	}
 }
 
-func (u *user) act() { u.send(pick(u.w.dice, wishes...)(u)) }
+func (u *user) act() {
+	if u.w.chance(0.003) {
+		u.w.note("flood of deployments", "")
+		for range flood {
+			u.send(scheduler.Deploy{})
+		}
+	}
+	u.send(pick(u.w.dice, wishes...)(u))
+}
 
 func (u *user) send(command scheduler.Command) {
 	if t := u.w.leader(); t != nil && command != nil {
