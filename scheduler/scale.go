@@ -44,7 +44,7 @@ func (c *Core) reinstate(m *member) {
 // candidates are slots that GROUP_BY treats alike, each stood for by its best
 // member, the most expendable first.
 type candidates struct {
-	members  []*member
+	members  []merit
 	crowding int
 }
 
@@ -52,7 +52,7 @@ type candidates struct {
 // even out GROUP_BY, and then the most expendable.
 func (c *Core) scaleDown(s *service, n int) {
 	// This spread leaves out each slot as it is chosen; the service's own counts it until it has ended.
-	spread, groups := placement.NewSpread(s.target), map[string][]*member{}
+	spread, groups := placement.NewSpread(s.target), map[string][]merit{}
 	for _, sl := range s.byIndex {
 		best, group := slices.MaxFunc(sl.members, s.expendable), "inactive"
 		if best.presence() == active {
@@ -60,7 +60,7 @@ func (c *Core) scaleDown(s *service, n int) {
 				spread.Add(best.agent.Agent)
 			}
 		}
-		groups[group] = append(groups[group], best)
+		groups[group] = append(groups[group], s.merit(best))
 	}
 	crowding := func(m *member) int {
 		if m.presence() != active {
@@ -69,16 +69,16 @@ func (c *Core) scaleDown(s *service, n int) {
 		return spread.Crowding(m.agent.Agent)
 	}
 	order := btree.NewBTreeGOptions(func(a, b candidates) bool {
-		return cmp.Or(cmp.Compare(b.crowding, a.crowding), s.expendable(a.members[0], b.members[0])) < 0
+		return cmp.Or(cmp.Compare(b.crowding, a.crowding), compareMerit(a.members[0], b.members[0])) < 0
 	}, btree.Options{NoLocks: true})
 	for _, members := range groups {
-		slices.SortFunc(members, s.expendable)
-		order.Set(candidates{members, crowding(members[0])})
+		slices.SortFunc(members, compareMerit)
+		order.Set(candidates{members, crowding(members[0].member)})
 	}
 	for n > 0 {
 		next, _ := order.PopMin()
 		// With several GROUP_BY constraints, a choice also lowers the crowding of other groups.
-		if m := next.members[0]; crowding(m) == next.crowding {
+		if m := next.members[0].member; crowding(m) == next.crowding {
 			if m.presence() == active {
 				spread.Remove(m.agent.Agent)
 			}
@@ -86,19 +86,36 @@ func (c *Core) scaleDown(s *service, n int) {
 			next.members, n = next.members[1:], n-1
 		}
 		if len(next.members) > 0 {
-			order.Set(candidates{next.members, crowding(next.members[0])})
+			order.Set(candidates{next.members, crowding(next.members[0].member)})
 		}
 	}
 }
 
-// expendable is negative if a should be killed before b.
-func (s *service) expendable(a, b *member) int {
-	age := cmp.Or(cmp.Compare(b.StagedAt, a.StagedAt), cmp.Compare(b.Index, a.Index), byID(b, a))
-	if s.target.OldestFirst {
-		age = -age
-	}
-	return cmp.Or(cmp.Compare(s.worth(a), s.worth(b)), age)
+// merit has all that decides between two members, so that sorting many reads no record.
+type merit struct {
+	member *member
+	worth  int
+	// staged and index rise with the claim to stay under killSelection.
+	staged state.Time
+	index  int
 }
+
+func (s *service) merit(m *member) merit {
+	if s.target.OldestFirst {
+		return merit{m, s.worth(m), m.StagedAt, m.Index}
+	}
+	return merit{m, s.worth(m), -m.StagedAt, -m.Index}
+}
+
+// compareMerit is negative if a should be killed before b.
+func compareMerit(a, b merit) int {
+	if order := cmp.Or(cmp.Compare(a.worth, b.worth), cmp.Compare(a.staged, b.staged), cmp.Compare(a.index, b.index)); order != 0 {
+		return order
+	}
+	return byID(b.member, a.member)
+}
+
+func (s *service) expendable(a, b *member) int { return compareMerit(s.merit(a), s.merit(b)) }
 
 func (s *service) worth(m *member) int {
 	if m.presence() != active {

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"maps"
+
 	"github.com/ekiden-mesos/ekiden/scheduler/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -93,7 +95,10 @@ func (c *Core) follow(s *service, record *state.Service) {
 		c.useShared(c.state.RunAt(s.ID, record.Spec), true)
 	}
 	if record.Target != old.Target {
-		s.target, s.spreads, s.templates = c.state.RunAt(s.ID, record.Target), nil, nil
+		s.target, s.templates = c.state.RunAt(s.ID, record.Target), nil
+		maps.DeleteFunc(s.spreads, func(config spec.Version, _ *placement.Spread) bool {
+			return s.target == nil || config != s.target.ConfigVersion
+		})
 	}
 
 	if old.Action != state.NoAction {
@@ -162,5 +167,6 @@ func (c *Core) spread(s *service, run *spec.Run) *placement.Spread {
 		}
 		s.spreads[run.ConfigVersion] = spread
 	}
+	spread.Follow(run)
 	return spread
 }
