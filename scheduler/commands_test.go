@@ -59,6 +59,8 @@ var commands = map[string]func(w *world, args string){
 	"exit-safe-mode": func(w *world, _ string) { w.command(scheduler.ExitSafeMode{}) },
 	"kill-unknown":   func(w *world, _ string) { w.command(scheduler.KillUnknown{}) },
 	"wait":           func(w *world, d string) { w.pass(w.duration(d)) },
+	// jump is wait with no ticks on the way, for long times.
+	"jump": func(w *world, d string) { w.now = w.now.Add(w.duration(d)) },
 	// quiet on|off hides the decisions.
 	"quiet": func(w *world, on string) { w.quiet = on == "on" },
 

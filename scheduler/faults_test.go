@@ -125,9 +125,10 @@ var faults = map[string]func(w *world, args string){
 		w.probers = slices.DeleteFunc(w.probers, func(p *prober) bool { return p.address == address })
 		w.sendMembers()
 	},
-	// wedge and blind act on the member that checks an app.
-	"wedge": func(w *world, id string) { w.proberOf(id).wedged = true },
-	"blind": func(w *world, id string) { w.proberOf(id).blind = true },
+	// wedge, blind and unblind act on the member that checks an app.
+	"wedge":   func(w *world, id string) { w.proberOf(id).wedged = true },
+	"blind":   func(w *world, id string) { w.proberOf(id).blind = true },
+	"unblind": func(w *world, id string) { w.proberOf(id).blind = false },
 }
 
 func onAgents(act func(*model.Master, string) error) func(*world, string) {
