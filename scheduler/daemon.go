@@ -11,24 +11,47 @@ import (
 // A daemon's slot belongs to its agent, and a deployment waits until every slot
 // is filled. So a slot that its agent can never fill again has to be given up.
 
-// trimDaemon retires a daemon's slots on agents that no longer match, and all
-// but one of those on the same agent.
+// trimDaemon retires a daemon's instances on agents that no longer match, and
+// leaves each agent the slot of its best one. An app that has just become a
+// daemon can have several slots on an agent, and a slot on several agents.
 func (c *Core) trimDaemon(s *service) {
 	// A rollout first has to show that the new constraints match anything.
 	if !s.Untrimmed || s.rolling() && s.size() > 0 && (s.total.proven == 0 || s.allowance() != unlimited) {
 		return
 	}
-	s.Untrimmed = false
-	taken := map[*agent]bool{}
-	for _, index := range sortedKeys(s.byIndex) {
-		sl := s.byIndex[index]
-		m := slices.MaxFunc(sl.members, s.expendable)
-		// An attribute that changes under a running instance is no reason to kill it.
-		if taken[m.agent] || s.isOld(m) && !placement.Suits(s.target, m.agent.Agent) {
-			c.retireSlot(sl, state.Surplus)
-		}
-		taken[m.agent] = true
+	if s.Untrimmed = false; s.target.Instances == 0 {
+		return
 	}
+	members := slices.DeleteFunc(c.membersOf(s), func(m *member) bool { return m.Retired })
+	slices.SortFunc(members, func(a, b *member) int { return s.expendable(b, a) })
+	kept := map[string]int{}
+	for _, m := range members {
+		// An attribute that changes under a running instance is no reason to kill it.
+		if index, taken := kept[m.site()]; taken && index != m.Index || s.isOld(m) && !placement.Suits(s.target, m.agent.Agent) {
+			c.retire(m, state.Surplus, false)
+		} else {
+			kept[m.site()] = m.Index
+		}
+	}
+}
+
+// site names what a daemon has one instance on. Volumes stay on their machine when its agent gets a new id.
+func (m *member) site() string {
+	if m.Reservation != nil {
+		return m.Host
+	}
+	return m.AgentID
+}
+
+// machinesWithVolumes returns the hosts on which the service keeps volumes, in use or not.
+func (c *Core) machinesWithVolumes(s *service) map[string]bool {
+	hosts := map[string]bool{}
+	for _, m := range c.membersOf(s) {
+		if m.Reservation != nil && !m.releasing() && m.placed() {
+			hosts[m.Host] = true
+		}
+	}
+	return hosts
 }
 
 // retireRefused gives up the slots on agents that the constraints refuse because
@@ -96,14 +119,14 @@ func (c *Core) reclaimVolumes(m *member, on *offers.Agent) {
 	if s.suspended[m.ID] == nil || !s.daemon() || s.target.Instances == 0 || c.holds(s) || !placement.Suits(s.target, on) {
 		return
 	}
-	if !m.agent.hasAnother(m) && !c.agents[on.ID].hasAnother(m) {
+	if !slices.ContainsFunc(c.membersOf(s), func(other *member) bool { return !other.Retired && other.site() == m.site() }) {
 		c.reinstate(m)
 	}
 }
 
-// hasAnother reports whether another member of m's service keeps a slot on the agent, which may be nil.
+// hasAnother reports whether another member of m's service keeps a slot on the agent.
 func (a *agent) hasAnother(m *member) bool {
-	return a != nil && slices.ContainsFunc(a.members, func(other *member) bool {
+	return slices.ContainsFunc(a.members, func(other *member) bool {
 		return other != m && other.service == m.service && !other.Retired
 	})
 }

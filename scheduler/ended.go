@@ -21,7 +21,8 @@ func (c *Core) ended(m *member, next *state.Instance, index int, status *mesos.T
 	next.Evacuating, next.Inactive, next.Expunged = false, false, false
 	c.replace(m, next, status.GetMessage())
 	if s.daemon() {
-		s.Stirred = c.mem.Now
+		// Even a task that no longer counted may have been what kept its agent from being used.
+		s.Stirred, s.Refit = c.mem.Now, true
 	}
 
 	switch {

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"sync"
+
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/launch"
@@ -103,18 +105,13 @@ func (c *Core) fillDaemon(round *placement.Round, s *service, d demand) int {
 		}
 		return s.freeIndex()
 	}
-	// A machine that is back under a new id shows its instance only by the reservation.
-	reserved := map[string]bool{}
-	if s.resident() {
-		for reservation := range round.Reserved() {
-			if m := c.members[reservation.InstanceID]; m != nil && m.service == s {
-				reserved[reservation.Agent.ID] = true
-			}
-		}
-	}
+	machines := sync.OnceValue(func() map[string]bool { return c.machinesWithVolumes(s) })
 	bare := func(a *offers.Agent) bool {
 		sl := slotOn(a)
-		return sl == nil && !reserved[a.ID] || sl != nil && !s.resident() && sl.find(func(m *member) bool { return m.presence() != idle }) == nil
+		if s.resident() {
+			return sl == nil && !machines()[a.Hostname]
+		}
+		return sl == nil || sl.find(func(m *member) bool { return m.presence() <= dying || m.presence() == lost && m.AgentID == a.ID }) == nil
 	}
 	awaitsSuccessor := func(a *offers.Agent) bool {
 		sl := slotOn(a)

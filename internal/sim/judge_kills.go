@@ -131,7 +131,7 @@ func (k killing) succeeded() bool {
 func (k killing) irreplaceable() string {
 	if k.target.Ext.Daemon {
 		shared := k.count(k.victim.RunID, func(i *state.Instance) bool {
-			return !i.Retired && i.ID != k.victim.ID && (i.AgentID == k.victim.AgentID || i.Index == k.victim.Index)
+			return !i.Retired && i.ID != k.victim.ID && (i.Host == k.victim.Host || i.Index == k.victim.Index)
 		})
 		displaced := k.victim.Config != k.target.ConfigVersion && counts(k.target) && k.count(k.victim.RunID, k.mayBeGood) > 0
 		return unless(shared > 0 || displaced || !suits(k.target, k.w.mesos.host(k.victim.Host)), "it is the daemon's one instance on an agent that matches")

@@ -52,7 +52,7 @@ func (j *judge) keepCeiling(service *state.Service, target, stable *spec.Run, pa
 	if _, ceiling := bounds(target, n); alive > ceiling {
 		j.w.fail(Capacity, "%s has %d instances alive, and the ceiling is %d", target.ID, alive, ceiling)
 	}
-	if places := j.places(target.ID, func(i *state.Instance) bool { return present(i) && i.Kill == nil }); places > n {
+	if places := j.places(target.ID, func(i *state.Instance) bool { return present(i) && !dying(i) }); places > n {
 		j.w.fail(Capacity, "%s fills %d places, and has only %d", target.ID, places, n)
 	}
 }
@@ -68,12 +68,13 @@ func (j *judge) keepHold(d *state.Deployment, target *spec.Run, launched *state.
 	}
 	j.w.tally["canary launch"]++
 	if n := j.places(target.ID, func(i *state.Instance) bool {
-		leaving := i.Kill != nil || i.Condemned != 0 || i.Evacuating || i.Condition() == mesos.TASK_KILLING
-		return i.Config == target.ConfigVersion && present(i) && !leaving
+		return i.Config == target.ConfigVersion && present(i) && !dying(i) && i.Condemned == 0 && !i.Evacuating
 	}); n > limit {
 		j.w.fail(Deployments, "%s has %d canaries, and may have %d", target.ID, n, limit)
 	}
 }
+
+func dying(i *state.Instance) bool { return i.Kill != nil || i.Condition() == mesos.TASK_KILLING }
 
 // suits judges the constraints that do not count instances. The workload's patterns are plain words.
 func suits(run *spec.Run, h *host) bool {
