@@ -30,6 +30,7 @@ type Config struct {
 	// members' reports and the liveness and readiness probes. 0 is no limit.
 	MaxConcurrent int
 	// LeaderWait is how long a request waits for a leader before it gets a 503. 0 is 2.5 s.
+	// An event stream waits twelve times as long, within Timeout.
 	LeaderWait time.Duration
 	// Timeout limits the wait for the store or the core. 0 is 30 s.
 	Timeout time.Duration

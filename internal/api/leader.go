@@ -24,13 +24,21 @@ const (
 	leaderPoll = 10 * time.Millisecond
 	// deposedGrace is how long an answer is awaited from a member that no longer leads.
 	deposedGrace = time.Second
+	// streamWaits is how many times LeaderWait an event stream waits, to outlast a
+	// dead leader's session. After a 503, Traefik stays away for 5 s or more and
+	// misses the next leader's first events.
+	streamWaits = 12
 )
 
 // onLeader has the leader answer, here or by proxy. It tries again for as long
-// as the request has certainly had no effect, up to LeaderWait.
+// as the request has certainly had no effect, up to LeaderWait or, for a stream, longer.
 func (s *Server) onLeader(r *request) (*response, error) {
 	proxied := r.Header.Get(viaHeader) != ""
 	giveUp := time.Now().Add(s.config.LeaderWait)
+	isStream := r.route.flags&endless != 0
+	if isStream {
+		giveUp = time.Now().Add(streamWaits * s.config.LeaderWait)
+	}
 	for {
 		answer, err := (*response)(nil), election.ErrNotLeader
 		cluster, leader := s.backend.Context(), s.backend.Roster().Leader
@@ -49,7 +57,7 @@ func (s *Server) onLeader(r *request) (*response, error) {
 		if !errors.Is(err, election.ErrNotLeader) {
 			return answer, err
 		}
-		if time.Now().After(giveUp) || !pause(r.ctx, leaderPoll) {
+		if time.Now().After(giveUp) || isStream && s.closed.Err() != nil || !pause(r.ctx, leaderPoll) {
 			r.out.Header().Set(declinedHeader, "true")
 			return nil, unavailable("No leader is available at the moment.")
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/election"
@@ -55,6 +56,27 @@ func TestWithoutALeader(t *testing.T) {
 	c.get("/v2/info").has("elected", "false")
 	c.get("/ekiden/v1/live")
 }
+
+func TestAnEventStreamWaitsLongerForALeaderThanAWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := New(leaderless{}, Config{Member: "127.0.0.1:1"})
+		waited := func(line string) time.Duration {
+			start := time.Now()
+			equal(t, "the status of "+line, fetch(server, line, "", "").Code, http.StatusServiceUnavailable)
+			return time.Since(start).Truncate(time.Second / 2)
+		}
+		equal(t, "a write's wait", waited("DELETE /v2/apps/a"), 2500*time.Millisecond)
+		equal(t, "a stream's wait", waited("GET /v2/events"), 30*time.Second)
+		time.AfterFunc(time.Second, server.Close)
+		equal(t, "a stream's wait on a member that stops", waited("GET /v2/events"), time.Second)
+	})
+}
+
+// leaderless is a member of a group that has no leader.
+type leaderless struct{ Backend }
+
+func (leaderless) Context() election.Context { return election.Context{} }
+func (leaderless) Roster() election.Roster   { return election.Roster{} }
 
 func TestAWriteThatMissedItsTermGoesToTheNextLeader(t *testing.T) {
 	for _, through := range []string{"the old leader", "a standby", "the next leader"} {

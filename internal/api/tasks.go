@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -81,15 +82,20 @@ func (s *Server) killAppTasks(r *request) (*response, error) {
 }
 
 func (s *Server) killAppTask(r *request) (*response, error) {
+	appID, taskID := r.id(), r.param("taskId")
+	ref, valid := spec.ParseTaskID(taskID)
+	// go-marathon takes all before the last dot for the app, which holds only for the oldest form of id.
+	if valid && appID == "/"+strings.ReplaceAll(strings.TrimSuffix(taskID, path.Ext(taskID)), "_", "/") {
+		appID = ref.RunID()
+	}
 	return s.killTasks(r, true, func(view *state.View) ([]*state.Instance, error) {
-		if _, err := findApp(view, r.id()); err != nil {
+		if _, err := findApp(view, appID); err != nil {
 			return nil, err
 		}
-		ref, _ := spec.ParseTaskID(r.param("taskId"))
-		if instance := listedInstance(view, ref.Instance); instance != nil && instance.RunID == r.id() {
+		if instance := listedInstance(view, ref.Instance); instance != nil && instance.RunID == appID {
 			return []*state.Instance{instance}, nil
 		}
-		return nil, missing("Task", r.param("taskId"))
+		return nil, missing("Task", taskID)
 	})
 }
 
