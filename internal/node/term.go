@@ -13,7 +13,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
-	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 const (
@@ -162,8 +161,6 @@ type arrival struct {
 	sink   commit.Sink
 	ended  error
 }
-
-func now() state.Time { return state.TimeOf(time.Now()) }
 
 func arriving(message scheduler.Message) arrival {
 	return arrival{inputs: []scheduler.Input{{At: now(), Message: message}}}
