@@ -86,11 +86,33 @@ func (c *Core) enqueue(s *service) (alarm state.Time) {
 			c.wanted[role]++
 		}
 	}
+	c.wantFormerRole(s)
 	if s.Refit && role != "" {
 		c.revive(role)
+		c.revive(s.FormerRole)
 	}
 	s.Refit = false
 	return alarm
+}
+
+// wantFormerRole asks for the offers that show reservations from before a change of role.
+func (c *Core) wantFormerRole(s *service) {
+	former := ""
+	for name, n := range s.awaited {
+		if n > 0 && s.Role != "" && name != s.Role {
+			former = max(former, name)
+		}
+	}
+	if former == s.FormerRole {
+		return
+	}
+	if s.FormerRole != "" {
+		c.wanted[s.FormerRole]--
+	}
+	if s.FormerRole = former; former != "" {
+		c.wanted[former]++
+		s.Refit = true
+	}
 }
 
 // role is one of the framework's roles, with what the master has been told about its offers.
@@ -120,7 +142,11 @@ func (c *Core) steerOffers() {
 	}
 	now := c.mem.Now
 	var revive, suppress []string
-	wanted := 0
+	// unjoined ends up as what is wanted of roles that the framework lacks.
+	unjoined := 0
+	for _, n := range c.wanted {
+		unjoined += n
+	}
 	for i := range c.mem.Roles {
 		r := &c.mem.Roles[i]
 		if c.wanted[r.Name] == 0 {
@@ -129,12 +155,12 @@ func (c *Core) steerOffers() {
 			}
 			continue
 		}
-		wanted += c.wanted[r.Name]
+		unjoined -= c.wanted[r.Name]
 		if r.Suppressed || r.Stale && now >= r.Revived.Add(c.config.MinRevive) {
 			r.Suppressed, r.Stale, r.Revived, revive = false, false, now, append(revive, r.Name)
 		}
 	}
-	if joining := wanted < c.queue.Len()+len(c.tombstones); joining || len(revive) > 0 && c.config.OfferConstraints {
+	if joining := unjoined > 0; joining || len(revive) > 0 && c.config.OfferConstraints {
 		c.updateFramework(joining)
 	}
 	if len(suppress) > 0 {

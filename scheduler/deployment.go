@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 const (
 	// daemonQuiet is how long no agent must have turned up before a daemon counts as complete.
 	daemonQuiet = 3 * time.Second
-	// deadlineGrace is how long a new subscription has to bring verdicts before a deadline can be missed.
+	// deadlineGrace is how long verdicts have to come in after safe mode, before a deadline can be missed.
 	deadlineGrace = 30 * time.Second
 )
 
@@ -45,7 +46,7 @@ func (c *Core) advance(d *deployment, step int) {
 		c.emit(Event{Kind: StepStarted, Deployment: d.Deployment, Index: step})
 		// Start only makes an app known, which storing it has done.
 		if d.Steps[step][0].Kind != state.Start {
-			c.editDeployment(d, func(record *state.Deployment) { record.Step = step })
+			c.editDeployment(d, func(record *state.Deployment) { record.Step, record.Promoted = step, false })
 			for _, action := range d.Steps[step] {
 				c.begin(c.services[action.RunID], action.Kind)
 			}
@@ -96,7 +97,7 @@ func (c *Core) progress(s *service) state.Time {
 				c.emit(Event{Kind: RunTerminated, Run: deleted})
 			}
 		}
-		s.Reported = 0
+		s.Reported, s.Held = 0, 0
 		c.edit(s, func(record *state.Service) { record.Action, record.Since = state.NoAction, 0 })
 		if d.pending == 0 {
 			c.emit(Event{Kind: StepSucceeded, Deployment: d.Deployment, Index: d.Step})
@@ -104,6 +105,7 @@ func (c *Core) progress(s *service) state.Time {
 		}
 		return 0
 	}
+	c.excuse(s)
 	if d.Paused || s.atCanary() {
 		return 0
 	}
@@ -145,8 +147,14 @@ func (c *Core) done(s *service) bool {
 		return complete && s.total.old+s.total.dying == 0
 	default:
 		// Scaling down does not wait for instances that were unwell before.
-		return complete || s.stable != nil && s.stable.Instances >= size
+		return complete || !c.grows(s, size)
 	}
+}
+
+// grows reports whether the deployment asks for more instances than the service had, or last ran in full.
+func (c *Core) grows(s *service, size int) bool {
+	before := c.state.RunAt(s.ID, s.deployment.changes[s.ID].Before)
+	return before == nil || s.stable == nil || size > min(before.Instances, s.stable.Instances)
 }
 
 func (c *Core) quietAt(s *service) state.Time {
@@ -161,12 +169,26 @@ func (c *Core) deadline(s *service) state.Time {
 	if s.target == nil || s.target.Ext.Deadline == 0 || s.deployment.Reverts != "" || c.holds(s) {
 		return 0
 	}
-	// A scale-down or a change of labels has nothing to fall back from.
-	if s.Action == state.Scale && s.stable != nil && s.stable.Instances >= s.target.Instances {
+	// A scale-down or a change of labels has nothing to fall back from. Nor has
+	// a release that is all up, and only waits for what it replaced to end.
+	if s.Action == state.Scale && !c.grows(s, s.target.Instances) || s.total.old == 0 && int(s.total.serving) >= s.size() {
 		return 0
 	}
 	limit := s.target.Ext.Deadline
-	return max(max(s.Since, s.deployment.Resumed).Add(limit), c.mem.SubscribedAt.Add(min(limit, deadlineGrace)))
+	return max(s.countedFrom().Add(limit), max(c.mem.SubscribedAt, s.Released).Add(min(limit, deadlineGrace)))
+}
+
+// countedFrom returns the time from which the deadline counts.
+func (s *service) countedFrom() state.Time { return max(s.Since, s.deployment.Resumed, s.Excused) }
+
+// excuse moves the deadline by the time for which safe mode has held the action up.
+func (c *Core) excuse(s *service) {
+	switch from, now := s.countedFrom(), c.mem.Now; {
+	case c.holds(s):
+		s.Held = cmp.Or(s.Held, now)
+	case s.Held != 0:
+		s.Excused, s.Released, s.Held = from.Add(now.Sub(max(from, s.Held))), now, 0
+	}
 }
 
 func (c *Core) missDeadline(s *service) {
@@ -210,6 +232,12 @@ func (st Steer) handle(c *Core) {
 		return
 	}
 	c.reply(Reply{Deployment: d.Deployment})
+}
+
+func (c *Core) touchSteps() {
+	for _, id := range sortedKeys(c.deployments) {
+		c.touchStep(c.deployments[id])
+	}
 }
 
 func (c *Core) touchStep(d *deployment) {
@@ -276,7 +304,7 @@ func (c *Core) end(d *deployment, outcome state.Outcome, successor *state.Deploy
 	for _, change := range d.Runs {
 		s := c.services[change.ID]
 		// A deletion stands even if the id is used again at once.
-		if s.Reported = 0; taken[s.ID] && s.Spec != 0 {
+		if s.Reported, s.Held = 0, 0; taken[s.ID] && s.Spec != 0 {
 			c.edit(s, unlock)
 		} else {
 			c.retarget(s, unlock)

@@ -198,6 +198,12 @@ func (c *Core) tally(m *member, n int) {
 	s, presence := m.service, m.presence()
 	c.alive += n * count(presence != idle)
 	if !m.Retired {
+		if m.Reservation != nil && (presence == idle || m.unreachable()) {
+			if s.awaited == nil {
+				s.awaited = map[string]int{}
+			}
+			s.awaited[m.Role] += n
+		}
 		return
 	}
 	s.retiring += n * count(presence <= dying)

@@ -103,6 +103,9 @@ func Restore(config Config, st *state.State, data Memory) (*Core, error) {
 			c.queue.Set(s)
 			c.wanted[s.Role]++
 		}
+		if s.FormerRole != "" {
+			c.wanted[s.FormerRole]++
+		}
 		c.outlook.touch(s)
 	}
 	for id, m := range c.members {

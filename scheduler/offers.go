@@ -175,6 +175,9 @@ func (c *Core) launch(round *placement.Round, p placement.Placement, s *service,
 	}
 	if run.Resident() {
 		instance.Reservation = &state.Reservation{Volumes: volumes, Confirmed: !counted}
+		if former := c.members[instance.ID]; former != nil {
+			instance.Role = former.Role
+		}
 	}
 	m := c.install(s, instance, run, p.Agent, counted)
 	m.AskAt = now.Add(c.config.ConfirmLaunch)

@@ -64,6 +64,7 @@ func (c *Core) useReservation(round *placement.Round, m *member, on *offers.Agen
 		return
 	case !m.Reservation.Confirmed:
 		c.update(m, confirmReservation)
+		c.resume(s)
 	}
 	c.reclaimVolumes(m, on)
 	d := c.demand(s)

@@ -12,7 +12,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// resize retires the slots that are too many, or gives suspended volumes a slot again.
+// resize retires the slots that are too many.
 func (c *Core) resize(s *service) {
 	excess := len(s.byIndex) - s.size()
 	switch {
@@ -21,13 +21,20 @@ func (c *Core) resize(s *service) {
 		c.spareSurplus(s, excess)
 	case excess > 0:
 		c.scaleDown(s, excess)
-	case excess < 0 && len(s.suspended) > 0:
-		suspended := slices.SortedFunc(maps.Values(s.suspended), func(a, b *member) int {
-			return cmp.Or(cmp.Compare(a.Index, b.Index), byID(a, b))
-		})
-		for _, m := range suspended[:min(-excess, len(suspended))] {
-			c.reinstate(m)
-		}
+	}
+}
+
+// resume gives suspended volumes the slots that are missing. Launching goes on in
+// safe mode, so this does too, or a scale-up would make new volumes beside them.
+func (c *Core) resume(s *service) {
+	if len(s.suspended) == 0 || s.target == nil || s.daemon() || c.awaitingAdoption() || len(s.byIndex) >= s.size() {
+		return
+	}
+	suspended := slices.SortedFunc(maps.Values(s.suspended), func(a, b *member) int {
+		return cmp.Or(cmp.Compare(a.Index, b.Index), byID(a, b))
+	})
+	for _, m := range suspended[:min(s.size()-len(s.byIndex), len(suspended))] {
+		c.reinstate(m)
 	}
 }
 
@@ -159,7 +166,7 @@ func (c *Core) retire(m *member, reason state.KillReason, release bool) {
 	if release && m.Reservation != nil {
 		reservation := *m.Reservation
 		reservation.Release = true
-		next.Reservation = &reservation
+		next.Reservation, next.Since = &reservation, c.mem.Now
 		c.revive(m.Role)
 	}
 	c.condemn(m, next, reason)

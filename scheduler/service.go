@@ -28,6 +28,8 @@ type service struct {
 	// suspended are retired members that keep their volumes, by instance id.
 	suspended   map[string]*member
 	unconfirmed int
+	// awaited counts, by role, the reservations whose instances have ended or are unreachable.
+	awaited map[string]int
 
 	// spreads, by ConfigVersion, and templates, by Version, are built when first needed.
 	spreads   map[spec.Version]*placement.Spread
@@ -41,6 +43,8 @@ type serviceMemory struct {
 	// Queued is since when the service has needed offers for Role, or 0.
 	Queued state.Time `json:",omitempty"`
 	Role   string     `json:",omitempty"`
+	// FormerRole is another role that it needs offers for, because reservations were made for it.
+	FormerRole string `json:",omitempty"`
 	// Count is how many launches are waiting, for offers or for the backoff, and Waiting since when.
 	Count   int             `json:",omitempty"`
 	Waiting state.Time      `json:",omitempty"`
@@ -56,6 +60,9 @@ type serviceMemory struct {
 	// may have instances on agents where it should not.
 	Stirred   state.Time `json:",omitempty"`
 	Untrimmed bool       `json:",omitempty"`
+	// Held is since when safe mode has held up its action, or 0, and Released when that
+	// last ended. Excused is the start of the action, moved on by all such time.
+	Held, Released, Excused state.Time `json:",omitempty"`
 	// Reported is when notices last said what its deployment waits for.
 	Reported state.Time `json:",omitempty"`
 }

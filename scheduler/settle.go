@@ -29,6 +29,7 @@ func (c *Core) settleAll() {
 // settle kills what a service has too much of, moves its deployment on, and says what it lacks.
 func (c *Core) settle(s *service) {
 	var alarm state.Time
+	c.resume(s)
 	switch {
 	case s.target == nil:
 		c.retireAll(s)
@@ -66,7 +67,7 @@ func (s *service) size() int {
 	switch {
 	case s.daemon() && n > 0:
 		return len(s.byIndex) - int(s.total.absent)
-	case s.Action == state.Scale && s.deployment.Paused:
+	case s.Action != state.NoAction && s.deployment.Paused:
 		from := 0
 		if s.stable != nil {
 			from = s.stable.Instances

@@ -83,6 +83,7 @@ func (Disconnected) handle(c *Core) {
 	if c.mem.Subscribed {
 		c.mem.Subscribed = false
 		c.emit(Event{Kind: Unsubscribed})
+		c.touchSteps()
 	}
 }
 
@@ -136,6 +137,7 @@ func (c *Core) onSubscribed(event *mesosapi.Event_Subscribed) {
 		c.put(&framework)
 	}
 	c.outlook.offered.Clear()
+	c.redate()
 	c.reopenWindows()
 	c.enterSafeMode()
 	c.touchAll()

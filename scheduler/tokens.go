@@ -164,9 +164,7 @@ func (c *Core) claim(member string, generations []uint64) {
 		}
 	}
 	if shards {
-		for _, id := range sortedKeys(c.deployments) {
-			c.touchStep(c.deployments[id])
-		}
+		c.touchSteps()
 	}
 }
 

@@ -64,7 +64,7 @@ func (c *Core) observe(m *member, index int, status *mesos.TaskStatus) {
 	next := m.Clone()
 	changed := c.observeTask(&next.Tasks[index], status)
 	changed = c.observeHealth(m, next, index, status) || changed
-	if r := m.Reservation; r != nil && !r.Confirmed && status.GetSource() == mesos.SOURCE_EXECUTOR {
+	if r := m.Reservation; r != nil && !r.Confirmed && reachedAgent(status) {
 		confirmReservation(next)
 		changed = true
 	}
@@ -95,6 +95,12 @@ func (c *Core) observe(m *member, index int, status *mesos.TaskStatus) {
 		c.kill(m, state.Surplus)
 	}
 	c.attend(m)
+}
+
+// reachedAgent reports whether an agent took the task on. It drops one whose reservation it lacks.
+func reachedAgent(status *mesos.TaskStatus) bool {
+	source := status.GetSource()
+	return source == mesos.SOURCE_EXECUTOR || source == mesos.SOURCE_AGENT && status.GetState() == mesos.TASK_FAILED
 }
 
 // observeTask copies a status into a task and reports whether that changed it.

@@ -77,10 +77,9 @@ func reuseDemand(run *spec.Run) *demand {
 	return d
 }
 
+// refusal ignores the run's role: a reservation stays with the one that it was made for.
 func (held *reservation) refusal(d *demand) offers.Reason {
 	switch s := held.slot; {
-	case !s.serves(d.run.Role):
-		return offers.UnfulfilledRole
 	case !Suits(d.run, s.agent):
 		return offers.UnfulfilledConstraint
 	case len(held.volumes(d.run)) < len(d.run.Volumes):

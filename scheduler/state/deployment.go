@@ -16,7 +16,8 @@ type Deployment struct {
 	// Step indexes Steps.
 	Step int
 	// Resumed is when the deployment was last resumed or promoted, which restarts deadlines.
-	Resumed          Time
+	Resumed Time
+	// Promoted applies to the canaries of this step.
 	Paused, Promoted bool
 	// Reverts is the id of the deployment that this one undoes. A revert has no canary and no deadline.
 	Reverts string

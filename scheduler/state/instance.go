@@ -27,7 +27,7 @@ type Instance struct {
 	// Tasks follow the definition's Containers.
 	Tasks    []Task
 	StagedAt Time
-	// Since is when Condition last changed.
+	// Since is when Condition last changed, or the release of the reservation was ordered.
 	Since Time
 
 	// Probes follow the definition's Probes.
