@@ -43,6 +43,7 @@ func (s *Server) events(r *request) (*response, error) {
 		defer context.AfterFunc(s.closed, cancel)()
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set(bufferingHeader, "no")
+		limitBuffer(ctx)
 		out, done := newPushWriter(ctx, w)
 		defer done()
 		sub.stream(ctx, out)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -253,14 +254,16 @@ func TestAStalledReaderIsCutOffAndTheOthersLoseNothing(t *testing.T) {
 
 func TestWhoCountsAsSlow(t *testing.T) {
 	for _, row := range []struct {
-		name              string
-		published, perSec int
-		cut               bool
+		name string
+		// It takes a batch every so many seconds.
+		published, every int
+		cut              bool
 	}{
-		{"stalled but within the limit", 1000, 0, false},
-		{"stalled beyond the limit", 1100, 0, true},
-		{"far behind but moving", 50_000, 128, false},
-		{"moving but too far behind", 1_100_000, 128, true},
+		{"stalled but within the limit", 1000, 1000, false},
+		{"stalled beyond the limit", 1100, 1000, true},
+		{"far behind but moving", 50_000, 1, false},
+		{"far behind and moving in fits", 50_000, 45, false},
+		{"moving but too far behind", 1_100_000, 1, true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			hub := NewHub(0)
@@ -272,13 +275,26 @@ func TestWhoCountsAsSlow(t *testing.T) {
 			for events := numbered(100); row.published > 0; row.published -= 100 {
 				hub.Publish(events)
 			}
-			for range 60 {
-				time.Sleep(time.Second)
-				r.position.Add(uint64(row.perSec))
+			for second := 1; second < 180; second++ {
+				if time.Sleep(time.Second); second%row.every == 0 {
+					r.position.Add(batchEvents)
+				}
 			}
 			equal(t, row.name+": cut off", ctx.Err() != nil, row.cut)
 		})
 	}
+}
+
+func TestABacklogKeepsNoText(t *testing.T) {
+	hub := NewHub(0)
+	hub.Open()
+	defer hub.Close()
+	backlog := hub.attach(&reader{cancel: func() {}}).next
+	hub.Publish(numbered(10))
+	text := string(backlog.render().Text)
+	runtime.GC()
+	equal(t, "text is kept", backlog.rendered.Value() != nil, false)
+	equal(t, "for a later reader", string(backlog.render().Text), text)
 }
 
 func TestPublishingToNobodyIsFree(t *testing.T) {

@@ -7,20 +7,26 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
-// batchEvents is how many events are rendered at a time.
-const batchEvents = 128
+const (
+	// batchEvents is how many events are rendered at a time.
+	batchEvents        = 128
+	inspectionInterval = 500 * time.Millisecond
+)
 
 // Hub hands the leader's events to the readers of /v2/events.
 //
 // Events join one list, which each reader walks at its own pace and the garbage
 // collector trims. Its length is bounded by cutting off readers: one that is
 // maxBehind events behind, and one that is maxOutstanding behind and has stalled.
-// A count alone would cut off everybody when a single frame starts 100,000 tasks.
+// A count alone would cut off everybody when a single frame starts 100,000 tasks,
+// and a reader that is merely slow can seem stalled for many seconds, since TCP
+// reopens its window in large steps.
 type Hub struct {
 	maxOutstanding, maxBehind uint64
 	stallAfter                time.Duration
@@ -40,9 +46,27 @@ type batch struct {
 	// start counts the events before it.
 	start uint64
 	ready chan struct{}
-	// render does its work once, on the first reader to come.
-	render func() *marathon.Stream
-	next   *batch
+	write func(*marathon.Stream)
+	next  *batch
+
+	// rendered is shared by the readers that pass at about the same time. It is
+	// weak, so that one far behind does not keep the text of all it has yet to read.
+	mu       sync.Mutex
+	rendered weak.Pointer[marathon.Stream]
+}
+
+func (b *batch) render() *marathon.Stream {
+	const usualEventSize = 450
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	stream := b.rendered.Value()
+	if stream == nil {
+		count := b.next.start - b.start
+		stream = &marathon.Stream{Text: make([]byte, 0, count*usualEventSize), Spans: make([]marathon.Span, 0, count)}
+		b.write(stream)
+		b.rendered = weak.Make(stream)
+	}
+	return stream
 }
 
 type reader struct {
@@ -59,7 +83,7 @@ type reader struct {
 func NewHub(maxOutstanding int) *Hub {
 	return &Hub{
 		maxOutstanding: uint64(cmp.Or(maxOutstanding, 1024)), maxBehind: uint64(max(maxOutstanding, 1_000_000)),
-		stallAfter: 5 * time.Second,
+		stallAfter: time.Minute,
 		readers:    map[*reader]struct{}{}, tail: &batch{ready: make(chan struct{})},
 	}
 }
@@ -116,17 +140,12 @@ func (h *Hub) refused(groupID string, reason error) {
 }
 
 func (h *Hub) append(count int, write func(*marathon.Stream)) {
-	const usualEventSize = 450
 	b := h.tail
 	h.tail = &batch{start: b.start + uint64(count), ready: make(chan struct{})}
-	b.next, b.render = h.tail, sync.OnceValue(func() *marathon.Stream {
-		stream := &marathon.Stream{Text: make([]byte, 0, count*usualEventSize), Spans: make([]marathon.Span, 0, count)}
-		write(stream)
-		return stream
-	})
+	b.next, b.write = h.tail, write
 	close(b.ready)
 	if h.inspection == nil {
-		h.inspection = time.AfterFunc(h.stallAfter/10, h.inspect)
+		h.inspection = time.AfterFunc(inspectionInterval, h.inspect)
 	}
 }
 
@@ -151,7 +170,7 @@ func (h *Hub) inspect() {
 		}
 	}
 	if lagging {
-		h.inspection.Reset(h.stallAfter / 10)
+		h.inspection.Reset(inspectionInterval)
 	} else {
 		h.inspection = nil
 	}

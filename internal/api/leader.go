@@ -148,6 +148,7 @@ func (s *Server) whileLeading(r *request, leader string) (ctx context.Context, s
 	})
 	release := func() bool { return false }
 	if r.route.flags&endless != 0 {
+		limitBuffer(ctx)
 		release = context.AfterFunc(s.closed, cancel)
 	}
 	return ctx, func() {

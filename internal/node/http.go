@@ -42,7 +42,7 @@ func (n *Node) serve() (shutDown func()) {
 	handler := n.newAPI()
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn), ConnContext: api.ConnContext,
 	}
 	var serving sync.WaitGroup
 	for _, listener := range n.config.Listeners {
