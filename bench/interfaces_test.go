@@ -35,7 +35,7 @@ func BenchmarkInterfaces(b *testing.B) {
 			r.launch(b, w)
 			defer profile(b, r.leader, "profile?seconds=10")()
 			r.leader.Must(b, http.MethodPost, "/v2/pods", benchPod)
-			r.leader.Deploy(b, w.id(0), `{"labels":{"ekiden.drain":"0s"}}`)
+			r.leader.Deploy(b, w.id(0), `{"labels":{"ekiden.drain":"1ms"}}`)
 			timeReads(b, r, w)
 			timeWrites(b, r, w)
 			timeCommands(b, r, w)

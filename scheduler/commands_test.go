@@ -79,7 +79,10 @@ var commands = map[string]func(w *world, args string){
 			w.show("%s: %s", agent, strings.Join(byAgent[agent], " "))
 		}
 	},
-	"counts": func(w *world, id string) { w.show("%+v", *w.journal.Counts("/" + id)) },
+	"counts": func(w *world, id string) {
+		c := w.journal.Counts("/" + id)
+		w.show("{Staged:%d Running:%d Healthy:%d Unhealthy:%d Records:%d}", c.Staged, c.Running, c.Healthy, c.Unhealthy, c.Records)
+	},
 	// capacity APP starts measuring, or prints the range since it last did.
 	"capacity": func(w *world, id string) {
 		if c := w.capacity["/"+id]; c != nil {

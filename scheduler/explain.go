@@ -57,18 +57,54 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 	if len(last) == 0 && now < waiting.Since.Add(offerPatience) {
 		return placement.Explanation{Sentence: "waiting for offers"}
 	}
-	config, spread := placementConfig(o.config, view, now), placement.NewSpread(run)
-	for instance := range view.Instances(s.ID) {
+	config := placementConfig(o.config, view, now)
+	spread, resident := whereabouts(view, run)
+	if resident == nil {
+		return placement.Explain(run, spread, last, config)
+	}
+	e := placement.ExplainReuse(run, resident.ID, last, config)
+	e.Sentence = fmt.Sprintf("its volumes are on %s: %s", resident.Host, e.Sentence)
+	return e
+}
+
+// whereabouts returns where a run's instances are, if that can rule an offer out, or else one that waits for its volumes.
+func whereabouts(view *state.View, run *spec.Run) (*placement.Spread, *state.Instance) {
+	spread := placement.NewSpread(run)
+	if !spread.CanRefuse() && len(run.Volumes) == 0 {
+		return spread, nil
+	}
+	for instance := range view.Instances(run.ID) {
 		if instance.Reservation != nil && instance.Idle() && !instance.Retired {
-			e := placement.ExplainReuse(run, instance.ID, last, config)
-			e.Sentence = fmt.Sprintf("its volumes are on %s: %s", instance.Host, e.Sentence)
-			return e
+			return nil, instance
 		}
 		if instance.Config == run.ConfigVersion && (&member{Instance: instance}).placed() {
 			spread.Add(view.Agent(instance.AgentID))
 		}
 	}
-	return placement.Explain(run, spread, last, config)
+	return spread, nil
+}
+
+// Summarizer returns a function that gives the Summary of a waiting run's explanation.
+// It prepares the offers once for all runs, and is not safe for concurrent use.
+func (o *Outlook) Summarizer(view *state.View, now state.Time) func(*Waiting) []placement.Step {
+	var left []leftover
+	var round *placement.Round
+	return func(waiting *Waiting) []placement.Step {
+		run := view.RunAt(waiting.RunID, waiting.Version)
+		spread, resident := whereabouts(view, run)
+		if resident != nil {
+			return o.explainOffers(view, view.Service(run.ID), now).Summary
+		}
+		if round == nil {
+			left = o.offered.Values()
+			last := make([]*offers.Offer, len(left))
+			for i := range left {
+				last[i] = left[i].offer
+			}
+			round = placement.NewRound(last, placementConfig(o.config, view, now))
+		}
+		return round.Summary(spread, func(i int) bool { return left[i].at >= waiting.Since })
+	}
 }
 
 // Wait is one thing that a deployment is waiting for.
@@ -162,7 +198,7 @@ func (o *Outlook) waitsOf(view *state.View, s *state.Service, now state.Time, of
 
 func instanceWaits(view *state.View, s *state.Service, target *spec.Run, now state.Time) (waits []Wait) {
 	stalled := map[WaitKind][]*state.Instance{}
-	for instance := range view.Instances(s.ID) {
+	for instance := range view.Unsettled(s.ID) {
 		if kind := waitFor(instance, s, target); kind != "" {
 			stalled[kind] = append(stalled[kind], instance)
 		}

@@ -46,17 +46,20 @@ func appsIn(groupID string, keep func(*spec.Run) bool) func(*state.View) (iter.S
 	}
 }
 
-// listApps completes a query whose elements are apps.
-func (s *Server) listApps(r *request, q query, embeds marathon.Embeds) (*response, error) {
+// ofApps completes a query whose elements are apps.
+func (q query) ofApps(r *request, embeds marathon.Embeds) query {
 	at := now()
-	q.write = func(buf []byte, view *state.View, app *spec.Run) []byte {
-		return marathon.AppendApp(marathon.Comma(buf), view, app, embeds, at)
+	q.app = func(buf []byte, view *state.View, app *spec.Run) []byte {
+		return marathon.AppendApp(buf, view, app, embeds&^marathon.EmbedTasks, at)
+	}
+	if embeds.Has(marathon.EmbedTasks) {
+		q.tasks = allTasks
 	}
 	q.key = fmt.Sprintf("%s %d %q", r.path, embeds, q.key)
 	if embeds.Has(marathon.EmbedTaskStats) {
 		q.key = "" // they change with the time
 	}
-	return s.list(r, q)
+	return q
 }
 
 func (s *Server) getApps(r *request) (*response, error) {
@@ -70,19 +73,15 @@ func (s *Server) getApps(r *request) (*response, error) {
 			(cmd == "" || strings.Contains(strings.ToLower(app.App.Cmd), cmd))
 	}
 	q := query{key: fmt.Sprintf("%q %q %q", id, cmd, label), head: `{"apps":[`, tail: `]}`, apps: appsIn(spec.Root, keep)}
-	return s.listApps(r, q, r.embeds()|marathon.EmbedCounts|marathon.EmbedDeployments)
+	return s.list(r, q.ofApps(r, r.embeds()|marathon.EmbedCounts|marathon.EmbedDeployments))
 }
 
 func (s *Server) getAppsBelow(r *request) (*response, error) {
-	return s.listApps(r, query{head: `{"*":[`, tail: `]}`, apps: appsIn(r.id(), nil)}, r.embeds()|singleEmbeds)
+	return s.list(r, query{head: `{"*":[`, tail: `]}`, apps: appsIn(r.id(), nil)}.ofApps(r, r.embeds()|singleEmbeds))
 }
 
 func (s *Server) getApp(r *request) (*response, error) {
-	view, app, err := lookup(s, r, findApp)
-	if err != nil {
-		return nil, err
-	}
-	return okBody(rawBody(append(marathon.AppendApp([]byte(`{"app":`), view, app, r.embeds()|singleEmbeds, now()), '}')))
+	return s.listOne(r, query{head: `{"app":`, tail: `}`}.ofApps(r, r.embeds()|singleEmbeds))
 }
 
 func (s *Server) getAppVersions(r *request) (*response, error) {

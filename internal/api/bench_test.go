@@ -13,7 +13,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
-func largeCluster(b *testing.B, apps, instances int) *cluster {
+func largeCluster(b testing.TB, apps, instances int) *cluster {
 	c := newCluster(b)
 	for range apps*instances/500 + 10 {
 		c.addAgent(model.AgentConfig{})

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/election"
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -230,7 +229,6 @@ func (c *change) scaleGroup(id string, factor float64) error {
 }
 
 func (c *change) defineGroup(top *spec.Group) {
-	present := marathon.ChildrenOf(marathon.TreeOf(c.view, &state.Group{ID: top.ID}))
 	for group := range top.All() {
 		c.PutGroups = append(c.PutGroups, c.settings(group))
 		c.Put = append(c.Put, group.Apps...)
@@ -238,7 +236,7 @@ func (c *change) defineGroup(top *spec.Group) {
 		for _, app := range group.Apps {
 			kept[app.ID] = true
 		}
-		for _, run := range present.Runs[group.ID] {
+		for run := range c.view.ChildRuns(group.ID).All() {
 			if group.Apps != nil && run.App != nil && !kept[run.ID] {
 				c.Remove = append(c.Remove, run.ID)
 			}
@@ -247,7 +245,7 @@ func (c *change) defineGroup(top *spec.Group) {
 		for _, sub := range group.Groups {
 			kept[sub.ID] = true
 		}
-		for _, sub := range present.Groups[group.ID] {
+		for sub := range c.view.ChildGroups(group.ID).All() {
 			if group.Groups != nil && !kept[sub.ID] {
 				c.RemoveGroups = append(c.RemoveGroups, sub.ID)
 			}

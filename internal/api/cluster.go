@@ -35,13 +35,8 @@ func (s *Server) getCluster(r *request) (*response, error) {
 		Takeover: view.Framework().Takeover, HeldServices: mesos.HeldServices, AwaitingAdoption: mesos.AwaitingAdoption, UnknownHeld: mesos.UnknownHeld, Waiting: mesos.Waiting,
 		UnknownTasks: len(slices.Collect(outlook.UnknownTasks())), Deployments: len(deploymentsWhere(view, inProgress)),
 	}
-	for run := range view.Runs(spec.Root) {
-		if addCounts(&cluster.Counts, view.Counts(run.ID)); run.Pod != nil {
-			cluster.Pods++
-		} else {
-			cluster.Apps++
-		}
-	}
+	sum := view.Totals(spec.Root)
+	cluster.Apps, cluster.Pods, cluster.Counts = sum.Apps, sum.Pods, countsOf(&sum.Counts)
 	return ok(cluster)
 }
 

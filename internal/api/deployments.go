@@ -9,6 +9,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -90,10 +91,10 @@ func (s *Server) getHistory(r *request) (*response, error) {
 		return nil, err
 	}
 	service, active := r.idParameter("service"), r.on("active")
-	return paged(r, deploymentsWhere(view, func(d *state.Deployment) bool {
+	return paged(r, state.ListOf(deploymentsWhere(view, func(d *state.Deployment) bool {
 		return (!active || inProgress(d)) &&
 			(service == "" || slices.ContainsFunc(d.Runs, func(c state.RunChange) bool { return c.ID == service }))
-	}), summarize)
+	})), summarize)
 }
 
 func (s *Server) getDeployment(r *request) (*response, error) {
@@ -117,19 +118,9 @@ func (s *Server) getDeployment(r *request) (*response, error) {
 }
 
 func progress(view *state.View, change state.RunChange) wire.Progress {
-	p, target := wire.Progress{ID: change.ID}, view.RunAt(change.ID, change.After)
-	for instance := range view.Instances(change.ID) {
-		switch {
-		case instance.Idle() || !instance.Listed():
-		case target == nil || instance.Config != target.ConfigVersion || instance.Kill != nil:
-			p.Old++
-		default:
-			p.Updated++
-			if instance.Serving() && instance.Verdict() <= state.Healthy && !instance.Unready() {
-				p.Ready++
-			}
-		}
-	}
+	target := view.RunAt(change.ID, change.After)
+	counts := view.Progress(change.ID, cmp.Or(target, &spec.Run{}).ConfigVersion)
+	p := wire.Progress{ID: change.ID, Old: counts.Old + counts.Leaving, Updated: counts.Updated, Ready: counts.Ready}
 	switch {
 	case target == nil:
 	case target.Ext.Daemon:

@@ -42,11 +42,11 @@ func (s *Server) getGroup(r *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return okBody(rawBody(marathon.AppendGroup(nil, view, marathon.TreeOf(view, group), r.groupEmbeds(), now())))
+	return okBody(rawBody(marathon.AppendGroup(nil, view, marathon.TreeOf(view, group, r.groupEmbeds()), r.groupEmbeds(), now())))
 }
 
 func (s *Server) getGroupApps(r *request) (*response, error) {
-	return s.listApps(r, query{head: "[", tail: "]", apps: appsIn(r.id(), nil)}, r.embeds())
+	return s.list(r, query{head: "[", tail: "]", apps: appsIn(r.id(), nil)}.ofApps(r, r.embeds()))
 }
 
 func (s *Server) getGroupVersions(r *request) (*response, error) {

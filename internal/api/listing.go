@@ -1,25 +1,19 @@
 package api
 
 import (
-	"bytes"
 	"context"
-	"hash/crc32"
 	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 const (
-	// A block of a listing ends after one app in blockApps, chosen by its id, and
-	// after any app with blockInstances. A change therefore moves no distant boundary.
-	blockApps      = 32
-	blockInstances = 32
-
 	maxListings     = 32
 	maxListingBytes = 64 << 20
 	listingIdle     = 45 * time.Second
@@ -33,21 +27,10 @@ type query struct {
 	head, tail string
 	// apps selects from a view.
 	apps func(*state.View) (iter.Seq[*spec.Run], error)
-	// write adds an app's elements to a list. They may depend only on what a stamp covers.
-	write func(buf []byte, view *state.View, app *spec.Run) []byte
-}
-
-// stamp differs whenever something about an app does.
-type stamp struct {
-	run     *spec.Run
-	service *state.Service
-	counts  *state.Counts
-}
-
-// block holds the elements of neighbouring apps.
-type block struct {
-	stamps []stamp
-	piece
+	// The elements are apps, tasks, or with both of these, apps that have their
+	// tasks. They may depend only on what a stamp covers.
+	app   func(buf []byte, view *state.View, app *spec.Run) []byte
+	tasks func(view *state.View, app *spec.Run) *marathon.TaskWriter
 }
 
 // listing is the latest answer to a query. Load balancers ask for all apps and
@@ -80,6 +63,22 @@ func (s *Server) list(r *request, q query) (*response, error) {
 	return okBody(b)
 }
 
+// listOne answers a query about the app in the path. Only a large app's is kept: small ones would crowd the others out.
+func (s *Server) listOne(r *request, q query) (*response, error) {
+	view, app, err := lookup(s, r, findApp)
+	if err != nil {
+		return nil, err
+	}
+	if view.Counts(app.ID).Records < splitInstances {
+		return okBody((&assembly{query: q, view: view}).body(slices.Values([]*spec.Run{app})))
+	}
+	q.apps = func(view *state.View) (iter.Seq[*spec.Run], error) {
+		app, err := findApp(view, r.id())
+		return slices.Values([]*spec.Run{app}), err
+	}
+	return s.list(r, q)
+}
+
 func (l *listing) answer(ctx context.Context, q query, read func(context.Context) (*state.View, error)) (*body, error) {
 	arrived := l.started.Load()
 	select {
@@ -102,67 +101,12 @@ func (l *listing) answer(ctx context.Context, q query, read func(context.Context
 		if err != nil {
 			return nil, err
 		}
-		l.rebuild(q, view, apps)
+		a := assembly{query: q, view: view, old: l.blocks}
+		l.body = a.body(apps)
+		l.view, l.blocks = view, a.blocks
 	}
 	l.round = round
 	return l.body, nil
-}
-
-var comma = literal(",")
-
-func (l *listing) rebuild(q query, view *state.View, apps iter.Seq[*spec.Run]) {
-	pieces, blocks := []*piece{literal(q.head)}, make(map[string]*block, len(l.blocks))
-	for stamps := range inBlocks(view, apps) {
-		id := stamps[0].run.ID
-		b := l.blocks[id]
-		if b == nil || !slices.Equal(b.stamps, stamps) {
-			b = newBlock(q, view, stamps)
-		}
-		blocks[id] = b
-		if len(b.plain) == 0 {
-			continue
-		}
-		if len(pieces) > 1 {
-			pieces = append(pieces, comma)
-		}
-		pieces = append(pieces, &b.piece)
-	}
-	l.view, l.blocks, l.body = view, blocks, newBody(append(pieces, literal(q.tail))...)
-}
-
-var scratches = sync.Pool{New: func() any { return new([]byte) }}
-
-func newBlock(q query, view *state.View, stamps []stamp) *block {
-	scratch := scratches.Get().(*[]byte)
-	defer scratches.Put(scratch)
-	*scratch = (*scratch)[:0]
-	for _, s := range stamps {
-		*scratch = q.write(*scratch, view, s.run)
-	}
-	return &block{stamps: slices.Clone(stamps), piece: piece{plain: bytes.Clone(*scratch)}}
-}
-
-// inBlocks reuses the slice that it yields.
-func inBlocks(view *state.View, apps iter.Seq[*spec.Run]) iter.Seq[[]stamp] {
-	return func(yield func([]stamp) bool) {
-		var (
-			stamps []stamp
-			id     []byte
-		)
-		for app := range apps {
-			counts := view.Counts(app.ID)
-			stamps, id = append(stamps, stamp{app, view.Service(app.ID), counts}), append(id[:0], app.ID...)
-			if counts.Records >= blockInstances || crc32.ChecksumIEEE(id)%blockApps == 0 {
-				if !yield(stamps) {
-					return
-				}
-				stamps = stamps[:0]
-			}
-		}
-		if len(stamps) > 0 {
-			yield(stamps)
-		}
-	}
 }
 
 // listings keeps those that were used lately, within a budget that one alone may exceed.

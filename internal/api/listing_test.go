@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -70,7 +71,7 @@ func TestAListingRewritesOnlyWhatChanged(t *testing.T) {
 	c := newCluster(t)
 	c.apply(manyApps(3, blockInstances))
 	var written []string
-	all := query{key: "all", apps: appsIn(spec.Root, nil), write: func(buf []byte, _ *state.View, app *spec.Run) []byte {
+	all := query{key: "all", apps: appsIn(spec.Root, nil), app: func(buf []byte, _ *state.View, app *spec.Run) []byte {
 		written = append(written, app.ID)
 		return buf
 	}}
@@ -85,6 +86,40 @@ func TestAListingRewritesOnlyWhatChanged(t *testing.T) {
 	c.onMesos(func(m *model.Master) error { return m.ExitTask(c.master.Tasks()[0].ID, 1) })
 	c.settle()
 	equal(t, "after one task was replaced", len(list()), 1)
+}
+
+func TestALargeAppIsRewrittenOnlyInPart(t *testing.T) {
+	const instances = 8 * splitInstances
+	c := largeCluster(t, 1, instances)
+	c.apply(`[{"id":"/a","cmd":"x"},{"id":"/z","cmd":"x"}]`)
+	written := 0
+	counted := query{key: "counted", apps: appsIn(spec.Root, nil), tasks: func(view *state.View, _ *spec.Run) *marathon.TaskWriter {
+		return &marathon.TaskWriter{View: view, Keep: func(*state.Instance) bool { written++; return true }}
+	}}
+	for round := range 3 {
+		view, embeds := c.current, singleEmbeds
+		large := view.Run("/g0/a0")
+		var apps []byte
+		for app := range view.Runs(spec.Root) {
+			apps = marathon.AppendApp(marathon.Comma(apps), view, app, embeds, 0)
+		}
+		for path, want := range map[string]string{
+			"/v2/apps?embed=apps.failures": `{"apps":[` + string(apps) + `]}`,
+			"/v2/apps/g0/a0":               `{"app":` + string(marathon.AppendApp(nil, view, large, embeds, 0)) + `}`,
+			"/v2/apps/g0/a0/tasks":         tasksHead + string(allTasks(view, large).AppendAll(nil, large.ID)) + tasksTail,
+			"/v2/tasks?status=staging":     tasksHead + tasksTail,
+		} {
+			equal(t, path+" is as if written whole", fetch(c.server, "GET "+path, "", "").Body.String() == want, true)
+		}
+		written = 0
+		_, err := c.server.list(&request{ctx: t.Context()}, counted)
+		c.must(err)
+		if round == 0 && written != instances+2 || round > 0 && (written == 0 || written > instances/2) {
+			t.Errorf("round %d wrote %d tasks", round, written)
+		}
+		c.replaceTask()
+		c.settle()
+	}
 }
 
 func TestWaitingRequestsShareARoundThatBeganAfterThem(t *testing.T) {

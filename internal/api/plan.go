@@ -140,11 +140,7 @@ func describeChange(view *state.View, old, next *spec.Run) wire.Change {
 	}
 	change.To, change.Fields = next.Instances, marathon.List(spec.Diff(old, next))
 	if old != nil && change.Effect != wire.Unchanged {
-		for instance := range view.Instances(next.ID) {
-			if instance.Config != next.ConfigVersion && instance.Kill == nil && !instance.Idle() {
-				change.Restarts++
-			}
-		}
+		change.Restarts = view.Progress(next.ID, next.ConfigVersion).Old
 	}
 	return change
 }

@@ -15,10 +15,8 @@ func allPods[T any](s *Server, r *request, convert func(*state.View, *spec.Run) 
 		return nil, err
 	}
 	items := []T{}
-	for run := range view.Runs(spec.Root) {
-		if run.Pod != nil {
-			items = append(items, convert(view, run))
-		}
+	for pod := range view.Pods() {
+		items = append(items, convert(view, pod))
 	}
 	return ok(items)
 }

@@ -29,14 +29,16 @@ func (s *Server) getQueue(r *request) (*response, error) {
 		return nil, err
 	}
 	withOffers, at := slices.Contains(r.query["embed"], "lastUnusedOffers"), now()
-	items := []marathon.QueueItem{}
+	items, summary := []marathon.QueueItem{}, outlook.Summarizer(view, at)
 	for waiting := range outlook.Queue() {
 		if r.ctx.Err() != nil {
 			return nil, unavailable("Timed out judging offers. /ekiden/v1/explain does that for one app.")
 		}
 		var last placement.Explanation
-		if withOffers || len(items) < maxSummaries {
+		if withOffers {
 			last = outlook.Explain(view, waiting.RunID, at).Offers
+		} else if len(items) < maxSummaries {
+			last.Summary = summary(waiting)
 		}
 		items = append(items, marathon.Queued(view, waiting, last, withOffers, at))
 	}

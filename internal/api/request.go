@@ -124,7 +124,7 @@ func (r *request) number(name string, fallback, least, most int64) (int64, error
 }
 
 // paged answers with the part of a list that the request asks for, and converts only that part.
-func paged[R, T any](r *request, records []R, convert func(R) T) (*response, error) {
+func paged[R, T any](r *request, records state.List[R], convert func(R) T) (*response, error) {
 	offset, err := r.number("offset", 0, 0, 1<<31-1)
 	if err != nil {
 		return nil, err
@@ -133,8 +133,11 @@ func paged[R, T any](r *request, records []R, convert func(R) T) (*response, err
 	if err != nil {
 		return nil, err
 	}
-	rest := records[min(int(offset), len(records)):]
-	return ok(wire.Page[T]{Total: len(records), Items: each(first(rest, int(limit)), convert)})
+	items := []T{}
+	for i := int(offset); i < records.Len && len(items) < int(limit); i++ {
+		items = append(items, convert(records.At(i)))
+	}
+	return ok(wire.Page[T]{Total: records.Len, Items: items})
 }
 
 func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }

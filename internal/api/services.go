@@ -2,7 +2,7 @@ package api
 
 import (
 	"cmp"
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
@@ -32,14 +32,26 @@ func (s *Server) getServices(r *request) (*response, error) {
 		return nil, err
 	}
 	search, condition := strings.ToLower(r.query.Get("q")), wire.Condition(r.query.Get("condition"))
-	direct, at := r.on("direct"), now()
-	var found []*spec.Run
-	for run := range view.Runs(group.ID) {
-		if (!direct || spec.Parent(run.ID) == group.ID) && mentions(run, search) && (condition == "" || conditionOf(view, run, at) == condition) {
-			found = append(found, run)
-		}
+	found, at := view.RunList(group.ID), now()
+	if r.on("direct") {
+		found = view.ChildRuns(group.ID)
+	}
+	if search != "" || condition != "" {
+		found = matching(found.All(), func(run *spec.Run) bool {
+			return mentions(run, search) && (condition == "" || conditionOf(view, run, at) == condition)
+		})
 	}
 	return paged(r, found, func(run *spec.Run) wire.Service { return serviceOf(view, run, at) })
+}
+
+func matching[T any](records iter.Seq[T], keep func(T) bool) state.List[T] {
+	var found []T
+	for record := range records {
+		if keep(record) {
+			found = append(found, record)
+		}
+	}
+	return state.ListOf(found)
 }
 
 // mentions takes its text in lower case.
@@ -77,21 +89,16 @@ func conditionOf(view *state.View, run *spec.Run, at state.Time) wire.Condition 
 	}
 }
 
-func addCounts(total *wire.Counts, c *state.Counts) {
-	total.Staged += c.Staged
-	total.Running += c.Running
-	total.Healthy += c.Healthy
-	total.Unhealthy += c.Unhealthy
+func countsOf(c *state.Counts) wire.Counts {
+	return wire.Counts{Staged: c.Staged, Running: c.Running, Healthy: c.Healthy, Unhealthy: c.Unhealthy}
 }
 
 func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
-	service := wire.Service{
+	return wire.Service{
 		ID: run.ID, Kind: wire.KindOf(run), Version: run.Version, Condition: conditionOf(view, run, at),
 		Instances: run.Instances, Daemon: run.Ext.Daemon, CPUs: float64(run.Need.CPUs) / 1000, Mem: float64(run.Need.Mem) / 1000,
-		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment,
+		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment, Counts: countsOf(view.Counts(run.ID)),
 	}
-	addCounts(&service.Counts, view.Counts(run.ID))
-	return service
 }
 
 func (s *Server) getService(r *request) (*response, error) {
@@ -115,20 +122,9 @@ func (s *Server) getSubgroups(r *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	var children []*state.Group
-	for group := range view.Groups(parent.ID) {
-		if spec.Parent(group.ID) == parent.ID {
-			children = append(children, group)
-		}
-	}
-	return paged(r, children, func(group *state.Group) wire.Group {
-		sum := wire.Group{ID: group.ID}
-		for run := range view.Runs(group.ID) {
-			sum.Services++
-			sum.Instances += run.Instances
-			addCounts(&sum.Counts, view.Counts(run.ID))
-		}
-		return sum
+	return paged(r, view.ChildGroups(parent.ID), func(group *state.Group) wire.Group {
+		sum := view.Totals(group.ID)
+		return wire.Group{ID: group.ID, Services: sum.Apps + sum.Pods, Instances: sum.Instances, Counts: countsOf(&sum.Counts)}
 	})
 }
 
@@ -137,25 +133,16 @@ func (s *Server) getInstances(r *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	service, search, candidates := r.idParameter("service"), r.query.Get("q"), view.AllInstances()
-	if service != "" {
+	found := view.AllListed()
+	if service := r.idParameter("service"); service != "" {
 		if view.Service(service) == nil {
 			return nil, missing("App or pod", service)
 		}
-		candidates = view.Instances(service)
+		found = view.Listed(service)
 	}
-	var found []*state.Instance
-	for instance := range candidates {
-		if instance.Listed() && (strings.Contains(instance.Tasks[0].ID, search) || strings.Contains(instance.Host, search)) {
-			found = append(found, instance)
-		}
-	}
-	if service != "" {
-		slices.SortFunc(found, func(a, b *state.Instance) int {
-			if a.Index != b.Index {
-				return a.Index - b.Index
-			}
-			return cmp.Or(cmp.Compare(a.StagedAt, b.StagedAt), strings.Compare(a.ID, b.ID))
+	if search := r.query.Get("q"); search != "" {
+		found = matching(found.All(), func(i *state.Instance) bool {
+			return strings.Contains(i.Tasks[0].ID, search) || strings.Contains(i.Host, search)
 		})
 	}
 	return paged(r, found, func(instance *state.Instance) wire.Instance { return instanceOf(view, instance) })

@@ -42,27 +42,22 @@ func (s *Server) getTasks(r *request) (*response, error) {
 	}
 	return s.list(r, query{
 		key: fmt.Sprint(r.path, running, staging), head: tasksHead, tail: tasksTail, apps: appsIn(spec.Root, nil),
-		write: func(buf []byte, view *state.View, app *spec.Run) []byte {
-			w := marathon.TaskWriter{View: view, ServicePorts: app.ServicePorts(), Keep: keep}
-			return w.AppendAll(buf, app.ID)
+		tasks: func(view *state.View, app *spec.Run) *marathon.TaskWriter {
+			return &marathon.TaskWriter{View: view, ServicePorts: app.ServicePorts(), Keep: keep}
 		},
 	})
 }
 
-func appendTasks(buf []byte, view *state.View, app *spec.Run) []byte {
-	return (&marathon.TaskWriter{View: view}).AppendAll(buf, app.ID)
+func allTasks(view *state.View, _ *spec.Run) *marathon.TaskWriter {
+	return &marathon.TaskWriter{View: view}
 }
 
 func (s *Server) getTasksBelow(r *request) (*response, error) {
-	return s.list(r, query{key: r.path, head: tasksHead, tail: tasksTail, apps: appsIn(r.id(), nil), write: appendTasks})
+	return s.list(r, query{key: r.path, head: tasksHead, tail: tasksTail, apps: appsIn(r.id(), nil), tasks: allTasks})
 }
 
 func (s *Server) getAppTasks(r *request) (*response, error) {
-	view, app, err := lookup(s, r, findApp)
-	if err != nil {
-		return nil, err
-	}
-	return okBody(rawBody(append(appendTasks([]byte(tasksHead), view, app), tasksTail...)))
+	return s.listOne(r, query{key: r.path, head: tasksHead, tail: tasksTail, tasks: allTasks})
 }
 
 // victims selects listed instances of apps that exist, each once.

@@ -87,18 +87,11 @@ func (out samples) leader(t *term, status scheduler.Status) {
 
 // records is only for the leader, so that a sum over all members counts everything once.
 func (out samples) records(view *state.View) {
-	var total state.Counts
-	runs, deployments := 0, 0
-	for service := range view.Services(spec.Root) {
-		counts := view.Counts(service.ID)
-		total.Staged, total.Running = total.Staged+counts.Staged, total.Running+counts.Running
-		total.Healthy, total.Unhealthy = total.Healthy+counts.Healthy, total.Unhealthy+counts.Unhealthy
-		runs += oneIf(service.Spec != 0)
-	}
+	total, deployments := view.Totals(spec.Root), 0
 	for deployment := range view.Deployments() {
 		deployments += oneIf(deployment.Outcome == state.InProgress)
 	}
-	out.gauge("ekiden_apps", "Apps and pods.", runs)
+	out.gauge("ekiden_apps", "Apps and pods.", total.Apps+total.Pods)
 	out.gauge("ekiden_deployments", "Deployments in progress.", deployments)
 	out.gauge("ekiden_instances_staged", "Instances that are launched and not yet running.", total.Staged)
 	out.gauge("ekiden_instances_running", "Instances that run.", total.Running)

@@ -82,10 +82,7 @@ func (r *Round) refusal(s *slot) offers.Reason {
 		return s.marks.Decline
 	case spread != nil:
 		// With no obstacle of its own, the offer was turned down by the caller's accept.
-		for o := range obstacles(s, spread, r.config.Accept) {
-			return o.reason
-		}
-		return offers.UnfulfilledConstraint
+		return cmp.Or(r.firstReason(s, spread), offers.UnfulfilledConstraint)
 	case r.awaited:
 		return offers.NoCorrespondingReservationFound
 	case len(r.short) > 0:

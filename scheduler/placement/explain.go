@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -59,16 +58,21 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 	}
 	own.Follow(run)
 	round := NewRound(last, config)
-	served := map[string]bool{}
+	served := make(map[string]bool, len(round.slots))
 	for _, s := range round.slots {
 		served[s.agent.ID] = served[s.agent.ID] || s.serves(run.Role)
 	}
 
-	var verdicts []Verdict
+	var found []obstacle
+	verdicts := make([]Verdict, 0, len(round.slots))
 	words := sentence{demand: own.demand}
 	for i, offer := range round.Leftovers() {
 		s := round.slots[i]
-		found := slices.Collect(obstacles(s, own, config.Accept))
+		found = found[:0]
+		obstacles(s, own, config.Accept, func(o obstacle) bool {
+			found = append(found, o)
+			return true
+		})
 		if len(found) == 0 {
 			words.fitting++
 			continue
@@ -84,6 +88,26 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 		verdicts = append(verdicts, Verdict{Offer: offer, Reasons: slices.Compact(reasons)})
 	}
 	return explanation(words.String(), verdicts)
+}
+
+// Summary is that of Explain for the spread's run, at a fraction of the cost. The round
+// must have one offer for each agent and role, of which counts selects by position.
+func (r *Round) Summary(spread *Spread, counts func(offer int) bool) []Step {
+	var first Counts
+	for i, s := range r.slots {
+		if counts(i) {
+			first[r.firstReason(s, spread)]++
+		}
+	}
+	return first.funnel(first.total() - first[offers.None])
+}
+
+func (r *Round) firstReason(s *slot, spread *Spread) (reason offers.Reason) {
+	obstacles(s, spread, r.config.Accept, func(o obstacle) bool {
+		reason = o.reason
+		return false
+	})
+	return reason
 }
 
 // ExplainReuse is Explain for a resident instance that waits for its own reservation.
@@ -117,29 +141,27 @@ func explanation(text string, verdicts []Verdict) Explanation {
 }
 
 // obstacles yields all that keeps the spread's run off a slot, in the order of the summary.
-func obstacles(s *slot, spread *Spread, policy spec.AcceptPolicy) iter.Seq[obstacle] {
-	return func(yield func(obstacle) bool) {
-		d := spread.demand
-		key := d.baseKey(policy)
-		more := true
-		report := func(applies bool, o obstacle) { more = more && (!applies || yield(o)) }
+func obstacles(s *slot, spread *Spread, policy spec.AcceptPolicy, yield func(obstacle) bool) {
+	d := spread.demand
+	key := d.baseKey(policy)
+	more := true
+	report := func(applies bool, o obstacle) { more = more && (!applies || yield(o)) }
 
-		report(key.wrongRole(s), obstacle{reason: offers.UnfulfilledRole, cause: otherRole})
-		report(key.tooRemote(s), obstacle{reason: offers.UnfulfilledConstraint, cause: otherRegion})
-		for i := range d.hard.constraints {
-			c := &d.hard.constraints[i]
-			report(!suits(c, s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: unsuited, constraint: c})
-		}
-		for _, c := range d.hard.counted {
-			report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})
-		}
-		report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
-		report(s.marks.Decline != offers.None, obstacle{reason: s.marks.Decline, cause: marked})
-		for kind, free := range &s.free[key.access] {
-			report(free < d.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
-		}
-		report(!s.hasDisks(d), obstacle{reason: offers.InsufficientDisk, cause: noDisk})
-		report(!s.hasPorts(d.fixedPorts, key.access), obstacle{reason: offers.InsufficientPorts, cause: portTaken})
-		report(key.tooScarce(s), obstacle{reason: offers.DeclinedScarceResources, cause: scarce})
+	report(key.wrongRole(s), obstacle{reason: offers.UnfulfilledRole, cause: otherRole})
+	report(key.tooRemote(s), obstacle{reason: offers.UnfulfilledConstraint, cause: otherRegion})
+	for i := range d.hard.constraints {
+		c := &d.hard.constraints[i]
+		report(!suits(c, s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: unsuited, constraint: c})
 	}
+	for _, c := range d.hard.counted {
+		report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})
+	}
+	report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
+	report(s.marks.Decline != offers.None, obstacle{reason: s.marks.Decline, cause: marked})
+	for kind, free := range &s.free[key.access] {
+		report(free < d.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
+	}
+	report(!s.hasDisks(d), obstacle{reason: offers.InsufficientDisk, cause: noDisk})
+	report(!s.hasPorts(d.fixedPorts, key.access), obstacle{reason: offers.InsufficientPorts, cause: portTaken})
+	report(key.tooScarce(s), obstacle{reason: offers.DeclinedScarceResources, cause: scarce})
 }

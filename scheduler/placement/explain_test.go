@@ -28,6 +28,12 @@ func TestSentences(t *testing.T) {
 		if got := placement.Explain(app(c.app), nil, c.offers, config).Sentence; got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
+		for skipped := range min(2, len(c.offers)) {
+			got := placement.NewRound(c.offers, config).Summary(placement.NewSpread(app(c.app)), func(i int) bool { return i >= skipped })
+			if want := placement.Explain(app(c.app), nil, c.offers[skipped:], config).Summary; !slices.Equal(got, want) {
+				t.Errorf("%s: got the summary %v, want %v", c.app, got, want)
+			}
+		}
 	}
 }
 

@@ -257,10 +257,26 @@ type Counts struct {
 	Staged, Running, Healthy, Unhealthy int
 	// Records counts all instances, listed or not.
 	Records int
+	Listed  int
+	// Readiness counts those with a readiness check's state.
+	Readiness int
+}
+
+func (c Counts) plus(d Counts) Counts {
+	return Counts{
+		c.Staged + d.Staged, c.Running + d.Running, c.Healthy + d.Healthy, c.Unhealthy + d.Unhealthy,
+		c.Records + d.Records, c.Listed + d.Listed, c.Readiness + d.Readiness,
+	}
 }
 
 func (c *Counts) add(i *Instance, n int) {
 	c.Records += n
+	if i.Listed() {
+		c.Listed += n
+	}
+	if i.Readiness != nil {
+		c.Readiness += n
+	}
 	switch condition := i.Condition(); {
 	case condition == mesos.TASK_STAGING || condition == mesos.TASK_STARTING:
 		c.Staged += n

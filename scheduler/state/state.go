@@ -44,6 +44,8 @@ func New() *State {
 		shards:      btree.NewMap[int, *Shard](degree),
 		tokens:      btree.NewMap[uint64, *Token](degree),
 		revocations: btree.NewMap[uint64, *Revocation](degree),
+		tree:        newTreeIndex(),
+		large:       newLargeIndex(),
 	}}
 }
 
@@ -84,13 +86,15 @@ func (s *State) Freeze() *View {
 		shards:      s.shards.Copy(),
 		tokens:      s.tokens.Copy(),
 		revocations: s.revocations.Copy(),
+		tree:        s.tree.copy(),
+		large:       s.large.copy(),
 	}
 }
 
 // Fork returns an independent state with the same records, in constant time.
 func (s *State) Fork() *State { return &State{*s.Freeze()} }
 
-func store[K cmp.Ordered, V Record](table *btree.Map[K, V], key K, record V, remove bool) (old V) {
+func store[K cmp.Ordered, V any](table *btree.Map[K, V], key K, record V, remove bool) (old V) {
 	if remove {
 		old, _ = table.Delete(key)
 	} else {
@@ -113,6 +117,27 @@ func (d *Definition) apply(s *State, remove bool) {
 	} else {
 		s.definitions.Set(entry)
 	}
+	s.indexRun(d.ID)
+}
+
+func (v *Service) apply(s *State, remove bool) {
+	store(s.services, v.ID, v, remove)
+	s.indexRun(v.ID)
+}
+
+// indexRun does not depend on which of a service and its definition comes first.
+func (s *State) indexRun(id string) {
+	var run *spec.Run
+	if service := s.Service(id); service != nil {
+		run = s.RunAt(id, service.Spec)
+	}
+	s.tree.setRun(id, run)
+}
+
+func (g *Group) apply(s *State, remove bool) {
+	if store(s.groups, g.ID, g, remove); g.ID != spec.Root {
+		store(s.tree.childGroups, childKey(g.ID), g, remove)
+	}
 }
 
 func (i *Instance) apply(s *State, remove bool) {
@@ -120,23 +145,27 @@ func (i *Instance) apply(s *State, remove bool) {
 	if old == nil && remove {
 		return
 	}
-	runID := cmp.Or(old, i).RunID
-	counts := *s.Counts(runID)
+	runID, next := cmp.Or(old, i).RunID, i
+	var change Counts
 	if old != nil {
-		counts.add(old, -1)
+		change.add(old, -1)
 	}
-	if !remove {
-		counts.add(i, 1)
-	}
-	if counts.Records == 0 {
-		s.counts.Delete(runID)
+	if remove {
+		next = nil
 	} else {
-		s.counts.Set(runID, &counts)
+		change.add(i, 1)
 	}
+	counts := s.Counts(runID).plus(change)
+	store(s.counts, runID, &counts, counts.Records == 0)
+	if change != (Counts{}) {
+		s.tree.addAbove(runID, func(sum Totals) Totals {
+			sum.Counts = sum.plus(change)
+			return sum
+		})
+	}
+	s.indexLarge(runID, old, next, counts.Records)
 }
 
-func (g *Group) apply(s *State, remove bool)      { store(s.groups, g.ID, g, remove) }
-func (v *Service) apply(s *State, remove bool)    { store(s.services, v.ID, v, remove) }
 func (a *Agent) apply(s *State, remove bool)      { store(s.agents, a.ID, a, remove) }
 func (d *Deployment) apply(s *State, remove bool) { store(s.deployments, d.ID, d, remove) }
 func (h *Shard) apply(s *State, remove bool)      { store(s.shards, h.Number, h, remove) }

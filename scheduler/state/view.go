@@ -26,6 +26,9 @@ type View struct {
 	shards      *btree.Map[int, *Shard]
 	tokens      *btree.Map[uint64, *Token]
 	revocations *btree.Map[uint64, *Revocation]
+
+	tree  treeIndex
+	large largeIndex
 }
 
 // NumShards is how many parts the scheduler-run checks are split into.
@@ -39,18 +42,18 @@ var (
 	noCounts  = &Counts{}
 )
 
-func lookup[K cmp.Ordered, V Record](table *btree.Map[K, V], key K) V {
+func lookup[K cmp.Ordered, V any](table *btree.Map[K, V], key K) V {
 	record, _ := table.Get(key)
 	return record
 }
 
-func all[K cmp.Ordered, V Record](table *btree.Map[K, V]) iter.Seq[V] {
+func all[K cmp.Ordered, V any](table *btree.Map[K, V]) iter.Seq[V] {
 	return func(yield func(V) bool) {
 		table.Scan(func(_ K, record V) bool { return yield(record) })
 	}
 }
 
-func withPrefix[V Record](table *btree.Map[string, V], prefix string) iter.Seq[V] {
+func withPrefix[V any](table *btree.Map[string, V], prefix string) iter.Seq[V] {
 	return func(yield func(V) bool) {
 		table.Ascend(prefix, func(key string, record V) bool {
 			return strings.HasPrefix(key, prefix) && (key == prefix || yield(record))
@@ -83,25 +86,6 @@ func (v *View) Services(groupID string) iter.Seq[*Service] {
 	return withPrefix(v.services, below(groupID))
 }
 
-// Run returns the present definition of an app or pod.
-func (v *View) Run(id string) *spec.Run {
-	if service := v.Service(id); service != nil {
-		return v.RunAt(id, service.Spec)
-	}
-	return nil
-}
-
-// Runs returns the present definitions below a group, at any depth.
-func (v *View) Runs(groupID string) iter.Seq[*spec.Run] {
-	return func(yield func(*spec.Run) bool) {
-		for service := range v.Services(groupID) {
-			if run := v.RunAt(service.ID, service.Spec); run != nil && !yield(run) {
-				return
-			}
-		}
-	}
-}
-
 // RunAt returns one version of an app or pod. The versions that a Service, an
 // Instance or a Deployment names are always there.
 func (v *View) RunAt(id string, version spec.Version) *spec.Run {
@@ -122,11 +106,13 @@ func (v *View) Versions(id string) iter.Seq[*spec.Run] {
 func (v *View) Instance(id string) *Instance { return lookup(v.instances, id) }
 
 // Instances returns those of one app or pod, listed or not.
-func (v *View) Instances(runID string) iter.Seq[*Instance] {
+func (v *View) Instances(runID string) iter.Seq[*Instance] { return instancesIn(v.instances, runID) }
+
+func instancesIn(table *btree.Map[string, *Instance], runID string) iter.Seq[*Instance] {
 	return func(yield func(*Instance) bool) {
 		safe := spec.Safe(runID)
 		for _, mark := range [...]string{".instance-", ".marathon-"} {
-			for instance := range withPrefix(v.instances, safe+mark) {
+			for instance := range withPrefix(table, safe+mark) {
 				if instance.RunID == runID && !yield(instance) {
 					return
 				}

@@ -136,13 +136,19 @@ func AppendApp(buf []byte, view *state.View, run *spec.Run, embeds Embeds, now s
 		return buf
 	}
 	tasks := TaskWriter{View: view}
-	return append(tasks.AppendAll(append(reopen(buf), `,"tasks":[`...), run.ID), "]}"...)
+	return append(tasks.AppendAll(OpenTasks(buf), run.ID), CloseTasks...)
 }
+
+// OpenTasks starts the list of tasks in the app that ends buf.
+func OpenTasks(buf []byte) []byte { return append(reopen(buf), `,"tasks":[`...) }
+
+// CloseTasks ends that list and the app.
+const CloseTasks = "]}"
 
 // readinessResults is empty unless the app is being deployed.
 func readinessResults(view *state.View, runID string) []ReadinessResult {
 	results := []ReadinessResult{}
-	if view.Service(runID).Deployment == "" {
+	if view.Service(runID).Deployment == "" || view.Counts(runID).Readiness == 0 {
 		return results
 	}
 	for instance := range view.Instances(runID) {

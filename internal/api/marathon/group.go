@@ -19,15 +19,14 @@ type Group struct {
 	Groups      []Group     `json:"groups,omitzero"`
 }
 
-// Children holds what is directly in each group of a tree, by the group's id.
-type Children struct {
+// children holds what is directly in each group of a tree, by the group's id.
+type children struct {
 	Groups map[string][]*state.Group
 	Runs   map[string][]*spec.Run
 }
 
-// ChildrenOf indexes a tree.
-func ChildrenOf(tree state.Tree) Children {
-	children := Children{map[string][]*state.Group{}, map[string][]*spec.Run{}}
+func childrenOf(tree state.Tree) children {
+	children := children{map[string][]*state.Group{}, map[string][]*spec.Run{}}
 	for _, group := range tree.Groups[1:] {
 		parent := spec.Parent(group.ID)
 		children.Groups[parent] = append(children.Groups[parent], group)
@@ -39,23 +38,27 @@ func ChildrenOf(tree state.Tree) Children {
 	return children
 }
 
-// TreeOf returns a group as it is now.
-func TreeOf(view *state.View, group *state.Group) state.Tree {
-	return state.Tree{
-		Groups: slices.AppendSeq([]*state.Group{group}, view.Groups(group.ID)),
-		Runs:   slices.Collect(view.Runs(group.ID)),
+// TreeOf returns as much of a group as the embeds show.
+func TreeOf(view *state.View, group *state.Group, embeds Embeds) state.Tree {
+	tree, runs := state.Tree{Groups: []*state.Group{group}}, view.ChildRuns(group.ID).All()
+	if embeds.Has(EmbedGroups) {
+		tree.Groups, runs = slices.AppendSeq(tree.Groups, view.Groups(group.ID)), view.Runs(group.ID)
 	}
+	if embeds.Has(EmbedApps | EmbedPods) {
+		tree.Runs = slices.Collect(runs)
+	}
+	return tree
 }
 
 // AppendGroup writes a tree as a [Group].
 func AppendGroup(buf []byte, view *state.View, tree state.Tree, embeds Embeds, now state.Time) []byte {
-	w := groupWriter{view, ChildrenOf(tree), embeds, now}
+	w := groupWriter{view, childrenOf(tree), embeds, now}
 	return w.append(buf, tree.Groups[0])
 }
 
 type groupWriter struct {
 	view     *state.View
-	children Children
+	children children
 	embeds   Embeds
 	now      state.Time
 }

@@ -91,9 +91,15 @@ type TaskWriter struct {
 // AppendAll adds an app's listed tasks to the list that buf ends with.
 func (w *TaskWriter) AppendAll(buf []byte, appID string) []byte {
 	for instance := range w.View.Instances(appID) {
-		if instance.Listed() && (w.Keep == nil || w.Keep(instance)) {
-			buf = w.Append(Comma(buf), instance)
-		}
+		buf = w.AppendKept(buf, instance)
+	}
+	return buf
+}
+
+// AppendKept is AppendAll for one instance.
+func (w *TaskWriter) AppendKept(buf []byte, instance *state.Instance) []byte {
+	if instance.Listed() && (w.Keep == nil || w.Keep(instance)) {
+		return w.Append(Comma(buf), instance)
 	}
 	return buf
 }
