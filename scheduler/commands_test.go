@@ -43,7 +43,9 @@ var commands = map[string]func(w *world, args string){
 		words := strings.Fields(args)
 		w.deploy(scheduler.Deploy{PutGroups: []state.Group{{ID: words[0], Dependencies: words[1:]}}})
 	},
-	"delete-group": func(w *world, id string) { w.deploy(scheduler.Deploy{RemoveGroups: []string{id}}) },
+	"enforce-role":  func(w *world, id string) { w.command(scheduler.EnforceRole{GroupID: id, Enforce: true}) },
+	"enforces-role": func(w *world, id string) { w.show("%t", w.journal.Group(id).EnforceRole) },
+	"delete-group":  func(w *world, id string) { w.deploy(scheduler.Deploy{RemoveGroups: []string{id}}) },
 	// steer MOVE acts on the latest deployment.
 	"steer": func(w *world, move string) { w.command(scheduler.Steer{ID: w.deployment, Move: scheduler.Move(move)}) },
 	"kill":  func(w *world, task string) { w.command(scheduler.Kill{Instances: []string{w.instance(task).ID}}) },

@@ -266,6 +266,18 @@ func (e EnforceRole) handle(c *Core) {
 	group := *old
 	group.EnforceRole = e.Enforce
 	c.put(&group)
+	// A rollback restores groups, and must not take this back with them.
+	for _, id := range sortedKeys(c.deployments) {
+		d := c.deployments[id]
+		if at := slices.IndexFunc(d.Groups, func(g state.GroupChange) bool { return g.ID == e.GroupID && g.Before != nil }); at >= 0 {
+			before := *d.Groups[at].Before
+			before.EnforceRole = e.Enforce
+			c.editDeployment(d, func(record *state.Deployment) {
+				record.Groups = slices.Clone(record.Groups)
+				record.Groups[at].Before = &before
+			})
+		}
+	}
 	for record := range c.state.Services(e.GroupID) {
 		c.services[record.ID].templates = nil
 	}

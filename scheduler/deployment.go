@@ -97,6 +97,7 @@ func (c *Core) progress(s *service) state.Time {
 				c.emit(Event{Kind: RunTerminated, Run: deleted})
 			}
 		}
+		c.waiveReadiness(s)
 		s.Reported, s.Held = 0, 0
 		c.edit(s, func(record *state.Service) { record.Action, record.Since = state.NoAction, 0 })
 		if d.pending == 0 {
@@ -123,6 +124,18 @@ func (c *Core) progress(s *service) state.Time {
 		report = min(report, quiet)
 	}
 	return earliest(report, deadline)
+}
+
+// waiveReadiness is for the end of an action, after which nobody checks readiness.
+func (c *Core) waiveReadiness(s *service) {
+	if s.target == nil || s.target.Readiness == nil {
+		return
+	}
+	for _, m := range c.membersOf(s) {
+		if m.Unready() && m.presence() == active {
+			c.update(m, func(i *state.Instance) { i.Readiness = nil })
+		}
+	}
 }
 
 func (c *Core) done(s *service) bool {

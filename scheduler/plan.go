@@ -77,6 +77,8 @@ func (d *draft) runChange(id string) (state.RunChange, []state.ActionKind) {
 	change := state.RunChange{ID: id, Before: s.Spec, Stable: s.Spec}
 	if unfinished := s.Action != state.NoAction || s.Target != s.Spec; unfinished && s.stable != nil && s.Spec != 0 {
 		change.Stable = s.stable.Version
+	} else if run != nil && s.target != nil && s.Target == s.Spec && run.ConfigVersion != s.target.ConfigVersion {
+		change.Stable = d.prevailing(s)
 	}
 	if run == nil {
 		return change, []state.ActionKind{state.Stop}
@@ -90,6 +92,23 @@ func (d *draft) runChange(id string) (state.RunChange, []state.ActionKind) {
 	default:
 		return change, []state.ActionKind{state.Scale}
 	}
+}
+
+// prevailing returns the version to fall back on. That is the target, unless its
+// rollout was cancelled early and more good instances run an earlier configuration.
+func (c *Core) prevailing(s *service) spec.Version {
+	good := map[spec.Version]int{}
+	for _, m := range c.membersOf(s) {
+		good[m.Config] += count(m.rank().good())
+	}
+	best := s.target
+	for _, run := range slices.Backward(slices.Collect(c.state.Versions(s.ID))) {
+		// Falling back must not undo a later scaling.
+		if good[run.ConfigVersion] > good[best.ConfigVersion] && run.Instances == s.target.Instances {
+			best = run
+		}
+	}
+	return best.Version
 }
 
 // commit stores the draft and starts its deployment.

@@ -40,7 +40,7 @@ func (p *prober) round(w *world) {
 		if w.journal.Shard(state.ShardOf(i.RunID)).Member != p.address {
 			continue
 		}
-		if i.Unready() && alive {
+		if i.Unready() && alive && w.journal.Service(i.RunID).Action != state.NoAction {
 			report.Readiness = append(report.Readiness, scheduler.ReadinessVerdict{Launch: launch, Readiness: state.Readiness{Ready: true}})
 		}
 		for n, check := range w.journal.RunAt(i.RunID, i.Version).Probes {
