@@ -1,7 +1,8 @@
 import { h } from './dom.js';
 import { duration, number, sum } from './format.js';
 
-const slots = 120; // as many samples as the leader keeps
+const fewestSlots = 24;
+const sampleMs = 5000;
 const height = 40;
 
 export function tile(label, value, ...more) {
@@ -10,14 +11,15 @@ export function tile(label, value, ...more) {
 
 // chart draws one field of the samples as columns, the newest at the right.
 export function chart(label, series, field, tone) {
-  const samples = series?.samples.slice(-slots) ?? [];
+  const samples = series?.samples ?? [];
+  const slots = Math.max(fewestSlots, samples.length);
   const peak = Math.max(0, ...samples.map((sample) => sample[field]));
-  const span = samples.length ? `last ${duration(Date.parse(samples.at(-1).at) - Date.parse(samples[0].at) + 5000)}` : 'no samples yet';
+  const span = samples.length ? `last ${duration(samples.length * sampleMs)}` : 'no samples yet';
   const columns = samples.map((sample, i) => {
     const size = Math.max(1.5, (height * sample[field]) / peak);
     return sample[field] > 0 && h('rect', { key: sample.at, x: slots - samples.length + i, y: height - size, width: 0.85, height: size },
       h('title', `${number(sample[field])} at ${new Date(sample.at).toLocaleTimeString()}`));
   });
   return tile(`${label}, ${span}`, sum(samples, field),
-    h('svg.chart', { class: tone, viewBox: `0 0 ${slots} ${height}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': `${label}: at most ${peak} in 5 seconds` }, columns));
+    h('svg.chart', { class: tone, viewBox: `0 0 ${slots} ${height}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': `${label}: at most ${peak} in ${duration(sampleMs)}` }, columns));
 }

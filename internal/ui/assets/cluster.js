@@ -73,7 +73,7 @@ function unknownTasks({ held, tasks }) {
     body: h('p', 'They run under this framework id but are not on record. If state was lost or is out of date, restore a backup instead.'),
     run: () => post('/unknown-tasks/kill'),
   });
-  return card([h('h2', 'Unknown tasks'), held ? button('Kill them', kill) : h('span.muted', 'Being killed, slowly')],
+  return card([h('h2', 'Unknown tasks'), held ? button('Kill them', kill) : h('span.muted', 'These are killed slowly, unless they outnumber the known ones')],
     pagedTable('unknown', [['Task', (task) => task.id, 'mono'], ['Agent', (task) => task.agentId, 'mono'], ['Seen', (task) => ago(task.since), 'num muted']], tasks));
 }
 

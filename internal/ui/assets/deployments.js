@@ -17,6 +17,7 @@ export function deploymentsPage() {
     async load() {
       const page = await get('/deployments', { offset: offset(), limit: pageSize });
       const details = await Promise.all(page.items.filter(active).slice(0, mostCards).map(({ id }) => optional(get(`/deployments/${id}`))));
+      page.items = page.items.map((item) => details.find((detail) => detail?.id === item.id) ?? item);
       return { page, details: details.filter(Boolean) };
     },
     view: ({ page, details }) => [heading('', 'Deployments'), details.map(deploymentCard), card(page.total > 0 && 'All recent', deploymentTable(page))],
@@ -33,7 +34,7 @@ export function deploymentPage(id) {
       heading(h('nav.crumbs', link(to.deployments(), 'Deployments')), [`Deployment ${id.slice(0, 8)}`, status(deployment)], controls(deployment)),
       card('', about(deployment)),
       deployment.progress.length > 0 && card('Progress', progressTable(deployment)),
-      deployment.waits?.length > 0 && card(`Waiting for ${number(deployment.numWaits)}`, waitTable(deployment)),
+      deployment.waits?.length > 0 && card(waitTitle(deployment), waitTable(deployment)),
       card('Plan', deployment.steps?.length ? stepTable(deployment) : empty('No steps on record')),
     ],
   };
@@ -78,7 +79,7 @@ export function deploymentCard(deployment) {
     progressBar(total),
     h('div.split.muted',
       h('span', `${step(deployment)} · ${number(total.ready)} of ${number(total.wanted)} ready, ${number(total.old)} old · ${took(deployment)}`),
-      wait && h('span', wait.text, deployment.numWaits > 1 && ` (and ${number(deployment.numWaits - 1)} more)`)));
+      wait && h('span.wait', wait.text, deployment.numWaits > 1 && ` (and ${number(deployment.numWaits - 1)} more)`)));
 }
 
 function controls(deployment) {
@@ -119,6 +120,10 @@ function progressTable({ progress }) {
     ['Starting', (p) => number(p.updated - p.ready), 'num'],
     ['Old', (p) => number(p.old), 'num'],
   ], progress, (p) => p.id);
+}
+
+function waitTitle({ waits, numWaits }) {
+  return `What it waits for${numWaits > waits.length ? `: the first ${number(waits.length)} of ${number(numWaits)}` : ''}`;
 }
 
 function waitTable({ waits }) {

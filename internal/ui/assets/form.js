@@ -64,7 +64,7 @@ function healthChecks(fields, app) {
       protocol.includes('HTTP') && own('Path', 'path'),
       protocol === 'COMMAND' &&
         fields.field('Command', `${path}/command`, { value: check.command?.value, set: (value) => { check.command = { value }; } }, { multiline: true }),
-      protocol !== 'COMMAND' && (check.port ? own('Port', 'port', numeric) : own('Port index', 'portIndex', { numeric: true, placeholder: '0' })),
+      protocol !== 'COMMAND' && [own('Port index', 'portIndex', numeric), own('Or port', 'port', numeric)],
       own('Grace, s', 'gracePeriodSeconds', { numeric: true, placeholder: '300' }),
       own('Interval, s', 'intervalSeconds', { numeric: true, placeholder: '60' }),
       own('Failures', 'maxConsecutiveFailures', { numeric: true, placeholder: '3' }),

@@ -31,7 +31,7 @@ let previous;
 addEventListener('keydown', (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
-  if (target.matches('[type=search]') && (key === 'ArrowDown' || key === 'Enter')) {
+  if (target.matches('[type=search]') && key === 'ArrowDown') {
     event.preventDefault();
     moveRow(1);
   }

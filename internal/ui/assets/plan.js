@@ -17,7 +17,7 @@ export function diffTable(fields) {
     ['Field', (field) => [h('code', field.path), field.restarts && h('span.tag', 'restarts')]],
     ['Before', (field) => side('del', field.old)],
     ['After', (field) => side('ins', field.new)],
-  ], fields, (field) => field.path));
+  ], fields));
 }
 
 function consequence({ effect, from, to, restarts }) {

@@ -33,7 +33,7 @@ export function servicePage(id) {
     },
     view: ({ service, part, explanation, deployment }, query) => [
       heading(crumbs(id), [service.id, service.kind === 'pod' && h('span.tag', 'pod'), badge(service.condition)], actions(service)),
-      summary(service, explanation),
+      summary(service, explanation, deployment),
       deployment && deploymentCard(deployment),
       tabs('tabs', [...parts].map(([tab, each]) => [each.label, to.service(id, { tab }), each === chosen(query)])),
       h('div.page', { key: chosen(query) }, chosen(query).view(part, service, query, explanation)),
@@ -41,7 +41,8 @@ export function servicePage(id) {
   };
 }
 
-function summary(service, explanation) {
+function summary(service, explanation, deployment) {
+  const sentence = !['running', 'suspended'].includes(service.condition) && explanation?.sentence;
   const { running, instances, healthy, unhealthy, staged } = service;
   const verdicts = service.healthChecked ? `${number(healthy)} healthy, ${number(unhealthy)} unhealthy` : 'no health checks';
   return h('section.card.summary',
@@ -50,8 +51,8 @@ function summary(service, explanation) {
         h('span.muted', ` · ${verdicts}${staged ? `, ${number(staged)} staged` : ''}`)),
       h('span.muted', `${count(service.cpus, 'CPU')} and ${memory(service.mem)} each · changed `, ago(service.version))),
     healthBar(service),
-    explanation && service.condition !== 'running' && h('p.sentence', explanation.sentence),
-    service.delayedUntil && notice('warn', ['After repeated failures, the next launch is ', ago(service.delayedUntil), '.'],
+    sentence && sentence !== deployment?.waits?.[0]?.text && h('p', sentence),
+    service.delayedUntil && notice('warn', ['Because of failures, the next launch is ', ago(service.delayedUntil), '.'],
       button('Launch now', () => attempt('Launch now', () => call('DELETE', `/v2/queue${service.id}/delay`)))));
 }
 

@@ -1,0 +1,167 @@
+package ui_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+)
+
+func (b *browser) seeError(field, text string) {
+	b.t.Helper()
+	b.see(fmt.Sprintf("[name=%q][aria-invalid=true] + .error", field), text)
+}
+
+func TestErrorsAppearAtTheirFields(t *testing.T) {
+	t.Parallel()
+	b := browse(t, simulated)
+	b.member.Deploy(t, "/taken", `{"cmd": "sleep 1000"}`)
+	b.open("/new")
+	b.fill("/id", "/Not An Id")
+	b.fill("/cmd", "sleep 1")
+	b.fill("/mem", "lots")
+	b.press("main", "Add port")
+	b.fill("/portDefinitions(1)/port", "70000")
+	b.press("main", "Review")
+	b.seeError("/mem", "must be a number")
+	b.seeError("/portDefinitions(1)/port", "65535")
+	b.count("[aria-invalid=true]", 2)
+	b.count(`[name="/mem"]:focus`, 1)
+	b.picture("editor-errors")
+
+	b.fill("/mem", "")
+	b.fill("/portDefinitions(1)/port", "0")
+	b.fill("/labels/ekiden.deadline", "soon")
+	b.press("main", "Review")
+	b.seeError("/id", "lower-case")
+	b.seeError("/labels/ekiden.deadline", "duration")
+
+	b.fill("/labels/ekiden.deadline", "")
+	b.fill("/id", "taken")
+	b.press("main", "Review")
+	b.seeError("/id", "is taken")
+
+	b.press("main", "JSON")
+	b.fill("json", `{"id": "/web", "cmd": "sleep 1", "instance": 2}`)
+	b.press("main", "Review")
+	b.see("[role=alert]", `did you mean "/instances"?`)
+	b.press("main", "Discard")
+	b.see("h1", "Apps")
+	b.count("main tbody tr", 1)
+}
+
+func TestTheFormKeepsWhatItDoesNotShow(t *testing.T) {
+	t.Parallel()
+	b := browse(t, noderig.Options{Args: []string{"--simulate", "--enable_features", "secrets"}})
+	b.member.Deploy(t, "/rich", `{"instances": 0, "args": ["serve", "a b"], "user": "nobody", "taskKillGracePeriodSeconds": 0,
+		"container": {"type": "DOCKER", "docker": {"image": "web:1", "parameters": [{"key": "init", "value": "true"}]},
+			"portMappings": [{"containerPort": 80, "hostPort": 0, "labels": {"a": "b"}}], "volumes": [{"containerPath": "/a", "hostPath": "/b", "mode": "RO"}]},
+		"networks": [{"mode": "container/bridge"}], "constraints": [["hostname", "UNIQUE"], ["rack", "GROUP_BY", "2"]],
+		"env": {"LINES": "a\r\nb", "EMPTY": "", "KEY": {"secret": "key"}}, "secrets": {"key": {"source": "vault/key"}},
+		"labels": {"__proto__": "x", "größe": "大", "ekiden.drain": "5s", "ekiden.prefer": "rack:IS:a"},
+		"healthChecks": [{"protocol": "MESOS_HTTP", "port": 80, "path": "/up", "timeoutSeconds": 7}]}`)
+	b.open("/edit/rich")
+	b.press("main", "JSON")
+	b.press("main", "Form")
+	b.press("main", "Review")
+	b.see("dialog", "No app or pod changes.")
+	b.confirm("Cancel")
+	b.picture("editor-full")
+
+	b.fill("/container/docker", "web:2")
+	b.press("header", "Cluster")
+	b.see("h1", "Cluster")
+	eval[bool](b, `() => (history.back(), true)`)
+	b.see(".notice", "had not deployed")
+	b.press("main", "Review")
+	b.see("dialog ins", "web:2")
+	b.count("dialog tbody tr", 1)
+	b.confirm("Deploy")
+	if got := b.service("/rich").App.Container.Docker.Image; got != "web:2" {
+		t.Fatalf("the image is %q", got)
+	}
+}
+
+func TestTheFormMovesPortsBetweenNetworkModes(t *testing.T) {
+	t.Parallel()
+	b := browse(t, simulated)
+	b.member.Deploy(t, "/web", `{"cmd": "sleep 1000", "instances": 0, "portDefinitions": [{"name": "http", "port": 10080}]}`)
+	b.open("/edit/web")
+	b.focus(`[name="/networks"]`)
+	b.keys("c")
+	b.fill("/container/portMappings(0)/containerPort", "80")
+	b.press("main", "Add health check")
+	b.focus(`[name="/healthChecks(0)/protocol"]`)
+	b.keys("C")
+	b.fill("/healthChecks(0)/command", "true")
+	b.press("main", "Review")
+	b.confirm("Deploy")
+	app := b.service("/web").App
+	if ports := app.Container.PortMappings; len(ports) != 1 || ports[0].Name != "http" || ports[0].ServicePort != 10080 || ports[0].ContainerPort != 80 {
+		t.Errorf("the port mappings are %+v", ports)
+	}
+	if checks := app.HealthChecks; len(checks) != 1 || checks[0].Protocol != "COMMAND" {
+		t.Errorf("the health checks are %+v", checks)
+	}
+}
+
+func TestAnEditNeverUndoesAnotherUnseen(t *testing.T) {
+	t.Parallel()
+	b := browse(t, simulated)
+	b.member.Deploy(t, "/web", `{"cmd": "sleep 1000", "cpus": 0.1}`)
+	b.open("/edit/web")
+	b.fill("/mem", "64")
+	b.press("main", "Review")
+	b.see("dialog", "/mem")
+	b.member.Deploy(t, "/web", `{"instances": 4}`)
+	b.press("dialog", "Deploy")
+	b.see("dialog", "Something has changed")
+	if got := b.service("/web"); got.Instances != 4 || got.Mem != 128 {
+		t.Fatalf("the stale plan was applied: %+v", got.Service)
+	}
+	b.confirm("Cancel")
+	b.see(".notice", "has changed since you began")
+	b.press("main", "Review")
+	b.see("dialog", "Scales from 4 to 1.")
+}
+
+func TestPodsAreEditedAsJSON(t *testing.T) {
+	t.Parallel()
+	const pod = `{"id": %q, "containers": [{"name": "cache", "resources": {"cpus": 0.1, "mem": 32}, "exec": {"command": {"shell": %q}}}]}`
+	b := browse(t, noderig.Options{})
+	b.open("/new")
+	b.press("main", "JSON")
+	b.fill("json", fmt.Sprintf(pod, "/pod", "echo first; sleep 1000"))
+	b.press("main", "Review")
+	b.confirm("Deploy")
+	b.see("h1", "running")
+	b.press("tbody", "cache")
+	b.see(".log", "first")
+
+	b.press("main", "Edit")
+	b.fill("json", fmt.Sprintf(pod, "/renamed", "sleep 1000"))
+	b.press("main", "Review")
+	b.see("[role=alert]", "must stay /pod")
+	b.fill("json", fmt.Sprintf(pod, "/pod", "sleep 1000"))
+	b.press("main", "Review")
+	b.confirm("Deploy")
+	b.member.AwaitDeployments(t)
+
+	b.press("main", "Versions")
+	b.focus(".list a:last-child:not(:first-child)")
+	b.keys("\r")
+	b.press("main", "Roll back to this version")
+	b.see("dialog ins", "echo first")
+	b.confirm("Roll back")
+	b.member.AwaitDeployments(t)
+
+	b.open("/apps/pod")
+	b.count("main tbody tr", 1)
+	victim := eval[string](b, `() => document.querySelector('tbody [title]').title`)
+	b.press("tbody", "Kill")
+	b.confirm("Kill")
+	b.count(fmt.Sprintf("[title=%q]", victim), 0)
+	b.press("main", "Delete")
+	b.confirm("Delete")
+	b.see(".empty", "No apps here yet")
+}

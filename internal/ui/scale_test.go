@@ -1,0 +1,92 @@
+package ui_test
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+)
+
+// crowded has /big with this many instances, and 5,000 suspended apps of which the last 1,200 are in 60 groups.
+func crowded(t testing.TB, instances int) *browser {
+	b := browse(t, noderig.Options{Args: []string{"--simulate", "--agents", strconv.Itoa(1 + instances/100)}})
+	apps := []string{fmt.Sprintf(`{"id": "/big", "cmd": "true", "cpus": 0.01, "mem": 32, "portDefinitions": [], "instances": %d}`, instances)}
+	for i := range 5000 {
+		group := ""
+		if i >= 3800 {
+			group = fmt.Sprintf("/team-%02d", i%60)
+		}
+		apps = append(apps, fmt.Sprintf(`{"id": "%s/app-%04d", "cmd": "true", "instances": 0, "portDefinitions": [], "labels": {"tier": "t%d"}}`, group, i, i%100))
+	}
+	b.member.Must(t, "POST", "/ekiden/v1/apply", "["+strings.Join(apps, ",")+"]")
+	b.member.AwaitDeployments(t)
+	return b
+}
+
+func TestLongListsArePagedAndSearched(t *testing.T) {
+	t.Parallel()
+	b := crowded(t, 120)
+	b.open("/apps")
+	b.see(".pager", "1–50 of 3,861")
+	b.count("main tbody tr", 50)
+	b.picture("apps")
+	b.press(".pager", "Next")
+	b.see("tbody tr:nth-child(10)", "team-59/")
+	b.see("tbody tr:nth-child(11)", "app-0000")
+	b.press(".pager", "Next")
+	b.see("tbody tr:first-child", "app-0040")
+
+	b.keys("/")
+	b.keys(kb.Backspace + "tier=t99") // chromedp types the slash even though the page took it
+	b.see("tbody tr:first-child", "app-0099")
+	b.count(".pager", 0)
+	b.see("tbody", "team-59/app-3899")
+	b.keys(kb.ArrowDown + "j")
+
+	// A row that comes in above must not take the focus from the one that has it.
+	b.member.Deploy(t, "/app-0000", `{"labels": {"tier": "t99"}}`)
+	b.see("tbody tr:first-child", "app-0000")
+	b.see("a:focus", "app-0199")
+	b.keys(kb.Enter)
+	b.see("h1", "/app-0199")
+
+	b.keys("ga")
+	b.focus("select")
+	b.keys("r")
+	b.count("main tbody tr", 1)
+	b.press("tbody", "big")
+	b.press(".pager", "Last")
+	b.see(".pager", "101–120 of 120")
+	b.count("main tbody tr", 20)
+
+	if largest := eval[int](b, `() => Math.max(...performance.getEntriesByType('resource').map((r) => r.decodedBodySize))`); largest == 0 || largest > 32<<10 {
+		t.Errorf("the largest answer had %d bytes", largest)
+	}
+}
+
+// BenchmarkPages times a page from its address to its rows, with 5,000 apps and 100,000 instances.
+func BenchmarkPages(t *testing.B) {
+	b := crowded(t, 100_000)
+	b.open("/cluster")
+	for _, page := range []struct{ name, address, text string }{
+		{"apps", "/apps", "team-00/"},
+		{"search", "/apps?q=tier%3Dt99", "app-0099"},
+		{"instances", "/apps/big?offset=99950", "99999"},
+	} {
+		t.Run(page.name, func(t *testing.B) {
+			b.t = t
+			for t.Loop() {
+				t.StopTimer()
+				eval[string](b, `() => location.hash = '/cluster'`)
+				b.see("h2", "Members")
+				t.StartTimer()
+				eval[string](b, `(address) => location.hash = address`, page.address)
+				b.see("tbody", page.text)
+			}
+		})
+	}
+}
