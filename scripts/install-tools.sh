@@ -19,6 +19,8 @@ install_debian() {
   have java || missing+=(default-jre-headless)
   have prometheus || missing+=(prometheus)
   have chromium || missing+=(chromium)
+  have zsh || missing+=(zsh)
+  have fish || missing+=(fish)
   /usr/bin/python3 -c 'import marathon' 2>/dev/null || missing+=(python3-marathon)
   ((${#missing[@]})) || return 0
 
