@@ -63,8 +63,11 @@ func TestVariables(t *testing.T) {
 		"MARATHON_DISABLE_CHECKPOINT=", "MARATHON_MAINTENANCE_MODE=false", "MARATHON_MESOS_OFFER_CONSTRAINTS=",
 		"MARATHON_ZK=", "MARATHON_ENABLE_FEATURES=vips,secrets", "MARATHON_ZK_SESSION_TIMEOUT=3000",
 		"MESOSPHERE_HTTP_CREDENTIALS=old:old", "MARATHON_HTTP_CREDENTIALS=a:b=c,d", "MESOSPHERE_KEYSTORE_PASS=-p",
-		"MARATHON_APP_ID=/x", "MARATHON_LAUNCH_TOKENS=5", "MARATHON_NONSENSE=1", "MARATHON_PLUGIN_DIR=", "HOME=/")
+		"MARATHON_APP_ID=/x", "MARATHON_LAUNCH_TOKENS=5", "MARATHON_NONSENSE=1", "MARATHON_PLUGIN_DIR=", "MARATHON_INSECURE_NO_AUTH=", "HOME=/")
 	http, s := serve.Member.HTTP, serve.Member.Scheduler
+	if http.NoAuth {
+		t.Error("an empty variable turned authentication off")
+	}
 	got := fmt.Sprintln(serve.Mesos.Master, http.Port, s.SuppressOffers, s.Checkpoint, s.Maintenance, s.OfferConstraints,
 		s.Features, serve.ZooKeeper.SessionTimeout.Duration(), http.Credentials, http.Certificate.KeystorePassword)
 	if want := "m:1 1 true false false true [vips secrets] 3s a:b=c,d -p\n"; got != want {
@@ -103,6 +106,10 @@ func TestMistakes(t *testing.T) {
 		{"sreve", `"serve"`, exitBadFlag},
 		{serve + "--http_credential=user:hunter2", "--http_credentials", exitBadFlag},
 		{serve + "--mesos_authentication hunter2", "switches take no value", exitBadFlag},
+		{serve + "--mesos_authentication=hunter2", "--mesos_authentication", exitBadFlag},
+		{serve + "--ssl_keystore_password -hunter2", "with =", exitBadFlag},
+		{"status --credentials --hunter2:x", "--credentials", exitBadFlag},
+		{"status /app user:hunter2", "belongs to no flag", exitBadFlag},
 		{serve + "--http_credentials hunter2", "user:password", exitBadFlag},
 		{serve + "--mesos_authentication_secret hunter2", "--mesos_authentication_principal", exitBadFlag},
 		{serve + "--mesos_authentication_secret_file " + dir + "/none", "--mesos_authentication_secret_file", exitBadFlag},

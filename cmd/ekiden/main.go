@@ -86,9 +86,20 @@ func parse(into *commands, args []string, c *console) (*kong.Context, error) {
 	if err == nil {
 		return parsed, nil
 	}
-	if schedules && strings.HasPrefix(err.Error(), "unexpected argument") {
-		// The stray word may well be a password.
-		err = errors.New("an argument belongs to no flag; switches take no value, and values with spaces need quotes")
+	return nil, badFlag{withoutValue(err, schedules)}
+}
+
+// withoutValue keeps kong from quoting a word that may well be a password.
+func withoutValue(err error, schedules bool) error {
+	text := err.Error()
+	if start, rest, quotes := strings.Cut(text, " but got "); quotes {
+		if strings.Contains(rest, "perhaps try") {
+			start += "; join a value that starts with - to its flag with ="
+		}
+		return errors.New(start)
 	}
-	return nil, badFlag{err}
+	if strings.HasPrefix(text, "unexpected argument") && (schedules || strings.Contains(text, ":")) {
+		return errors.New("an argument belongs to no flag; switches take no value, and values with spaces need quotes")
+	}
+	return err
 }

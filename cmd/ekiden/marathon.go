@@ -162,7 +162,8 @@ func (t *translation) variables(environ []string) error {
 	return nil
 }
 
-// variable follows Marathon, where an empty value turns a switch on. It leaves any other flag unset.
+// variable follows Marathon, where an empty value turns a switch on. It leaves any other flag unset,
+// and must not open the API to all because a template had nothing to put there.
 func (t *translation) variable(variable, name, value string) error {
 	flag := t.own[name]
 	group, isSwitch := findForeign(name)
@@ -174,7 +175,7 @@ func (t *translation) variable(variable, name, value string) error {
 	case flag == nil || t.given[flag]:
 	case value != "":
 		t.args, t.given[flag] = append(t.args, "--"+name+"="+value), true
-	case flag.IsBool():
+	case flag.IsBool() && name != "insecure_no_auth":
 		t.args, t.given[flag] = append(t.args, "--"+name), true
 	}
 	return nil
