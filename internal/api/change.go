@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/election"
@@ -197,7 +198,7 @@ func (c *change) updateGroup(base string, body []byte) (string, error) {
 	case group.ScaleBy != nil:
 		err = c.scaleGroup(group.ID, *group.ScaleBy)
 	default:
-		c.defineGroup(group)
+		err = c.defineGroup(group)
 	}
 	return group.ID, err
 }
@@ -228,29 +229,40 @@ func (c *change) scaleGroup(id string, factor float64) error {
 	return err
 }
 
-func (c *change) defineGroup(top *spec.Group) {
+func (c *change) defineGroup(top *spec.Group) error {
 	for group := range top.All() {
-		c.PutGroups = append(c.PutGroups, c.settings(group))
-		c.Put = append(c.Put, group.Apps...)
-		kept := map[string]bool{}
-		for _, app := range group.Apps {
-			kept[app.ID] = true
+		apps, groups := leftOut(c.view, group)
+		// An answer has empty lists for what was not embedded, and lacks what was added since.
+		if gone := slices.Concat(apps, groups); group.ReadBack && len(gone) > 0 {
+			return spec.Invalid("/version", "marks %s as read back, but it would delete %s; remove its version if that is meant", group.ID, gone[0])
 		}
-		for run := range c.view.ChildRuns(group.ID).All() {
-			if group.Apps != nil && run.App != nil && !kept[run.ID] {
-				c.Remove = append(c.Remove, run.ID)
-			}
-		}
-		clear(kept)
-		for _, sub := range group.Groups {
-			kept[sub.ID] = true
-		}
-		for sub := range c.view.ChildGroups(group.ID).All() {
-			if group.Groups != nil && !kept[sub.ID] {
-				c.RemoveGroups = append(c.RemoveGroups, sub.ID)
-			}
+		c.PutGroups, c.Put = append(c.PutGroups, c.settings(group)), append(c.Put, group.Apps...)
+		c.Remove, c.RemoveGroups = append(c.Remove, apps...), append(c.RemoveGroups, groups...)
+	}
+	return nil
+}
+
+// leftOut returns the ids of the apps and subgroups that a definition deletes.
+func leftOut(view *state.View, group *spec.Group) (apps, groups []string) {
+	kept := map[string]bool{}
+	for _, app := range group.Apps {
+		kept[app.ID] = true
+	}
+	for run := range view.ChildRuns(group.ID).All() {
+		if group.Apps != nil && run.App != nil && !kept[run.ID] {
+			apps = append(apps, run.ID)
 		}
 	}
+	clear(kept)
+	for _, sub := range group.Groups {
+		kept[sub.ID] = true
+	}
+	for sub := range view.ChildGroups(group.ID).All() {
+		if group.Groups != nil && !kept[sub.ID] {
+			groups = append(groups, sub.ID)
+		}
+	}
+	return apps, groups
 }
 
 // settings merges what a request says about a group itself into what is stored.

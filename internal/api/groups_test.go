@@ -81,3 +81,34 @@ func TestScaleByDoesNotUndoAWriteThatOvertookIt(t *testing.T) {
 	c.do("PUT /v2/groups/g?force=true", `{"scaleBy":2}`).is(200)
 	c.get("/v2/apps/g/a").has("app.cmd", `"y"`, "app.instances", "4")
 }
+
+func TestAGroupThatWasReadBackDeletesNothing(t *testing.T) {
+	c := newCluster(t)
+	c.apply(shop)
+	tasks, whole := c.taskIDs(), c.get("/v2/groups/shop").text
+	for _, embed := range []string{"group.groups", "group.apps"} {
+		part := c.get("/v2/groups/shop?embed=" + embed).text
+		c.do("PUT /v2/groups/shop", part).is(422).says("details.0.errors.0", "would delete")
+		c.do("POST /ekiden/v1/apply", part).is(422)
+	}
+	c.do("PUT /v2/groups/shop", `{"groups":[`+c.get("/v2/groups/shop/data?embed=group.groups").text+`,{"id":"jobs"}]}`).is(422)
+	c.settle()
+	equal(t, "tasks", c.taskIDs(), tasks)
+
+	c.apply(`{"id":"/shop/newer","cmd":"x"}`)
+	c.do("PUT /v2/groups/shop", whole).is(422).says("details.0.errors.0", "/shop/newer")
+}
+
+func TestNoWriteOverlooksWhatWouldHaveNarrowedIt(t *testing.T) {
+	c := newCluster(t)
+	c.apply(shop)
+	tasks, version := c.taskIDs(), c.get("/v2/groups/shop").str("version")
+	c.do("DELETE /v2/apps/shop/web/tasks?host=a%zz", "").is(400)
+	c.do("DELETE /v2/apps/shop/web/tasks?host=a;b", "").is(200).has("tasks", "[]")
+	c.do("DELETE /v2/groups/shop?dryRun=true", "").is(400)
+	c.do("PUT /v2/groups/shop/versions/"+version+"?dryRun=true", "").is(400)
+	c.do("PUT /v2/apps/shop/web?dryRun", `{"cmd":"y"}`).is(400).says("message", "no dry run")
+	c.settle()
+	equal(t, "tasks", c.taskIDs(), tasks)
+	c.do("PUT /v2/apps/shop/web?dryRun=false", `{"cmd":"y"}`).is(200)
+}

@@ -11,6 +11,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -23,12 +24,38 @@ const (
 	// maxLogRead is the most that an agent returns at once.
 	maxLogRead   = 64 << 10
 	agentTimeout = 10 * time.Second
+	// keptSandboxes is how many of the last read are remembered at least.
+	keptSandboxes = 1000
 )
 
 // sandbox says where a task's files are. All of it comes from the records.
 type sandbox struct {
 	host, agentURL, directory string
 	ended                     bool
+}
+
+// recentSandboxes are those that this member was asked for last. The records forget
+// a killed task as it ends, and whoever follows its log still wants the last lines.
+type recentSandboxes struct {
+	mu           sync.Mutex
+	newer, older map[string]sandbox
+}
+
+func (r *recentSandboxes) find(view *state.View, taskID string) (sandbox, error) {
+	box, err := findSandbox(view, taskID)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil {
+		if box = cmp.Or(r.newer[taskID], r.older[taskID]); box == (sandbox{}) {
+			return box, err
+		}
+		box.ended = true
+	}
+	if r.newer == nil || len(r.newer) == keptSandboxes {
+		r.newer, r.older = map[string]sandbox{}, r.newer
+	}
+	r.newer[taskID] = box
+	return box, nil
 }
 
 func findSandbox(view *state.View, taskID string) (sandbox, error) {
@@ -79,7 +106,7 @@ func (s *Server) getLog(r *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	box, err := findSandbox(view, r.param("taskId"))
+	box, err := s.sandboxes.find(view, r.param("taskId"))
 	if err != nil {
 		return nil, err
 	}

@@ -63,4 +63,8 @@ func TestLogs(t *testing.T) {
 	c.onMesos(func(m *model.Master) error { return m.ExitTask(app, 1) })
 	c.settle()
 	c.get("/ekiden/v1/logs/"+app+"?offset=-4").has("data", `"more"`, "ended", "true")
+
+	c.do("DELETE /v2/groups", "").is(200)
+	c.settle()
+	c.get("/ekiden/v1/logs/"+pod).has("data", `"<b>pod</b>"`, "ended", "true")
 }

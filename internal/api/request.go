@@ -93,9 +93,18 @@ func parseVersion(text string) (spec.Version, error) {
 
 var switches = map[string]bool{"force": true, "partialUpdate": true, "scale": true, "wipe": true, "dryRun": true, "strict": true, "active": true, "direct": true}
 
-// checkSwitches refuses a switch that is neither true nor false. Taking
-// dryRun=1 for false would deploy what the caller only wanted to see.
-func (r *request) checkSwitches() error {
+// readQuery refuses what it would be unsafe to overlook. Dropping a malformed host
+// would kill the tasks on every host, and taking dryRun=1 for false would deploy
+// what the caller only wanted to see.
+func (r *request) readQuery() (err error) {
+	// A semicolon is text to Marathon, and a fault to net/url.
+	if r.query, err = url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B")); err != nil {
+		return refuse(http.StatusBadRequest, "The query cannot be read: %v", err)
+	}
+	writes := r.route.method != "" && r.Method != http.MethodGet && r.Method != http.MethodHead
+	if writes && r.query.Has("dryRun") && !r.off("dryRun") && !strings.Contains(r.route.query, "dryRun") {
+		return refuse(http.StatusBadRequest, "This route has no dry run, and nothing was changed. Use POST /ekiden/v1/plan or PUT /v2/groups/{id}.")
+	}
 	for name := range strings.FieldsSeq(r.route.query) {
 		value := strings.ToLower(r.query.Get(name))
 		if switches[name] && value != "true" && value != "false" && (value != "" || name == "dryRun" && r.query.Has(name)) {

@@ -29,10 +29,11 @@ type Server struct {
 	extra       *http.ServeMux
 	credentials [sha256.Size]byte
 	// slots holds a value for each counted request in progress. When it is full, requests are refused.
-	slots    chan struct{}
-	listings listings
-	document func() *body
-	levels   levelTimer
+	slots     chan struct{}
+	listings  listings
+	document  func() *body
+	sandboxes recentSandboxes
+	levels    levelTimer
 
 	closed context.Context
 	close  context.CancelFunc
@@ -82,7 +83,7 @@ func (s *Server) Close() {
 func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 	started := time.Now()
 	out := &statusWriter{ResponseWriter: w, status: http.StatusOK}
-	r := &request{Request: incoming, query: incoming.URL.Query(), out: out}
+	r := &request{Request: incoming, out: out}
 	r.route = s.match(r)
 	s.setHeaders(w.Header())
 	if s.config.Observe != nil {
@@ -122,7 +123,7 @@ func (s *Server) setHeaders(header http.Header) {
 }
 
 func (s *Server) dispatch(r *request) (*response, error) {
-	if err := r.checkSwitches(); err != nil {
+	if err := r.readQuery(); err != nil {
 		return nil, err
 	}
 	if r.route.body != nil {

@@ -9,13 +9,15 @@ import (
 	"unicode/utf8"
 )
 
+const byteOrderMark = "\ufeff"
+
 // object is a JSON object as encoding/json reads it.
 type object = map[string]any
 
 // readJSON unmarshals a request body that is within the limits.
 func readJSON[T any](body []byte) (T, error) {
 	var value T
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	body = bytes.TrimPrefix(body, []byte(byteOrderMark))
 	if err := checkBody(body); err != nil {
 		return value, badRequest(err)
 	}
@@ -51,7 +53,21 @@ func checkBody(body []byte) error {
 	if !utf8.Valid(body) {
 		return errors.New("the body is not UTF-8")
 	}
-	depth, values, quoted := 0, 0, false
+	switch size := measure(body); {
+	case size.depth > maxDepth:
+		return fmt.Errorf("the body is nested more than %d deep", maxDepth)
+	case size.values > maxValues:
+		return fmt.Errorf("the body holds more than %d values", maxValues)
+	default:
+		return nil
+	}
+}
+
+// extent is the size of a JSON text.
+type extent struct{ depth, values, keys int }
+
+func measure(body []byte) (size extent) {
+	depth, quoted := 0, false
 	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
 		case c == '"':
@@ -62,20 +78,17 @@ func checkBody(body []byte) error {
 			}
 		case c == '{' || c == '[':
 			depth++
-			values++
+			size.depth = max(size.depth, depth)
+			size.values++
 		case c == '}' || c == ']':
 			depth--
 		case c == ',':
-			values++
-		}
-		if depth > maxDepth {
-			return fmt.Errorf("the body is nested more than %d deep", maxDepth)
+			size.values++
+		case c == ':':
+			size.keys++
 		}
 	}
-	if values > maxValues {
-		return fmt.Errorf("the body holds more than %d values", maxValues)
-	}
-	return nil
+	return size
 }
 
 func badRequest(err error) *Error {

@@ -105,6 +105,7 @@ func (d decoder) entries(at *site, obj object, v reflect.Value, r *rules) {
 	entry := reflect.New(v.Type().Elem()).Elem()
 	for _, key := range slices.Sorted(maps.Keys(obj)) {
 		entry.SetZero()
+		refuseNUL(at, key)
 		d.value(at.field(key), obj[key], entry, r)
 		v.SetMapIndex(reflect.ValueOf(key), entry)
 	}
@@ -139,7 +140,13 @@ func dropRepeats(list reflect.Value) int {
 	return len(seen)
 }
 
+// refuseNUL keeps an agent from cutting a command, a variable or a path short.
+func refuseNUL(at *site, text string) {
+	at.require(strings.IndexByte(text, 0) < 0, "must not hold the character NUL")
+}
+
 func checkString(at *site, text string, r *rules) string {
+	refuseNUL(at, text)
 	at.require(text != "" || !r.nonempty, "must not be empty")
 	if p := r.pattern; p != nil {
 		at.require(text != "" && utf8.RuneCountInString(text) <= p.maxLength && (p.form == nil || p.form.MatchString(text)), p.message)
@@ -187,6 +194,7 @@ func (d decoder) special(at *site, value any, v reflect.Value) bool {
 	case *EnvValue:
 		if !isObject {
 			target.Value, _ = expect[string](at, value, `a string or {"secret": name}`)
+			refuseNUL(at, target.Value)
 			break
 		}
 		var ref PullConfig

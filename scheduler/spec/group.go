@@ -22,6 +22,8 @@ type Group struct {
 	// only when nothing else is.
 	ScaleBy *float64
 	Version Version
+	// ReadBack marks a definition that carries a version, as responses do.
+	ReadBack bool
 }
 
 // All yields the group and every group below it, parents first.
@@ -48,7 +50,7 @@ type groupBody struct {
 	Pods         ignoredPods `json:"pods"`
 	Dependencies []string    `json:"dependencies"`
 	ScaleBy      *float64    `json:"scaleBy"`
-	Version      Version     `json:"version"`
+	Version      *Version    `json:"version"`
 	EnforceRole  *bool       `json:"enforceRole"`
 }
 
@@ -79,6 +81,7 @@ func ParseGroup(body []byte, id string, opts Options) (*Group, []Warning, error)
 		return nil, nil, malformed(fmt.Sprintf("must hold at most %d apps and groups", maxItems))
 	}
 	var r report
+	r.warnRepeats(body, obj)
 	var g groupBody
 	if err := r.decode(obj, &g, false); err != nil {
 		return nil, r.warnings, err
@@ -89,11 +92,11 @@ func ParseGroup(body []byte, id string, opts Options) (*Group, []Warning, error)
 	case g.ScaleBy != nil:
 		at.field("scaleBy").require(hasOnly(obj, "scaleBy"), "may only be combined with id")
 		return finish(&r, &Group{ID: id, ScaleBy: g.ScaleBy})
-	case g.Version != 0 && hasOnly(obj, "version"):
-		return finish(&r, &Group{ID: id, Version: g.Version})
-	case g.Version != 0:
-		// A group that was read back carries its version. Taking a rollback padded
-		// with empty lists for such a group would delete everything in it.
+	case hasOnly(obj, "version"):
+		at.field("version").require(*g.Version != 0, "must be one of the group's versions")
+		return finish(&r, &Group{ID: id, Version: *g.Version})
+	case g.Version != nil:
+		// A rollback padded with empty lists must not pass for a group that was read back.
 		at.field("version").require(bool(g.Pods) || len(g.Apps)+len(g.Groups) > 0, "may only be combined with id")
 	}
 	return finish(&r, opts.group(at, &g, id))
@@ -111,7 +114,7 @@ func countMembers(group object) int {
 }
 
 func (o Options) group(at *site, body *groupBody, id string) *Group {
-	g := &Group{ID: id, Dependencies: resolveDependencies(at.field("dependencies"), id, body.Dependencies)}
+	g := &Group{ID: id, ReadBack: body.Version != nil, Dependencies: resolveDependencies(at.field("dependencies"), id, body.Dependencies)}
 	at.field("scaleBy").require(body.ScaleBy == nil, "is allowed only on the outermost group")
 	if enforce := body.EnforceRole; enforce != nil && id != Root && Parent(id) == Root {
 		g.EnforceRole = enforce

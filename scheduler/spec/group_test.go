@@ -61,6 +61,8 @@ func TestGroupRefusals(t *testing.T) {
 		`{"scaleBy":-1}`:          "/scaleBy",
 		`{"scaleBy":2,"apps":[]}`: "/scaleBy",
 		`{"version":"2020-01-01T00:00:00Z","apps":[],"groups":[]}`: "/version",
+		`{"version":"1970-01-01T00:00:00Z","apps":[]}`:             "/version",
+		`{"version":""}`:                                        "/version",
 		`{"groups":[{}]}`:                                       "/groups(0)/id",
 		`{"groups":[{"id":"/elsewhere"}]}`:                      "/groups(0)/id",
 		`{"groups":[{"id":"a","scaleBy":2}]}`:                   "/groups(0)/scaleBy",

@@ -15,6 +15,7 @@ func ParseApp(body []byte, id string, base *App, opts Options) (*Run, []Warning,
 		return nil, nil, err
 	}
 	var r report
+	r.warnRepeats(body, obj)
 	app := &App{}
 	if base != nil {
 		app = deepCopy(base)
@@ -43,6 +44,7 @@ func ParsePod(body []byte, id string, opts Options) (*Run, []Warning, error) {
 		return nil, nil, err
 	}
 	var r report
+	r.warnRepeats(body, obj)
 	pod := &Pod{}
 	if err := r.decode(obj, pod, false); err != nil {
 		return nil, r.warnings, err

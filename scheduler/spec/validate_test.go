@@ -13,6 +13,10 @@ type refusal struct{ body, path, text string }
 var malformedBodies = []refusal{
 	{appWith(`"id":5`), "/id", "a string"},
 	{appWith(`"cmd":""`), "/cmd", "empty"},
+	{appWith(`"cmd":"a\u0000b"`), "/cmd", "NUL"},
+	{appWith(`"env":{"A":"\u0000"}`), "/env/A", "NUL"},
+	{appWith(`"labels":{"\u0000":""}`), "/labels", "NUL"},
+	{podWith(`"exec":{"command":{"argv":["\u0000"]}}`, ""), "/containers(0)/exec/command/argv(0)", "NUL"},
 	{appWith(`"cpus":0`), "/cpus", "at least 0.001"},
 	{appWith(`"mem":"1"`), "/mem", "a number"},
 	{appWith(`"mem":1e16`), "/mem", "at most"},
