@@ -13,7 +13,6 @@ import (
 	"time"
 
 	marathon "github.com/gambol99/go-marathon"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
 )
@@ -104,13 +103,6 @@ func (c *goClient) taskIDs(t *testing.T, appID string) (ids []string) {
 	return ids
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s, -want +got:\n%s", what, diff)
-	}
-}
-
 func wantRefusal(t *testing.T, err error, code int, text string) {
 	t.Helper()
 	if refusal, ok := errors.AsType[*marathon.APIError](err); !ok || refusal.ErrCode != code || !strings.Contains(err.Error(), text) {
@@ -184,10 +176,6 @@ func goApps(t *testing.T, c *goClient) {
 	awaitEvent(t, c, func(e *marathon.EventRemoveHealthCheck) bool { return e.AppID == "/shop/web" })
 	_, err = c.Application("/shop/web")
 	wantRefusal(t, err, marathon.ErrCodeNotFound, "/shop/web")
-}
-
-func without(ids, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(others, id) })
 }
 
 func goFailingCheck(t *testing.T, c *goClient, f *farm) {

@@ -48,7 +48,7 @@ func TestHealthGatesAnUpgradeOnRealMesos(t *testing.T) {
 	app := func(version string) string {
 		return fmt.Sprintf(`{"cmd": "exec %[1]s -m http.server --bind $HOST --directory %[2]s $PORT0", "cpus": 0.1, "mem": 64, "instances": 2,
 			"upgradeStrategy": {"minimumHealthCapacity": 1, "maximumOverCapacity": 0.5}, "healthChecks": [%[4]s,
-			{"protocol": "COMMAND", "command": {"value": "test -e %[2]s/%[3]s-agent"}, "delaySeconds": 0, "intervalSeconds": 2, "timeoutSeconds": 1,
+			{"protocol": "COMMAND", "command": {"value": "test -e %[2]s/%[3]s-agent"}, "delaySeconds": 0, "intervalSeconds": 1, "timeoutSeconds": 60,
 			 "gracePeriodSeconds": 0, "maxConsecutiveFailures": 0}]}`, python, dir, version, probe("/"+version+"-member"))
 	}
 	pass := func(name string) { check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600)) }
@@ -91,7 +91,7 @@ func TestAPodOnRealMesos(t *testing.T) {
 		 "exec": {"command": {"shell": "echo $ENDPOINT_API > out/port; echo $$ >> %[1]s/writers; exec sleep 1000"}}},
 		{"name": "reader", "resources": {"cpus": 0.1, "mem": 32}, "volumeMounts": [{"name": "shared", "mountPath": "in"}],
 		 "exec": {"command": {"shell": "until test -s in/port; do sleep 0.1; done; cat in/port >> %[1]s/ports; exec sleep 1000"}},
-		 "healthCheck": {"exec": {"command": {"shell": "test -s in/port"}}, "delaySeconds": 0, "intervalSeconds": 2, "timeoutSeconds": 1, "maxConsecutiveFailures": 0}}]}`, dir))
+		 "healthCheck": {"exec": {"command": {"shell": "test -s in/port"}}, "delaySeconds": 0, "intervalSeconds": 5, "timeoutSeconds": 4, "maxConsecutiveFailures": 0}}]}`, dir))
 	var status struct {
 		Status    string
 		Instances []struct {

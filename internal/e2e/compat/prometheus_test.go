@@ -15,7 +15,7 @@ import (
 
 // Prometheus discovers tasks through the standby, and scrapes both members as well.
 const prometheusConfig = `
-global: {scrape_interval: 1s}
+global: {scrape_interval: 2s}
 scrape_configs:
 - job_name: tasks
   marathon_sd_configs:

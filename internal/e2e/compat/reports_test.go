@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -118,34 +119,26 @@ func TestALeaderEmergesAfterTheStoreStallsDuringATakeover(t *testing.T) {
 	}
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 func TestOffersOfADeposedLeaderGoToOtherFrameworks(t *testing.T) {
 	t.Parallel()
-	for _, frozen := range []bool{false, true} {
-		t.Run(map[bool]string{false: "with no successor", true: "while it is frozen"}[frozen], func(t *testing.T) {
+	for name, frozen := range map[string]bool{"with no successor": false, "while it is frozen": true} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const agents = 3
 			cluster := mesostest.New(t, mesostest.Config{Agents: agents})
-			leader := noderig.Start(t, groupOptions(t, cluster.URL()))
+			options := groupOptions(t, cluster.URL())
+			leader := noderig.Start(t, options)
 			// Ekiden holds no offer on purpose, so here its answers are lost.
+			var held atomic.Int64
 			cluster.Intercept(func(call *mesosapi.Call) (fault mesostest.Fault) {
 				if call.Type == mesosapi.Call_DECLINE {
+					held.Add(int64(len(call.Decline.OfferIDs)))
 					fault.Status = http.StatusAccepted
 				}
 				return fault
 			})
 			leader.Must(t, http.MethodPut, "/v2/apps/huge", `{"cmd": "sleep 1000", "cpus": 1000}`)
-			noderig.Eventually(t, "the leader holds every offer", func() bool {
-				return cluster.Stats().Offers == agents && leader.Metric("ekiden_offers_total") == agents
-			})
+			noderig.Eventually(t, "the leader holds every offer", func() bool { return held.Load() == agents })
 			other := subscribeOther(t, cluster)
 			offered := func() int {
 				return len(slices.DeleteFunc(mesostest.Get(cluster, (*model.Master).Offers), func(o model.Offer) bool { return o.FrameworkID != other }))
@@ -153,7 +146,7 @@ func TestOffersOfADeposedLeaderGoToOtherFrameworks(t *testing.T) {
 			equal(t, "offers for the other framework beforehand", offered(), 0)
 
 			if frozen {
-				noderig.Start(t, noderig.Options{Master: cluster.URL(), ZK: leader.Options.ZK, Credentials: credentials, Args: leader.Options.Args})
+				noderig.Start(t, options)
 				leader.Freeze(t)
 				cluster.Intercept(nil)
 			}

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 )
 
-// traefik is a real Traefik that routes every request to the app /web.
-type traefik struct {
-	front, api *noderig.Client
-}
+// traefik is a real Traefik that routes every request to the app /web, but those for its own API.
+// The two share an entry point, so they change to a new configuration at the same instant.
+type traefik struct{ *noderig.Client }
 
 // requireTraefik skips the test unless there is a Traefik with the Marathon provider.
 func requireTraefik(t testing.TB) {
@@ -30,10 +30,10 @@ func requireTraefik(t testing.TB) {
 // startTraefik has Traefik watch the members, of which it uses the first that answers.
 func startTraefik(t testing.TB, throttle time.Duration, members ...*noderig.Member) *traefik {
 	t.Helper()
-	front, api := freeAddress(t), freeAddress(t)
+	address := freeAddress(t)
 	output := daemon(t, program(t, "traefik",
 		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
-		"--entryPoints.web.address="+front, "--entryPoints.traefik.address="+api, "--api.insecure", "--api.dashboard=false",
+		"--entryPoints.traefik.address="+address, "--api.insecure", "--api.dashboard=false",
 		"--providers.providersThrottleDuration="+throttle.String(),
 		"--providers.marathon.endpoint="+strings.Join(urlsOf(members...), ","),
 		"--providers.marathon.basic.httpBasicAuthUser="+apiUser, "--providers.marathon.basic.httpBasicPassword="+apiPassword,
@@ -44,7 +44,7 @@ func startTraefik(t testing.TB, throttle time.Duration, members ...*noderig.Memb
 			t.Error("Traefik's provider panicked")
 		}
 	})
-	return &traefik{front: noderig.NewClient(t, "http://"+front, ""), api: noderig.NewClient(t, "http://"+api, "")}
+	return &traefik{noderig.NewClient(t, "http://"+address, "")}
 }
 
 // backends returns the sorted host:port of the tasks that Traefik sends requests to.
@@ -52,7 +52,7 @@ func (p *traefik) backends() (addresses []string) {
 	var service struct {
 		LoadBalancer struct{ Servers []struct{ URL string } }
 	}
-	_ = p.api.Read("/api/http/services/web@marathon", &service) // there are none until it has started
+	_ = p.Read("/api/http/services/web@marathon", &service) // there are none until it has started
 	for _, server := range service.LoadBalancer.Servers {
 		addresses = append(addresses, strings.TrimPrefix(server.URL, "http://"))
 	}
@@ -92,7 +92,7 @@ func (p *traefik) startTraffic(t testing.TB) *traffic {
 	go func() {
 		defer close(stopped)
 		for range mostRequests {
-			user.request(p.front)
+			user.request(p.Client)
 			select {
 			case <-stopping:
 				return
@@ -162,14 +162,18 @@ func exitWhenIdle(t testing.TB, f *farm, p *traefik, user *traffic) {
 			continue
 		}
 		if routed := p.backends(); len(routed) > 0 && !slices.Contains(routed, addressOf(task)) {
-			user.served()
-			f.Do(func(m *model.Master) { check(t, m.ExitTask(task.ID, 0)) })
+			user.served() // waits out a request that was routed earlier
+			check(t, mesostest.Get(f.Cluster, func(m *model.Master) error { return m.ExitTask(task.ID, 0) }))
 		}
 	}
 }
 
-// webApp rolls one instance at a time, and its health check's path names the version.
-func webApp(version string, instances int, labels string) string {
+// webApp rolls one instance at a time, and its health check's path names the version. drain may be empty.
+func webApp(version string, instances int, drain string) string {
+	labels := `"traefik.http.routers.web.entrypoints": "traefik"`
+	if drain != "" {
+		labels += fmt.Sprintf(`, "ekiden.drain": %q`, drain)
+	}
 	return fmt.Sprintf(`{"cmd": %q, "cpus": 0.1, "mem": 32, "instances": %d, "labels": {%s}, "healthChecks": [%s],
 		"taskKillGracePeriodSeconds": 3600, "upgradeStrategy": {"minimumHealthCapacity": 1, "maximumOverCapacity": 0}}`,
 		"serve "+version, instances, labels, probe("/health/"+version))

@@ -61,7 +61,7 @@ func TestADrainingTaskLeavesTraefikBeforeItIsSignalled(t *testing.T) {
 	requireTraefik(t)
 	f := newFarm(t, 2, 4)
 	group := noderig.StartGroup(t, 2, groupOptions(t, f.URL()))
-	group[0].Deploy(t, "/web", webApp("v1", 3, `"ekiden.drain": "1h"`))
+	group[0].Deploy(t, "/web", webApp("v1", 3, "1h"))
 	tasks := group[0].AwaitRunning(t, "/web", 3)
 	proxy := startTraefik(t, shortThrottle, group...)
 	proxy.awaitBackends(t, tasks)
@@ -171,18 +171,14 @@ func BenchmarkTraefikFailedRequests(b *testing.B) {
 }
 
 func upgradeUnderTraffic(b *testing.B, drain string, failover bool) (sent, failed int) {
-	labels := ""
-	if drain != "" {
-		labels = fmt.Sprintf(`"ekiden.drain": %q`, drain)
-	}
 	f := newFarm(b, 2, 4)
 	group := noderig.StartGroup(b, 3, groupOptions(b, f.URL(), "--zk_session_timeout", "10000"))
-	group[0].Deploy(b, "/web", webApp("v1", 4, labels))
+	group[0].Deploy(b, "/web", webApp("v1", 4, drain))
 	proxy := startTraefik(b, 2*time.Second, group...)
 	proxy.awaitBackends(b, group[0].AwaitRunning(b, "/web", 4))
 	awaitSubscribers(b, group[0], 1)
 	user := proxy.startTraffic(b)
-	group[0].Must(b, http.MethodPut, "/v2/apps/web", webApp("v2", 4, labels))
+	group[0].Must(b, http.MethodPut, "/v2/apps/web", webApp("v2", 4, drain))
 	if failover {
 		noderig.Eventually(b, "the second old task drains", func() bool {
 			tasks := group[0].Must(b, http.MethodGet, "/v2/tasks", "").Body
