@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"strings"
 	"sync"
 	"time"
@@ -31,6 +32,8 @@ type Config struct {
 	SessionTimeout time.Duration // what to ask for; the server may clamp it
 	TLS            *tls.Config   // nil for plain TCP
 	Log            *slog.Logger
+
+	resolver *net.Resolver // nil for the system's
 }
 
 // Conn is safe for concurrent use.
@@ -88,7 +91,7 @@ func (c *Conn) Close() {
 func (c *Conn) runClient(ctx context.Context) {
 	dialing, stopDialing := context.WithCancel(context.Background())
 	defer stopDialing()
-	d := &dialer{ctx: dialing, tls: c.cfg.TLS, limit: max(c.cfg.SessionTimeout/3, time.Second), onError: c.noteDialError}
+	d := &dialer{ctx: dialing, tls: c.cfg.TLS, resolver: c.cfg.resolver, limit: max(c.cfg.SessionTimeout/3, time.Second), onError: c.noteDialError}
 	link := &link{log: c.cfg.Log, wake: make(chan struct{}, 1)}
 	// Connect fails only on an empty host list, which Open has refused.
 	client, _, _ := zk.Connect(c.cfg.URL.Hosts, c.cfg.SessionTimeout,

@@ -19,10 +19,11 @@ const (
 // so each attempt resolves afresh and TLS verifies the name. Only the library's
 // connection goroutine calls it.
 type dialer struct {
-	ctx     context.Context // ends when the client is closed
-	tls     *tls.Config
-	limit   time.Duration // for connecting, and again for the session handshake
-	onError func(error)
+	ctx      context.Context // ends when the client is closed
+	tls      *tls.Config
+	resolver *net.Resolver
+	limit    time.Duration // for connecting, and again for the session handshake
+	onError  func(error)
 
 	hosts     []string
 	next      int
@@ -65,7 +66,7 @@ func (d *dialer) dial(network, address string, _ time.Duration) (net.Conn, error
 		d.handshake.Stop()
 		_ = d.conn.Close()
 	}
-	plain := &net.Dialer{Timeout: d.limit}
+	plain := &net.Dialer{Timeout: d.limit, Resolver: d.resolver}
 	dial := plain.DialContext
 	if d.tls != nil {
 		dial = (&tls.Dialer{NetDialer: plain, Config: d.tls}).DialContext

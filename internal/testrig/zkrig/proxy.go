@@ -9,11 +9,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const (
 	opMulti        = 14
 	maxPacketBytes = 64 << 20
+	// firstResultAt is where the reply to a multi has the type of its first result, which is -1 after a refusal.
+	firstResultAt = 16
 )
 
 // Proxy stands between clients and every server of an ensemble. It reads
@@ -22,6 +25,8 @@ type Proxy struct {
 	addrs       []string
 	partitioned atomic.Bool
 	largest     atomic.Int64
+	applied     atomic.Int64
+	rate        atomic.Int64 // bytes of requests a second; 0 for no limit
 	running     sync.WaitGroup
 
 	mu    sync.Mutex
@@ -33,23 +38,33 @@ type Proxy struct {
 type fault struct {
 	marker  []byte
 	applied bool // the server gets the request, and the reply is lost
+	lasting bool // a partition begins with the lost reply
 	struck  chan struct{}
 }
 
 // link is one client connection and its server connection.
 type link struct {
 	client, server net.Conn
-	doomed         atomic.Pointer[doomedReply]
-}
-
-type doomedReply struct {
-	xid    uint32
-	struck chan struct{}
+	writes         sync.Map // for the xid of each unanswered multi, its *fault, which may be nil
 }
 
 // Proxy starts a proxy that lasts until the test ends. Give each client that
 // should fail on its own a proxy of its own.
 func (e *Ensemble) Proxy(t testing.TB) *Proxy {
+	t.Helper()
+	return e.proxy(t, func(*Server) string { return "127.0.0.1:0" })
+}
+
+// ProxyAt is a Proxy that has the servers' own ports, at another loopback address.
+func (e *Ensemble) ProxyAt(t testing.TB, ip string) *Proxy {
+	t.Helper()
+	return e.proxy(t, func(s *Server) string {
+		_, port, _ := net.SplitHostPort(s.Addr)
+		return net.JoinHostPort(ip, port)
+	})
+}
+
+func (e *Ensemble) proxy(t testing.TB, addrFor func(*Server) string) *Proxy {
 	t.Helper()
 	p := &Proxy{links: map[*link]struct{}{}}
 	ctx, stop := context.WithCancel(context.Background())
@@ -58,7 +73,7 @@ func (e *Ensemble) Proxy(t testing.TB) *Proxy {
 		p.running.Wait()
 	})
 	for _, s := range e.Servers {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := net.Listen("tcp", addrFor(s))
 		require(t, err)
 		context.AfterFunc(ctx, func() { _ = listener.Close() })
 		p.addrs = append(p.addrs, listener.Addr().String())
@@ -103,19 +118,34 @@ func (p *Proxy) Cut() {
 // LoseReply lets the next multi request that contains marker (a piece of a path,
 // or "" for any) reach the server, and closes the connection in place of the
 // reply. The channel is closed when that has happened.
-func (p *Proxy) LoseReply(marker string) <-chan struct{} { return p.arm(marker, true) }
+func (p *Proxy) LoseReply(marker string) <-chan struct{} {
+	return p.arm(fault{marker: []byte(marker), applied: true})
+}
+
+// PartitionAtReply is like LoseReply, but a Partition begins in place of the reply.
+func (p *Proxy) PartitionAtReply(marker string) <-chan struct{} {
+	return p.arm(fault{marker: []byte(marker), applied: true, lasting: true})
+}
 
 // LoseRequest is like LoseReply, but the request never reaches the server.
-func (p *Proxy) LoseRequest(marker string) <-chan struct{} { return p.arm(marker, false) }
+func (p *Proxy) LoseRequest(marker string) <-chan struct{} {
+	return p.arm(fault{marker: []byte(marker)})
+}
+
+// Throttle lets each connection send no more than this many bytes a second.
+func (p *Proxy) Throttle(bytesPerSecond int) { p.rate.Store(int64(bytesPerSecond)) }
+
+// AppliedWrites returns how many multi requests the servers have answered with success.
+func (p *Proxy) AppliedWrites() int { return int(p.applied.Load()) }
 
 // LargestRequest returns the size in bytes of the largest request so far.
 func (p *Proxy) LargestRequest() int { return int(p.largest.Load()) }
 
-func (p *Proxy) arm(marker string, applied bool) <-chan struct{} {
+func (p *Proxy) arm(f fault) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.fault = &fault{marker: []byte(marker), applied: applied, struck: make(chan struct{})}
-	return p.fault.struck
+	f.struck, p.fault = make(chan struct{}), &f
+	return f.struck
 }
 
 // inspect notes a request's size and returns the fault that strikes it, if any.
@@ -124,7 +154,7 @@ func (p *Proxy) inspect(request []byte) *fault {
 	defer p.mu.Unlock()
 	p.largest.Store(max(p.largest.Load(), int64(len(request))))
 	f := p.fault
-	if f == nil || binary.BigEndian.Uint32(request[4:]) != opMulti || !bytes.Contains(request, f.marker) {
+	if f == nil || !isMulti(request) || !bytes.Contains(request, f.marker) {
 		return nil
 	}
 	p.fault = nil
@@ -144,12 +174,12 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
 	p.mu.Unlock()
 
 	p.running.Go(func() {
-		p.relay(server, client, l.passReply)
+		p.relay(server, client, func(reply []byte) bool { return p.passReply(l, reply) })
 		if !p.partitioned.Load() {
 			l.close()
 		}
 	})
-	p.relay(client, server, func(request []byte) bool { return l.passRequest(request, p.inspect(request)) })
+	p.relay(client, server, func(request []byte) bool { return p.passRequest(l, request) })
 	l.close()
 
 	p.mu.Lock()
@@ -185,24 +215,41 @@ func (p *Proxy) relay(from, to net.Conn, pass func(body []byte) bool) {
 	}
 }
 
-func (l *link) passRequest(request []byte, f *fault) bool {
-	switch {
-	case f == nil:
-		return true
-	case f.applied:
-		l.doomed.Store(&doomedReply{xid: binary.BigEndian.Uint32(request), struck: f.struck})
-		return true
+func xid(packet []byte) uint32 { return binary.BigEndian.Uint32(packet) }
+
+func isMulti(request []byte) bool { return binary.BigEndian.Uint32(request[4:]) == opMulti }
+
+func (p *Proxy) passRequest(l *link, request []byte) bool {
+	if rate := p.rate.Load(); rate > 0 {
+		time.Sleep(time.Duration(len(request)) * time.Second / time.Duration(rate))
 	}
-	close(f.struck)
-	return false
+	f := p.inspect(request)
+	if f != nil && !f.applied {
+		close(f.struck)
+		return false
+	}
+	if isMulti(request) {
+		l.writes.Store(xid(request), f)
+	}
+	return true
 }
 
-func (l *link) passReply(reply []byte) bool {
-	doomed := l.doomed.Load()
-	if doomed == nil || doomed.xid != binary.BigEndian.Uint32(reply) {
+func (p *Proxy) passReply(l *link, reply []byte) bool {
+	write, ok := l.writes.LoadAndDelete(xid(reply))
+	if !ok {
 		return true
 	}
-	close(doomed.struck)
+	if len(reply) > firstResultAt && reply[firstResultAt] == 0 {
+		p.applied.Add(1)
+	}
+	f := write.(*fault)
+	if f == nil {
+		return true
+	}
+	if f.lasting {
+		p.Partition()
+	}
+	close(f.struck)
 	return false
 }
 
