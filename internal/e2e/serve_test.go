@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -11,11 +13,14 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
 	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 // wantExit fails unless the member exits with this code, and its last line has the mention.
@@ -106,6 +111,30 @@ func TestRefusesARemovedFramework(t *testing.T) {
 	if frameworks := mesostest.Get(cluster, (*model.Master).Frameworks); len(frameworks) != 1 {
 		t.Errorf("the id was replaced: %+v", frameworks)
 	}
+}
+
+func TestRefusesTasksWithoutAFrameworkID(t *testing.T) {
+	m := noderig.Start(t, noderig.Options{Master: mesostest.New(t, mesostest.Config{Agents: 1}).URL()})
+	m.Deploy(t, "/app", sleeper(1))
+	m.Kill()
+	file, err := store.OpenFile(m.Options.DataDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = election.Solo(m.Addr).Lead(t.Context(), func(ctx context.Context, term election.Term) error {
+		writer, err := file.Open(ctx, term)
+		if err != nil {
+			return err
+		}
+		entry, _ := state.AppendEntry(nil, state.Change{Record: new(state.Framework), Remove: true})
+		_, err = writer.Append(ctx, entry)
+		return err
+	})
+	if err := errors.Join(err, file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	m.Relaunch(t)
+	wantExit(t, m, 108, "ekiden restore")
 }
 
 func TestRefusesADataDirInUse(t *testing.T) {

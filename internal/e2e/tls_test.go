@@ -11,7 +11,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,16 +54,22 @@ func issue(t *testing.T, authority *identity) *identity {
 	return &identity{key, certificate}
 }
 
-func (i *identity) certificateFile(t *testing.T) string {
-	return writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.certificate.Raw}))
+func (i *identity) certificatePEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.certificate.Raw})
 }
 
-func (i *identity) pemFlags(t *testing.T) []string {
+func (i *identity) keyPEM(t *testing.T) []byte {
 	key, err := x509.MarshalPKCS8PrivateKey(i.key)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []string{"--ssl_cert_file", i.certificateFile(t), "--ssl_key_file", writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))}
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+}
+
+func (i *identity) certificateFile(t *testing.T) string { return writeFile(t, i.certificatePEM()) }
+
+func (i *identity) pemFlags(t *testing.T) []string {
+	return []string{"--ssl_cert_file", i.certificateFile(t), "--ssl_key_file", writeFile(t, i.keyPEM(t))}
 }
 
 func (i *identity) keystoreFlags(t *testing.T, authority *identity) []string {
@@ -106,5 +115,38 @@ func TestTLSBetweenMembers(t *testing.T) {
 			t.Errorf("%s: %v, %v", c.name, response, err)
 		}
 	}
+}
 
+func TestTLSToZooKeeperWithAClientCertificate(t *testing.T) {
+	authority := issue(t, nil)
+	server, client := issue(t, authority), issue(t, authority)
+	port, err := zkrig.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	zkrig.StartWith(t, zkrig.Options{Config: []string{
+		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory", "ssl.clientAuth=need",
+		"secureClientPortAddress=127.0.0.1", fmt.Sprint("secureClientPort=", port),
+		"ssl.keyStore.type=PEM", "ssl.keyStore.location=" + writeFile(t, slices.Concat(server.keyPEM(t), server.certificatePEM())),
+		"ssl.trustStore.type=PEM", "ssl.trustStore.location=" + authority.certificateFile(t),
+	}})
+	zk, master := fmt.Sprintf("zk://user:hunter2@127.0.0.1:%d/ekiden", port), mesostest.New(t, mesostest.Config{Agents: 1}).URL()
+	trust := []string{"--zk_ssl_ca_file", authority.certificateFile(t)}
+	mutual := append([]string{"--zk_ssl_cert_file", client.certificateFile(t), "--zk_ssl_key_file", writeFile(t, client.keyPEM(t))}, trust...)
+
+	m := noderig.Start(t, noderig.Options{Master: master, ZK: zk, Args: mutual})
+	m.Deploy(t, "/app", sleeper(1))
+	backup := append([]string{"backup", filepath.Join(t.TempDir(), "backup"), "--zk", zk}, mutual...)
+	if said, err := noderig.Command(t.Context(), t, backup...).CombinedOutput(); err != nil || !strings.Contains(string(said), "apps 1") {
+		t.Errorf("backup: %v, %s", err, said)
+	}
+	if shown := m.Log() + string(m.Must(t, http.MethodGet, "/v2/info", "").Body); strings.Contains(shown, "hunter2") {
+		t.Errorf("the password is in the log or /v2/info:\n%s", shown)
+	}
+
+	for name, flags := range map[string][]string{"no certificate": trust, "an unknown authority": {"--zk_ssl"}} {
+		refused := noderig.Launch(t, noderig.Options{Master: master, ZK: zk, Args: flags})
+		noderig.Eventually(t, "a member with "+name+" says why it waits", func() bool { return strings.Contains(refused.Log(), "certificate") })
+		refused.Kill()
+	}
 }
