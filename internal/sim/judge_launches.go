@@ -43,7 +43,7 @@ func (j *judge) launched(former, i *state.Instance) {
 
 func (j *judge) keepCeiling(service *state.Service, target, stable *spec.Run, paused bool) {
 	n := target.Instances
-	if paused && stable != nil && service.Action == state.Scale {
+	if paused && stable != nil && service.Action != state.NoAction {
 		n = max(n, stable.Instances)
 	}
 	// What a scale-down is killing counts only in a rollout, or for an app that must never overlap.
