@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"hash/maphash"
 	"iter"
 	"slices"
@@ -34,10 +35,13 @@ type stamp struct {
 	instance *state.Instance
 }
 
-// block holds the elements of neighbouring apps, or of neighbouring tasks of one app.
+// block holds the elements of neighbouring apps, of one split app, or of neighbouring tasks of that.
 type block struct {
 	stamps []stamp
-	piece
+	// pieces is empty if there are no elements.
+	pieces []*piece
+	// parts are the blocks of a split app's tasks.
+	parts map[string]*block
 }
 
 // assembly makes a body out of blocks, taking those of the last one that are unchanged.
@@ -47,32 +51,29 @@ type assembly struct {
 	// old and blocks are keyed by the id of the first app or instance.
 	old, blocks map[string]*block
 	pieces      []*piece
-	// needsComma is set while the list being written has an element.
-	needsComma bool
 }
 
 var (
-	comma     = literal(",")
-	scratches = sync.Pool{New: func() any { return new([]byte) }}
+	noBlock    = &block{}
+	closeTasks = literal(marathon.CloseTasks)
+	comma      = literal(",")
+	scratches  = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 func (a *assembly) body(apps iter.Seq[*spec.Run]) *body {
-	a.pieces, a.blocks = []*piece{literal(a.head)}, make(map[string]*block, len(a.old))
+	a.blocks = make(map[string]*block, len(a.old))
 	var stamps []stamp
 	for app := range apps {
-		counts := a.view.Counts(app.ID)
-		if a.tasks != nil && counts.Records >= splitInstances {
+		s := stamp{run: app, service: a.view.Service(app.ID), counts: a.view.Counts(app.ID)}
+		if a.tasks != nil && s.counts.Records >= splitInstances {
 			stamps = a.flush(stamps, a.appendApp)
-			a.split(app)
-			continue
-		}
-		stamps = append(stamps, stamp{run: app, service: a.view.Service(app.ID), counts: counts})
-		if counts.Records >= blockInstances || endsBlock(app.ID, blockApps) {
+			a.add(app.ID, []stamp{s}, func(old *block) *block { return a.split(app, old.parts) })
+		} else if stamps = append(stamps, s); s.counts.Records >= blockInstances || endsBlock(app.ID, blockApps) {
 			stamps = a.flush(stamps, a.appendApp)
 		}
 	}
 	a.flush(stamps, a.appendApp)
-	return newBody(append(a.pieces, literal(a.tail))...)
+	return newBody(slices.Concat([]*piece{literal(a.head)}, a.pieces, []*piece{literal(a.tail)})...)
 }
 
 func (a *assembly) appendApp(buf []byte, s stamp) []byte {
@@ -89,24 +90,22 @@ func (a *assembly) appendApp(buf []byte, s stamp) []byte {
 	}
 }
 
-// split adds what appendApp would write, in many blocks.
-func (a *assembly) split(app *spec.Run) {
-	if a.app != nil {
-		a.add(&piece{plain: marathon.OpenTasks(a.app(nil, a.view, app))})
-		a.needsComma = false
-	}
-	w := a.tasks(a.view, app)
+// split returns what appendApp would write, in many pieces.
+func (a *assembly) split(app *spec.Run, old map[string]*block) *block {
+	tasks, w := assembly{old: old, blocks: make(map[string]*block, len(old))}, a.tasks(a.view, app)
 	appendTask := func(buf []byte, s stamp) []byte { return w.AppendKept(buf, s.instance) }
 	var stamps []stamp
 	for instance := range a.view.Instances(app.ID) {
 		if stamps = append(stamps, stamp{run: app, instance: instance}); endsBlock(instance.ID, blockTasks) {
-			stamps = a.flush(stamps, appendTask)
+			stamps = tasks.flush(stamps, appendTask)
 		}
 	}
-	a.flush(stamps, appendTask)
+	tasks.flush(stamps, appendTask)
 	if a.app != nil {
-		a.pieces, a.needsComma = append(a.pieces, literal(marathon.CloseTasks)), true
+		head := &piece{plain: marathon.OpenTasks(a.app(nil, a.view, app))}
+		tasks.pieces = slices.Concat([]*piece{head}, tasks.pieces, []*piece{closeTasks})
 	}
+	return &block{pieces: tasks.pieces, parts: tasks.blocks}
 }
 
 // flush adds the block for some stamps, and returns their slice emptied.
@@ -118,27 +117,30 @@ func (a *assembly) flush(stamps []stamp, write func([]byte, stamp) []byte) []sta
 	if instance := stamps[0].instance; instance != nil {
 		id = instance.ID
 	}
-	b := a.old[id]
-	if b == nil || !slices.Equal(b.stamps, stamps) {
+	a.add(id, stamps, func(*block) *block {
 		scratch := scratches.Get().(*[]byte)
 		defer scratches.Put(scratch)
 		*scratch = (*scratch)[:0]
 		for _, s := range stamps {
 			*scratch = write(*scratch, s)
 		}
-		b = &block{stamps: slices.Clone(stamps), piece: piece{plain: bytes.Clone(*scratch)}}
-	}
-	a.blocks[id] = b
-	a.add(&b.piece)
+		if len(*scratch) == 0 {
+			return &block{}
+		}
+		return &block{pieces: []*piece{{plain: bytes.Clone(*scratch)}}}
+	})
 	return stamps[:0]
 }
 
-func (a *assembly) add(elements *piece) {
-	if len(elements.plain) == 0 {
-		return
+// add takes the old block under an id, or if its stamps differ the one that remake returns.
+func (a *assembly) add(id string, stamps []stamp, remake func(old *block) *block) {
+	b := cmp.Or(a.old[id], noBlock)
+	if !slices.Equal(b.stamps, stamps) {
+		b = remake(b)
+		b.stamps = slices.Clone(stamps)
 	}
-	if a.needsComma {
+	if a.blocks[id] = b; len(a.pieces) > 0 && len(b.pieces) > 0 {
 		a.pieces = append(a.pieces, comma)
 	}
-	a.pieces, a.needsComma = append(a.pieces, elements), true
+	a.pieces = append(a.pieces, b.pieces...)
 }
