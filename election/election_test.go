@@ -195,7 +195,7 @@ func TestAStandbyOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
 	server := zkrig.Start(t, 1)
 	url := server.URL("/ekiden")
-	conn, standbyConn := connect(t, url, long), connect(t, url, 2*time.Second)
+	conn, standbyConn := connect(t, url, long), connect(t, url, 5*time.Second)
 	roster := observe(t, conn)
 	leader := stand(t, conn, "a:1")
 	await(t, leader.won)
@@ -207,7 +207,10 @@ func TestAStandbyOutlastsAnOutage(t *testing.T) {
 	}
 	server.Restart(t)
 	is(t, conn.Sync(t.Context()), nil)
+	// If the restart was slow the leader has lost meanwhile, and its node goes only with its session.
 	leader.stop()
+	_ = await(t, leader.ended)
+	conn.Close()
 	term := await(t, standby.won)
 	if names, err := standbyConn.Children(t.Context(), MembersPath); len(names) != 1 || MembersPath+"/"+names[0] != term.Node {
 		t.Fatal(names, err)
