@@ -218,7 +218,9 @@ func TestOneMoreAppBesideAThousandInTheRootGroup(t *testing.T) {
 		}
 		list = append(list, fmt.Sprintf(`{"id": "/app-%d", "cmd": "serve", "instances": 0, "env": {"PADDING": %q}}`, n, padding.String()))
 	}
-	m.Must(t, http.MethodPut, "/v2/apps", "["+strings.Join(list, ",")+"]")
+	for some := range slices.Chunk(list, 100) {
+		m.Must(t, http.MethodPut, "/v2/apps", "["+strings.Join(some, ",")+"]")
+	}
 	m.AwaitDeployments(t)
 
 	const written = "ekiden_commit_bytes_total"
