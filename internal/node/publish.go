@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"strings"
@@ -62,7 +61,7 @@ func (t *term) logDecisions(frame *scheduler.Frame) {
 		t.metrics.notices.WithLabelValues(string(notice.Kind), host).Inc()
 		var attrs []slog.Attr
 		if notice.Subject != "" {
-			attrs = append(attrs, slog.String(cmp.Or(subjectKeys[notice.Kind], "subject"), notice.Subject))
+			attrs = append(attrs, slog.String(subjectKey(notice), notice.Subject))
 		}
 		if notice.Host != "" {
 			attrs = append(attrs, slog.String(hostKey(notice.Kind), notice.Host))
@@ -79,20 +78,18 @@ func (t *term) logDecisions(frame *scheduler.Frame) {
 	}
 }
 
-// subjectKeys are the log keys for what each kind of notice is about.
-var subjectKeys = map[scheduler.NoticeKind]string{
-	scheduler.DeploymentEnded:    "deployment",
-	scheduler.DeadlineMissed:     "deployment",
-	scheduler.SurplusKept:        "app",
-	scheduler.NoFittingOffer:     "app",
-	scheduler.EvacuationStarted:  "instance",
-	scheduler.LaunchTimedOut:     "instance",
-	scheduler.KillIgnored:        "instance",
-	scheduler.InstanceStalled:    "instance",
-	scheduler.HealthKill:         "instance",
-	scheduler.UnknownVolume:      "instance",
-	scheduler.ReservationMissing: "instance",
-	scheduler.UnknownTaskKilled:  "task",
+// subjectKey is the log key for what a notice is about.
+func subjectKey(notice scheduler.Notice) string {
+	switch {
+	case strings.HasPrefix(notice.Subject, "/"):
+		return "app"
+	case notice.Kind == scheduler.DeploymentEnded || notice.Kind == scheduler.DeadlineMissed:
+		return "deployment"
+	case notice.Kind == scheduler.UnknownTaskKilled:
+		return "task"
+	default:
+		return "instance"
+	}
 }
 
 func hostKey(kind scheduler.NoticeKind) string {
