@@ -275,10 +275,14 @@ var stallNotices = map[WaitKind]NoticeKind{
 func (c *Core) reportStall(s *service) {
 	var last WaitKind
 	for _, wait := range c.waitsOf(s) {
-		if kind, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && c.mem.Now >= wait.Since.Add(c.config.StallAfter/2) {
-			c.notice(kind, cmp.Or(wait.Subject, s.ID), wait.Host, wait.Text)
+		since := wait.Since
+		if m := c.members[wait.Subject]; m != nil && m.Kill != nil {
+			since = m.Kill.Signal // draining is no stall
 		}
-		last = wait.Kind
+		if kind, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && c.mem.Now >= since.Add(c.config.StallAfter/2) {
+			c.notice(kind, cmp.Or(wait.Subject, s.ID), wait.Host, wait.Text)
+			last = wait.Kind
+		}
 	}
 }
 
