@@ -1,10 +1,13 @@
 package zkconn
 
 import (
+	"fmt"
 	"log/slog"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
 )
 
 func TestHoldAllowsAThirdOfTheTimeoutForTheSameSession(t *testing.T) {
@@ -34,5 +37,28 @@ func TestHoldAllowsAThirdOfTheTimeoutForTheSameSession(t *testing.T) {
 				is(t, err, c.want)
 			})
 		})
+	}
+}
+
+func TestNoCallOvertakesTheWatchesOfAResumedSession(t *testing.T) {
+	ctx, proxy, path := patient(t), zkrig.Shared(t).Proxy(t), zkrig.FreshPath()
+	c := connect(t, proxy.URL(path), Config{SessionTimeout: time.Minute})
+	writer := connect(t, zkrig.Shared(t).URL(path), Config{})
+	is(t, writer.Ensure(ctx, ""), nil)
+	for round := range 20 {
+		_, fired, err := c.WatchChildren(ctx, "")
+		is(t, err, nil)
+		_, changed := c.State()
+		proxy.Partition()
+		is(t, writer.Ensure(ctx, fmt.Sprint("/", round)), nil)
+		proxy.Heal()
+		<-changed
+		_, err = c.Get(ctx, "")
+		is(t, err, nil)
+		select {
+		case <-fired:
+		case <-ctx.Done():
+			t.Fatalf("round %d: the watch missed a change made during the outage", round)
+		}
 	}
 }
