@@ -39,7 +39,7 @@ type process struct {
 func (w *world) start(seat int) {
 	p := &process{
 		w: w, seat: seat, address: fmt.Sprintf("127.0.0.%d:8080", seat+1),
-		skew: sometimes(w.dice, 0.3, w.upTo(2*maxSkew)-maxSkew), mirror: mirror{state: state.New()},
+		skew: w.upTo(w.weather.skew) - w.weather.skew/2, mirror: mirror{state: state.New()},
 	}
 	if former := w.processes[seat]; former != nil {
 		former.unwind()

@@ -17,14 +17,13 @@ type weather struct {
 	zkLatency, mesosLatency time.Duration
 	sessionTimeout          time.Duration
 	snapshotEvery           uint64
+	// skew bounds the difference between any two clocks.
+	skew time.Duration
 	// cramped agents run out of room during the storm.
 	cramped bool
 	// crowded runs have more tasks than one RECONCILE call may name.
 	crowded bool
 }
-
-// maxSkew bounds how far a member's clock is from the true time.
-const maxSkew = time.Second
 
 func (w *world) drawWeather() weather {
 	half := func(p float64) float64 { return sometimes(w.dice, 0.5, p*pick(w.dice, 0.3, 1.0)) }
@@ -36,6 +35,7 @@ func (w *world) drawWeather() weather {
 		mesosLatency:   pick(w.dice, 2*time.Millisecond, 20*time.Millisecond, 300*time.Millisecond),
 		sessionTimeout: pick(w.dice, time.Second, 3*time.Second),
 		snapshotEvery:  pick[uint64](w.dice, 20, 50, 1000),
+		skew:           pick(w.dice, time.Millisecond, 2*time.Second, 2*time.Second, time.Minute),
 		cramped:        w.chance(0.15),
 		crowded:        w.chance(0.001),
 	}
