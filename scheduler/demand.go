@@ -103,6 +103,13 @@ func (c *Core) wantFormerRole(s *service) {
 			former = max(former, name)
 		}
 	}
+	if s.daemon() && s.Role != "" {
+		for _, m := range s.suspended {
+			if m.Role != s.Role {
+				former = max(former, m.Role)
+			}
+		}
+	}
 	if former == s.FormerRole {
 		return
 	}

@@ -121,6 +121,20 @@ var faults = map[string]func(w *world, args string){
 		}
 		w.sendMembers()
 	},
+	// skew D starts a new leader whose clock is that far from the master's.
+	"skew": func(w *world, d string) {
+		w.skew = w.duration(d)
+		w.lead()
+	},
+	// mute [MEMBER...] sets whose reports are lost, whether they have joined or not.
+	"mute": func(w *world, addresses string) { w.mute = strings.Fields(addresses) },
+	// new-leader-late-roster subscribes before it hears who the members are.
+	"new-leader-late-roster": func(w *world, _ string) {
+		w.elect()
+		w.subscribe()
+		w.deliver()
+		w.sendMembers()
+	},
 	"leave": func(w *world, address string) {
 		w.probers = slices.DeleteFunc(w.probers, func(p *prober) bool { return p.address == address })
 		w.sendMembers()

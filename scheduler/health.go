@@ -34,7 +34,7 @@ func (c *Core) observeHealth(m *member, next *state.Instance, index int, status 
 		health.Failures, health.LastFailure = 1, at
 	// A resent update is not a new failure, nor is one that was held up in a partition.
 	case reason(status) != mesos.REASON_TASK_HEALTH_CHECK_STATUS_UPDATED || at <= health.LastFailure,
-		m.Since > task.StartedAt && at < m.Since, health.Failures >= max(2, m.run.MesosMaxFailures[index]):
+		m.unreachable(), m.Since > task.StartedAt && at < m.Since, health.Failures >= max(2, m.run.MesosMaxFailures[index]):
 		return false
 	case m.Since > task.StartedAt && health.LastFailure < m.Since:
 		health.Failures, health.LastFailure = 1, at
@@ -68,6 +68,28 @@ func forgiveFailures(i *state.Instance) {
 			i.Tasks[t].Health = new(*health)
 			i.Tasks[t].Health.Failures = 1
 		}
+	}
+}
+
+// forgetDoubts withdraws the failing verdicts that still wait for a second opinion,
+// in shards that have a new owner. Otherwise the old owner could confirm its own.
+func (c *Core) forgetDoubts(moved *[state.NumShards]bool) {
+	var doubted []*member
+	for _, m := range c.watched {
+		if m.Confirmer != "" && moved[state.ShardOf(m.RunID)] {
+			doubted = append(doubted, m)
+		}
+	}
+	slices.SortFunc(doubted, byID)
+	for _, m := range doubted {
+		c.update(m, func(i *state.Instance) {
+			i.Confirmer, i.Probes = "", slices.Clone(i.Probes)
+			for p := range i.Probes {
+				if h := &i.Probes[p]; h.Failures > 0 {
+					h.Failures, h.LastSuccess = 0, 0
+				}
+			}
+		})
 	}
 }
 

@@ -1,6 +1,8 @@
 package scheduler_test
 
 import (
+	"slices"
+
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -18,7 +20,7 @@ func (w *world) failsProbes(task model.Task) bool {
 }
 
 func (p *prober) round(w *world) {
-	if p.ticks++; p.wedged || p.ticks%4 != 0 {
+	if p.ticks++; p.wedged || slices.Contains(w.mute, p.address) || p.ticks%4 != 0 {
 		return
 	}
 	report := scheduler.Report{Member: p.address, Round: p.ticks}

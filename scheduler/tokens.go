@@ -72,6 +72,7 @@ func (c *Core) assignShards(newTerm bool) {
 	}
 	changed := !slices.Equal(owners, c.mem.Owners)
 	c.mem.Owners = owners
+	var moved [state.NumShards]bool
 	for number := range state.NumShards {
 		old := c.state.Shard(number)
 		revoked := old == nil || !old.Claimed && c.state.Token(old.Generation) == nil
@@ -79,8 +80,12 @@ func (c *Core) assignShards(newTerm bool) {
 			continue
 		}
 		if owner := c.ownerOf(number); newTerm || revoked || old.Member != owner {
+			moved[number] = old != nil && old.Member != owner
 			c.moveShard(number, old, owner)
 		}
+	}
+	if slices.Contains(moved[:], true) {
+		c.forgetDoubts(&moved)
 	}
 }
 

@@ -109,7 +109,8 @@ func (c *Core) attend(m *member) {
 	if passed(m.signalDue()) {
 		c.signal(m)
 	}
-	if passed(m.opinionDue()) {
+	// Until a new leader has the roster, it cannot tell whether there is a second member.
+	if passed(m.opinionDue()) && c.mem.Peers != nil {
 		c.update(m, func(i *state.Instance) { c.seekOpinion(m, i) })
 	}
 	c.rewatch(m)

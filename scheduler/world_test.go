@@ -25,6 +25,7 @@ import (
 type world struct {
 	t      testing.TB
 	out    strings.Builder
+	skew   time.Duration // of the core's clock
 	now    time.Time
 	config scheduler.Config
 
@@ -38,6 +39,7 @@ type world struct {
 	stalled []mesosclient.Call
 	agents  []string // ids; agent n is printed as aN
 
+	mute       []string // members that send no reports
 	probers    []*prober
 	behaviours map[string]model.Behaviour // by a text in the command
 	failing    map[string]bool            // task ids
@@ -83,13 +85,17 @@ func (w *world) must(err error) {
 
 // lead starts a new term from nothing but the journal.
 func (w *world) lead() {
+	w.elect()
+	w.sendMembers()
+	w.subscribe()
+}
+
+func (w *world) elect() {
 	w.config.Term++
 	w.config.Seed++
 	var err error
 	w.core, err = scheduler.New(w.config, w.journal.Fork())
 	w.must(err)
-	w.sendMembers()
-	w.subscribe()
 }
 
 func (w *world) subscribe() {
@@ -106,7 +112,7 @@ func (w *world) sendMembers() {
 }
 
 func (w *world) step(message scheduler.Message) *scheduler.Reply {
-	return w.commit(w.core.Step(scheduler.Input{At: state.TimeOf(w.now), Message: message}))
+	return w.commit(w.core.Step(scheduler.Input{At: state.TimeOf(w.now.Add(w.skew)), Message: message}))
 }
 
 func (w *world) commit(frame scheduler.Frame) *scheduler.Reply {
@@ -231,7 +237,7 @@ func (w *world) deliver() {
 				w.stream = ""
 				w.step(scheduler.Disconnected{})
 			default:
-				w.commit(w.core.Step(w.intake(state.TimeOf(w.now), output.Event)))
+				w.commit(w.core.Step(w.intake(state.TimeOf(w.now.Add(w.skew)), output.Event)))
 			}
 		}
 	}

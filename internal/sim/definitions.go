@@ -29,7 +29,7 @@ type blueprint struct {
 	constraint                []string
 	health                    string // "", "HTTP" or "COMMAND"
 	readiness, oldestFirst    bool
-	containers                int
+	containers, maxFailures   int
 	minimum, over             float64
 	// inactiveAfter is in seconds, or negative for never.
 	inactiveAfter int
@@ -54,10 +54,11 @@ var constraintChoices = [][]string{
 // redesign draws everything anew, except what a resident instance cannot follow.
 func (b *blueprint) redesign(w *world) {
 	if !b.resident || b.command == "" {
-		b.constraint, b.containers, b.role = pick(w.dice, constraintChoices...), 1+w.IntN(2), w.config.Role
-		if top := spec.TopLevel(b.id); top != b.id && w.chance(0.3) {
-			b.role = top[1:]
-		}
+		b.constraint, b.containers = pick(w.dice, constraintChoices...), 1+w.IntN(2)
+	}
+	b.role, b.maxFailures = w.config.Role, 1+w.IntN(3)
+	if top := spec.TopLevel(b.id); top != b.id && w.chance(0.3) {
+		b.role = top[1:]
 	}
 	b.health, b.readiness, b.oldestFirst = pick(w.dice, "", "HTTP", "COMMAND"), w.chance(0.25), w.chance(0.3)
 	b.minimum, b.over = pick(w.dice, 0, 0.5, 0.7, 1, 1), pick(w.dice, 0, 0.25, 0.5, 1, 1)
@@ -138,15 +139,18 @@ func (b *blueprint) strategies(o *object, upgrade string) {
 	o.add(b.oldestFirst, `"killSelection":"OLDEST_FIRST"`)
 }
 
+func (b *blueprint) timing() string {
+	return fmt.Sprint(`"gracePeriodSeconds":0,"intervalSeconds":3,"timeoutSeconds":1,"maxConsecutiveFailures":`, b.maxFailures)
+}
+
 func (b *blueprint) appJSON() string {
-	const check = `"gracePeriodSeconds":0,"intervalSeconds":3,"timeoutSeconds":1,"maxConsecutiveFailures":2`
 	var app object
 	app.add(true, `"cmd":%q,"instances":%d,"role":%q,"labels":%s`, b.command, b.instances, b.role, toJSON(b.labels))
 	app.add(true, `"cpus":0.5,"mem":64,"backoffSeconds":2,"backoffFactor":2,"maxLaunchDelaySeconds":20`)
 	app.add(b.constraint != nil, `"constraints":[%s]`, toJSON(b.constraint))
 	app.add(b.dependency != "", `"dependencies":[%q]`, b.dependency)
-	app.add(b.health == "HTTP", `"healthChecks":[{"protocol":"HTTP",%s}]`, check)
-	app.add(b.health == "COMMAND", `"healthChecks":[{"protocol":"COMMAND","command":{"value":"check"},%s}]`, check)
+	app.add(b.health == "HTTP", `"healthChecks":[{"protocol":"HTTP",%s}]`, b.timing())
+	app.add(b.health == "COMMAND", `"healthChecks":[{"protocol":"COMMAND","command":{"value":"check"},%s}]`, b.timing())
 	app.add(b.readiness, `"readinessChecks":[{"portName":"default","intervalSeconds":2,"timeoutSeconds":1}]`)
 	app.add(b.resident, `"container":{"type":"MESOS","volumes":[{"containerPath":"data","mode":"RW","persistent":{"size":10}}]}`)
 	b.strategies(&app, "upgradeStrategy")
@@ -154,12 +158,11 @@ func (b *blueprint) appJSON() string {
 }
 
 func (b *blueprint) podJSON() string {
-	const check = `"gracePeriodSeconds":0,"intervalSeconds":3,"timeoutSeconds":1,"maxConsecutiveFailures":2`
 	var containers, scheduling, pod object
 	for n := range b.containers {
 		var c object
 		c.add(true, `"name":"c%d","resources":{"cpus":0.2,"mem":32},"exec":{"command":{"shell":%q}}`, n, b.command)
-		c.add(n == 0 && b.health != "", `"healthCheck":{"exec":{"command":{"shell":"check"}},%s}`, check)
+		c.add(n == 0 && b.health != "", `"healthCheck":{"exec":{"command":{"shell":"check"}},%s}`, b.timing())
 		c.add(n == 0 && b.resident, `"volumeMounts":[{"name":"data","mountPath":"data"}]`)
 		containers = append(containers, c.String())
 	}

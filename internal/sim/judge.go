@@ -188,9 +188,10 @@ func takenForGood(i *state.Instance) bool {
 	return i.Serving() && i.Verdict() <= state.Healthy && !i.Unready()
 }
 
-// size is how many instances a run should have. A daemon has as many as it has places.
+// size is how many instances a run should have. A daemon, or a run whose
+// deployment is paused, has as many as it has places.
 func (j *judge) size(run *spec.Run) int {
-	if run.Ext.Daemon && run.Instances > 0 {
+	if d := j.records.Deployment(j.records.Service(run.ID).Deployment); d != nil && d.Paused || run.Ext.Daemon && run.Instances > 0 {
 		return j.places(run.ID, func(i *state.Instance) bool { return !i.Inactive })
 	}
 	return run.Instances

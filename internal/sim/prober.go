@@ -74,9 +74,12 @@ func (p *process) check(instance *state.Instance, report *scheduler.Report) {
 		health := state.Health{LastSuccess: p.clock()}
 		if !p.finds(instance) {
 			limit := view.RunAt(instance.RunID, instance.Version).Probes[n].MaxConsecutiveFailures
-			health = state.Health{Failures: min(stored.Failures+1, limit), LastFailure: p.clock(), Cause: "refused"}
+			health = state.Health{Failures: stored.Failures + 1, LastFailure: p.clock(), Cause: "refused"}
+			if stored.Failures >= limit && (instance.Confirmer != "" || instance.Condemned != 0) {
+				continue
+			}
 		}
-		if health.Failures != stored.Failures || !stored.Known() {
+		if health.Failures > 0 || !stored.Alive() {
 			report.Verdicts = append(report.Verdicts, scheduler.ProbeVerdict{Launch: launch, Probe: n, Health: health})
 		}
 	}
