@@ -71,7 +71,8 @@ func (c *Client) Run(
 	handle func(ctx context.Context, sub *Subscription) error,
 ) error {
 	var ended error
-	pause, reported := c.config.MinBackoff, ""
+	var reported outage
+	pause := c.config.MinBackoff
 	for {
 		sub, err := c.subscribe(ctx, func(ctx context.Context) (Call, error) { return prepare(ctx, ended) })
 		if err == nil {
@@ -82,12 +83,11 @@ func (c *Client) Run(
 			if time.Since(began) > c.config.MaxBackoff {
 				pause = c.config.MinBackoff
 			}
-			err, reported = ended, ""
+			err, reported = ended, outage{}
 		} else if !errors.Is(err, ErrNoMaster) {
 			return err
 		}
-		if ctx.Err() == nil && err.Error() != reported {
-			reported = err.Error()
+		if ctx.Err() == nil && (sub != nil || reported.isNews(err, time.Now())) {
 			c.config.Logger.Warn("not subscribed to Mesos; retrying", "err", err)
 		}
 		if err := sleep(ctx, pause); err != nil {
@@ -95,6 +95,22 @@ func (c *Client) Run(
 		}
 		pause = min(2*pause, c.config.MaxBackoff)
 	}
+}
+
+// outage is the failure that was last logged since the latest subscription.
+type outage struct {
+	reason string
+	at     time.Time
+}
+
+// isNews allows one line for each reason, and one a minute at most: the text of
+// one and the same fault varies with port numbers and with who hung up first.
+func (o *outage) isNews(err error, now time.Time) bool {
+	if err.Error() == o.reason || now.Sub(o.at) < time.Minute {
+		return false
+	}
+	o.reason, o.at = err.Error(), now
+	return true
 }
 
 // serve hands sub to handle. It returns either why the subscription ended or,
