@@ -46,6 +46,15 @@ var commands = map[string]func(w *world, args string){
 	"enforce-role":  func(w *world, id string) { w.command(scheduler.EnforceRole{GroupID: id, Enforce: true}) },
 	"enforces-role": func(w *world, id string) { w.show("%t", w.journal.Group(id).EnforceRole) },
 	"delete-group":  func(w *world, id string) { w.deploy(scheduler.Deploy{RemoveGroups: []string{id}}) },
+	// flood N makes deployments that change nothing.
+	"flood": func(w *world, n string) {
+		quiet := w.quiet
+		w.quiet = true
+		for range w.number(n) {
+			w.deploy(scheduler.Deploy{})
+		}
+		w.quiet = quiet
+	},
 	// steer MOVE acts on the latest deployment.
 	"steer": func(w *world, move string) { w.command(scheduler.Steer{ID: w.deployment, Move: scheduler.Move(move)}) },
 	"kill":  func(w *world, task string) { w.command(scheduler.Kill{Instances: []string{w.instance(task).ID}}) },

@@ -51,6 +51,10 @@ func (c *Core) enqueue(s *service) (alarm state.Time) {
 	now, d := c.mem.Now, c.demand(s)
 	// Offers that were declined may be just what another kind of launch needs.
 	kinds := [...]bool{d.target > 0, d.stable > 0, d.successors > 0}
+	if s.daemon() {
+		// It also wants every agent on which it has no slot yet.
+		kinds[count(s.allowance() == 0)] = true
+	}
 	for i, wanted := range kinds {
 		s.Refit = s.Refit || wanted && !s.Kinds[i]
 	}

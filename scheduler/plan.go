@@ -113,6 +113,8 @@ func (c *Core) prevailing(s *service) spec.Version {
 
 // commit stores the draft and starts its deployment.
 func (d *draft) commit(record *state.Deployment) {
+	// Ending another deployment can push an old one off the record, with versions that this one names.
+	d.history.pin(record, 1)
 	if d.reverts != nil {
 		d.abort(d.reverts, state.RolledBack, record)
 	}
@@ -125,7 +127,6 @@ func (d *draft) commit(record *state.Deployment) {
 	}
 	dep := newDeployment(record)
 	d.deployments[record.ID] = dep
-	d.history.pin(record, 1)
 	detail := &EventDetail{Origin: d.Origin}
 	for _, change := range record.Runs {
 		event := Event{Kind: RunDeleted, Run: d.state.Run(change.ID), Detail: detail}

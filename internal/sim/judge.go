@@ -141,11 +141,15 @@ func (j *judge) changed(old, next *state.Instance) {
 			j.w.fail(Volumes, "the volumes of %s were given up without a wipe or a deletion", next.ID)
 		}
 	}
-	if report, ok := j.cause.(scheduler.Report); ok && report.Member != old.Confirmer && !slices.Equal(old.Probes, next.Probes) {
+	if report, ok := j.cause.(scheduler.Report); ok && report.Member != old.Confirmer && gainsVerdict(old, next) {
 		if shard := j.records.Shard(state.ShardOf(next.RunID)); shard.Member != report.Member || !shard.Claimed {
 			j.w.fail(Tokens, "%s does not hold the shard of %s, and its verdict was taken", report.Member, next.ID)
 		}
 	}
+}
+
+func gainsVerdict(old, next *state.Instance) bool {
+	return !slices.EqualFunc(old.Probes, next.Probes, func(before, after state.Health) bool { return before == after || !after.Known() })
 }
 
 func (j *judge) dropped(old *state.Instance) {
