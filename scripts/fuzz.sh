@@ -10,6 +10,6 @@ for package in $packages; do
   targets=$(go test -list '^Fuzz' "$package" | awk '/^Fuzz/')
   for target in $targets; do
     echo "== $package $target"
-    go test -run '^$' -fuzz "^$target\$" -fuzztime "$duration" "$package"
+    go test -run '^$' -fuzz "^$target\$" -fuzztime "$duration" -fuzzminimizetime 1s "$package"
   done
 done
