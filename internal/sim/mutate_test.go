@@ -69,7 +69,7 @@ var guards = []guard{
 	{"each subscription reconciles", "scheduler/reconcile.go", "m.AskAt, m.Asks = at, 0", "", []Rule{Silence}},
 	{"questions name the agent", "scheduler/reconcile.go", ", AgentID: &mesos.AgentID{Value: m.AgentID}", "", []Rule{Silence}},
 	{"questions go in batches", "scheduler/reconcile.go", "slices.Chunk(c.asks, asksPerCall)", "slices.Chunk(c.asks, len(c.asks))", []Rule{Silence}},
-	{"questions are repeated", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs}},
+	{"questions are repeated", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},
 	{"questions back off", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "firstAskRetry", []Rule{Silence}},
 	{"implicit reconciliation follows", "scheduler/reconcile.go", "c.sendReconcile(nil)", "", []Rule{Silence}},
 	{"reconciliation is periodic", "scheduler/reconcile.go", "c.reconcile(false)", "", []Rule{Silence}},
