@@ -246,6 +246,15 @@ func (i *Instance) Unready() bool { return i.Readiness != nil && !i.Readiness.Re
 
 // Clone returns a copy whose fields and Tasks may be changed.
 func (i *Instance) Clone() *Instance {
+	if len(i.Tasks) == 1 {
+		// Every status update of an app comes here, so one allocation serves for both.
+		both := &struct {
+			Instance
+			task [1]Task
+		}{*i, [1]Task(i.Tasks)}
+		both.Tasks = both.task[:]
+		return &both.Instance
+	}
 	clone := *i
 	clone.Tasks = slices.Clone(i.Tasks)
 	return &clone
