@@ -49,7 +49,7 @@ func timeReads(b *testing.B, r *rig, w workload) {
 	timeGets(b, r, "",
 		"/v2/apps", "/v2/apps?embed=apps.tasks", "/v2/apps?embed=apps.taskStats", "/v2/apps?label=none", "/v2/tasks",
 		"/v2/apps"+app, "/v2/apps"+app+"/tasks", "/v2/apps"+app+"/versions",
-		"/v2/groups", "/v2/groups/team0?embed=group.apps.tasks", "/v2/groups/versions",
+		"/v2/groups", "/v2/groups/team0?embed=group.apps&embed=group.apps.tasks", "/v2/groups/versions",
 		"/v2/pods", "/v2/pods/::status", "/v2/deployments", "/v2/queue", "/v2/info", "/v2/leader", "/metrics",
 		"/ekiden/v1/status", "/ekiden/v1/cluster", "/ekiden/v1/members", "/ekiden/v1/assignments", "/ekiden/v1/unknown-tasks",
 		"/ekiden/v1/services", "/ekiden/v1/services?q=app7", "/ekiden/v1/services"+app, "/ekiden/v1/groups",

@@ -175,6 +175,7 @@ func (m *member) run(ctx context.Context, state string) error {
 		return err
 	}
 	defer stopRecording()
+	defer collectAt(memberGCPercent)()
 	m.Log.Info("Ekiden is starting", "version", m.API.Info.Version, "url", m.door.url(), "master", m.API.Info.Marathon.Master, "state", state)
 	if !m.door.loopback && m.API.Credentials == "" {
 		m.Log.Warn("the API has no authentication; whoever reaches it can run commands on the cluster")

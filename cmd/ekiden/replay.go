@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/ekiden-mesos/ekiden/internal/cli"
 	"github.com/ekiden-mesos/ekiden/internal/recording"
@@ -41,9 +40,7 @@ func (r *replayCommand) Run(ctx context.Context, c *console) error {
 		return unreplayable{err}
 	}
 	defer file.Close()
-	if os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(recording.GCPercent))
-	}
+	defer collectAt(recording.GCPercent)()
 	if r.Strip != "" {
 		err = r.strip(ctx, file, c)
 	} else {

@@ -14,7 +14,7 @@ import (
 
 const (
 	// GCPercent suits a process that only replays: nearly all that it allocates lasts for one step.
-	GCPercent = 300
+	GCPercent = 400
 	// Steps are decoded while the core works on earlier ones, in batches that end at either limit.
 	batchSteps = 256
 	batchBytes = 64 << 10
