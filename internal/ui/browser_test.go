@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +29,8 @@ type browser struct {
 	t      testing.TB
 	ctx    context.Context
 	member *noderig.Member
+	// provoked is set by a test that is about to breach the policy on markup itself.
+	provoked atomic.Bool
 }
 
 func chromium(t testing.TB) string {
@@ -66,16 +69,20 @@ func newBrowser(t testing.TB, member *noderig.Member) *browser {
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("starting Chromium: %v", err)
 	}
+	b := &browser{t: t, ctx: ctx, member: member}
 	messages := chromedp.Console(ctx)
 	watching.Go(func() {
 		for message, err := range messages {
+			if err == nil && !message.IsException() && strings.Contains(message.Text, "TrustedHTML") && b.provoked.CompareAndSwap(true, false) {
+				continue
+			}
 			// A refused request is logged too, and is the page's to handle.
 			if err == nil && (message.IsException() || message.Type == chromedp.ConsoleError) && !strings.Contains(message.Text, "Failed to load resource") {
 				t.Errorf("the browser's console has: %v", message)
 			}
 		}
 	})
-	return &browser{t: t, ctx: ctx, member: member}
+	return b
 }
 
 func run[T any](b *browser, action chromedp.Action[T]) T {

@@ -47,9 +47,11 @@ func TestMarkupInDefinitionsAndLogsIsText(t *testing.T) {
 	b.press("main", "Review")
 	b.seeText("dialog del")
 
+	b.provoked.Store(true)
 	if refused := eval[bool](b, `() => { try { document.createElement('p').innerHTML = '<b>'; return false; } catch { return true; } }`); !refused {
 		t.Error("the policy lets a script parse markup")
 	}
+	noderig.Eventually(t, "the console reports the breach", func() bool { return !b.provoked.Load() })
 }
 
 func TestMarkupInTaskMessagesIsText(t *testing.T) {
