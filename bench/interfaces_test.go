@@ -106,7 +106,11 @@ func timeCommands(b *testing.B, r *rig, w workload) {
 	dir := b.TempDir()
 	file := filepath.Join(dir, "app.json")
 	must(b, os.WriteFile(file, []byte(w.app(6, "other")), 0o600))
+	for _, id := range []string{w.id(7), w.id(8)} {
+		r.leader.Must(b, http.MethodPut, "/v2/apps"+id, `{"cmd":"next","labels":{"ekiden.canary":"1"}}`)
+	}
 	for _, args := range [][]string{
+		{"deployments"}, {"diff", w.id(7)}, {"pause", w.id(7)}, {"resume", w.id(7)}, {"promote", w.id(7)}, {"cancel", w.id(8)},
 		{"status"}, {"status", w.id(6)}, {"explain", w.id(6)}, {"plan", file}, {"apply", file}, {"rollback", w.id(6)},
 		{"scale", w.id(6), "50"}, {"restart", w.id(6)}, {"delete", w.id(6)}, {"backup", filepath.Join(dir, "backup")},
 	} {

@@ -72,10 +72,15 @@ func TestLongListsArePagedAndSearched(t *testing.T) {
 func BenchmarkPages(t *testing.B) {
 	b := crowded(t, 100_000)
 	b.open("/cluster")
-	for _, page := range []struct{ name, address, text string }{
-		{"apps", "/apps", "team-00/"},
-		{"search", "/apps?q=tier%3Dt99", "app-0099"},
-		{"instances", "/apps/big?offset=99950", "99999"},
+	for _, page := range []struct{ name, address, selector, text string }{
+		{"apps", "/apps", "tbody", "team-00/"},
+		{"search", "/apps?q=tier%3Dt99", "tbody", "app-0099"},
+		{"group", "/group/team-00", "tbody", "app-"},
+		{"instances", "/apps/big?offset=99950", "tbody", "99999"},
+		{"definition", "/apps/big?tab=definition", "main", "backoffFactor"},
+		{"explain", "/apps/big?tab=explain", "main", "nothing is waiting"},
+		{"edit", "/edit/big", "main", "Review"},
+		{"deployments", "/deployments", "tbody", "succeeded"},
 	} {
 		t.Run(page.name, func(t *testing.B) {
 			b.t = t
@@ -85,7 +90,7 @@ func BenchmarkPages(t *testing.B) {
 				b.see("h2", "Members")
 				t.StartTimer()
 				eval[string](b, `(address) => location.hash = address`, page.address)
-				b.see("tbody", page.text)
+				b.see(page.selector, page.text)
 			}
 		})
 	}
