@@ -28,7 +28,7 @@ tools:
 
 # Takes each guard out of the product in turn, and expects the simulator to notice.
 mutate:
-	EKIDEN_MUTATE=1 go test -timeout 60m -v -run RemovingAGuard ./internal/sim
+	EKIDEN_MUTATE=1 go test -timeout 60m -v -run RemovingAGuard ./internal/test/sim
 
 # The figures of docs/performance.md, in about five minutes on Linux. Set MESOS_BIN to include real Mesos.
 bench: tools

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 const benchPod = `{"id":"/pod","containers":[{"name":"main","exec":{"command":{"shell":"serve"}},"resources":{"cpus":0.1,"mem":32}}]}`

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/mesosrig"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/mesosrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 )
 
 // BenchmarkRealMesos launches 200 real processes on two agents of this machine.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 type answer struct {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 )
 
 // rig is a master, a ZooKeeper that syncs to disk, and members.

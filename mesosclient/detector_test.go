@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/mesosrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/mesosrig"
 )
 
 // subscribeAs subscribes a framework that outlives its subscriptions.

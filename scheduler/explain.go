@@ -8,17 +8,15 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
-	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 // Explanation says why an app or pod is not running as defined, or that it is.
 type Explanation struct {
 	Sentence string
 	// Offers is set if launches are waiting.
-	Offers placement.Explanation
+	Offers OfferExplanation
 }
 
 // Explain judges the last offer of each agent, so its cost follows the number of agents.
@@ -37,74 +35,6 @@ func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explan
 		e.Sentence = fmt.Sprintf("%d running, and nothing is waiting", view.Counts(runID).Running)
 	}
 	return e
-}
-
-// offerPatience is how long offers may take on a sound cluster, which has to be revived and then to allocate.
-const offerPatience = 5 * time.Second
-
-func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Time) placement.Explanation {
-	waiting, run := o.Waiting(s.ID), view.RunAt(s.ID, s.Target)
-	if waiting == nil || run == nil {
-		return placement.Explanation{}
-	}
-	var last []*offers.Offer
-	o.offered.Scan(func(_ string, l leftover) bool {
-		if l.at >= waiting.Since {
-			last = append(last, l.offer)
-		}
-		return true
-	})
-	if len(last) == 0 && now < waiting.Since.Add(offerPatience) {
-		return placement.Explanation{Sentence: "waiting for offers"}
-	}
-	config := placementConfig(o.config, view, now)
-	spread, resident := whereabouts(view, run)
-	if resident == nil {
-		return placement.Explain(run, spread, last, config)
-	}
-	e := placement.ExplainReuse(run, resident.ID, last, config)
-	e.Sentence = fmt.Sprintf("its volumes are on %s: %s", resident.Host, e.Sentence)
-	return e
-}
-
-// whereabouts returns where a run's instances are, if that can rule an offer out, or else one that waits for its volumes.
-func whereabouts(view *state.View, run *spec.Run) (*placement.Spread, *state.Instance) {
-	spread := placement.NewSpread(run)
-	if !spread.CanRefuse() && len(run.Volumes) == 0 {
-		return spread, nil
-	}
-	for instance := range view.Instances(run.ID) {
-		if instance.Reservation != nil && instance.Idle() && !instance.Retired {
-			return nil, instance
-		}
-		if instance.Config == run.ConfigVersion && (&member{Instance: instance}).placed() {
-			spread.Add(view.Agent(instance.AgentID))
-		}
-	}
-	return spread, nil
-}
-
-// Summarizer returns a function that gives the Summary of a waiting run's explanation.
-// It prepares the offers once for all runs, and is not safe for concurrent use.
-func (o *Outlook) Summarizer(view *state.View, now state.Time) func(*Waiting) []placement.Step {
-	var left []leftover
-	var round *placement.Round
-	return func(waiting *Waiting) []placement.Step {
-		run := view.RunAt(waiting.RunID, waiting.Version)
-		spread, resident := whereabouts(view, run)
-		if resident != nil {
-			return o.explainOffers(view, view.Service(run.ID), now).Summary
-		}
-		if round == nil {
-			left = o.offered.Values()
-			last := make([]*offers.Offer, len(left))
-			for i := range left {
-				last[i] = left[i].offer
-			}
-			round = placement.NewRound(last, placementConfig(o.config, view, now))
-		}
-		return round.Summary(spread, func(i int) bool { return left[i].at >= waiting.Since })
-	}
 }
 
 // Wait is one thing that a deployment is waiting for.
@@ -284,13 +214,4 @@ func (c *Core) reportStall(s *service) {
 			last = wait.Kind
 		}
 	}
-}
-
-// tallySentence is a cheap stand-in for an explanation: it needs no offers.
-func tallySentence(tally *placement.Tally) string {
-	if tally.Unused == 0 {
-		return "no offers have come"
-	}
-	most := slices.Index(tally.Rejected[:], slices.Max(tally.Rejected[:]))
-	return fmt.Sprintf("%d offers did not fit, most often for %s", tally.Unused, offers.Reason(most))
 }

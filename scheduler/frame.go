@@ -2,7 +2,7 @@ package scheduler
 
 import (
 	"github.com/ekiden-mesos/ekiden/mesosclient"
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )

@@ -5,8 +5,8 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/launch"
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -133,7 +133,21 @@ func (c *Core) launchOn(round *placement.Round, s *service, run *spec.Run, n int
 	if n = min(n, c.budget); n == 0 {
 		return 0
 	}
-	return round.Place(run, c.spread(s, run), n, accept, &s.Tally, func(p placement.Placement) {
+	var only map[string]bool
+	if accept != nil {
+		only = map[string]bool{}
+		for agent := range round.Agents() {
+			only[agent.ID] = accept(agent)
+		}
+	}
+	spread, launched := c.spread(s, run), 0
+	for _, p := range round.Place(run, spread, n, only, &s.Tally) {
+		// Two agents can share a daemon's slot, which the first of them has now filled.
+		if accept != nil && !accept(p.Agent) {
+			spread.Remove(p.Agent)
+			continue
+		}
+		launched++
 		c.budget--
 		identity := launch.Identity{Index: index(p.Agent), Incarnation: 1}
 		// A pod takes a new id, because its executor's id has no incarnation and the last one may still be exiting.
@@ -146,7 +160,8 @@ func (c *Core) launchOn(round *placement.Round, s *service, run *spec.Run, n int
 			identity.InstanceID = spec.InstanceID(s.ID, c.newUUID())
 		}
 		c.launch(round, p, s, run, identity, true)
-	})
+	}
+	return launched
 }
 
 // launch adds an instance to the round and stores it. See enter for counted.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/rollout"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )

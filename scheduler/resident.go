@@ -5,8 +5,8 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/launch"
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )

@@ -8,7 +8,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/tidwall/btree"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 

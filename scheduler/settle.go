@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/rollout"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 

@@ -7,7 +7,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/scheduler"
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
@@ -34,7 +33,7 @@ func (s *Server) getQueue(r *request) (*response, error) {
 		if r.ctx.Err() != nil {
 			return nil, unavailable("Timed out judging offers. /ekiden/v1/explain does that for one app.")
 		}
-		var last placement.Explanation
+		var last scheduler.OfferExplanation
 		if withOffers {
 			last = outlook.Explain(view, waiting.RunID, at).Offers
 		} else if len(items) < maxSummaries {
@@ -69,7 +68,7 @@ func (s *Server) explain(r *request) (*response, error) {
 		return nil, missing("App or pod", r.id())
 	}
 	explanation := outlook.Explain(view, r.id(), now())
-	unused := each(first(explanation.Offers.Unused, maxExplainedOffers), func(v placement.Verdict) wire.UnusedOffer {
+	unused := each(first(explanation.Offers.Unused, maxExplainedOffers), func(v scheduler.OfferVerdict) wire.UnusedOffer {
 		return wire.UnusedOffer{AgentID: v.Offer.Agent.ID, Host: v.Offer.Agent.Hostname, Reasons: each(v.Reasons, offers.Reason.String)}
 	})
 	return ok(wire.Explanation{ID: r.id(), Sentence: explanation.Sentence, Offers: unused})

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 func (j *job) matches(pattern string) *job {

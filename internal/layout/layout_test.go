@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	module  = "github.com/ekiden-mesos/ekiden/"
-	testrig = "internal/testrig"
+	module = "github.com/ekiden-mesos/ekiden/"
+	tests  = "internal/test"
 )
 
 // layers lists the folders from the top down. A package belongs to the longest
 // entry that contains it, and imports only from its own layer and those below.
 var layers = [][]string{
-	{"cmd", "bench", "test", "internal/e2e", "internal/sim"},
+	{"cmd", "bench", "internal/test"},
 	{"internal/node"},
 	{"internal/api", "internal/ui", "internal/cli"},
 	{"internal"},
@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"internal/store"},
 	{"scheduler/replay"},
 	{"scheduler"},
-	{"scheduler/spec", "scheduler/state", "scheduler/placement", "scheduler/rollout", "scheduler/launch"},
+	{"scheduler/spec", "scheduler/state", "scheduler/internal"},
 	{"election"},
 	{"streams"},
 	{"mesosclient"},
@@ -66,13 +66,13 @@ func objection(pkg, imported string) string {
 	switch {
 	case imported == "C":
 		return "the binary is built without cgo"
-	case !ours, within(pkg, testrig):
+	case !ours, within(pkg, tests):
 		return ""
 	case depth(pkg) < 0 || depth(target) < 0:
 		return "both packages need a place in the list of layers"
-	case within(target, testrig) && depth(pkg) == 0 && pkg != "cmd/ekiden":
+	case within(target, tests) && depth(pkg) == 0 && pkg != "cmd/ekiden":
 		return ""
-	case within(target, testrig):
+	case within(target, tests):
 		return "test rigs stay out of the product"
 	case depth(target) < depth(pkg):
 		return "imports point down the list of layers"
@@ -93,9 +93,9 @@ func TestObjections(t *testing.T) {
 		{"mesosclient", module + "streams", false},
 		{"internal/store", module + "internal/node", false},
 		{"scheduler/replay", module + "scheduler/spec", false},
-		{"internal/node", module + "internal/testrig/zkrig", false},
-		{"cmd/ekiden", module + "internal/testrig/zkrig", false},
-		{"bench", module + "internal/testrig/zkrig", true},
+		{"internal/node", module + "internal/test/zkrig", false},
+		{"cmd/ekiden", module + "internal/test/zkrig", false},
+		{"bench", module + "internal/test/zkrig", true},
 		{"elsewhere", module + "streams", false},
 		{"streams", "C", false},
 		{"streams", "context", true},

@@ -14,7 +14,6 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/master"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
-	"github.com/ekiden-mesos/ekiden/scheduler/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -191,7 +190,7 @@ func (c *Census) describeAgents(frameworkID, masterURL string) (map[string]*stat
 		agents[whole.Agent.ID] = (*state.Agent)(whole.Agent)
 		for p := range whole.Pieces {
 			piece := &whole.Pieces[p]
-			if id, _ := launch.Holder(piece, frameworkID, nil); id != "" && piece.Kind == offers.Volume {
+			if id := scheduler.Holder(piece, frameworkID); id != "" && piece.Kind == offers.Volume {
 				if volumes[id] == nil {
 					volumes[id] = map[string]string{}
 				}

@@ -14,7 +14,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api"
 	"github.com/ekiden-mesos/ekiden/internal/node"
 	"github.com/ekiden-mesos/ekiden/internal/store"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"

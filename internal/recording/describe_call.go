@@ -7,7 +7,7 @@ import (
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/mesosclient"
-	"github.com/ekiden-mesos/ekiden/scheduler/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
@@ -111,6 +111,6 @@ func firstTaskID(tasks []mesos.TaskInfo) string {
 }
 
 func reservedFor(resource *mesos.Resource) string {
-	instance, _ := (&offers.Piece{Resource: resource}).Label(launch.InstanceLabel)
+	instance, _ := (&offers.Piece{Resource: resource}).Label(scheduler.InstanceLabel)
 	return instance
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/election"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 )
 

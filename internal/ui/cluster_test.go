@@ -6,8 +6,8 @@ import (
 
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 )
 

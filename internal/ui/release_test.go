@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 func (b *browser) service(id string) (service wire.ServiceDetail) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 // crowded has /big with this many instances, and 5,000 suspended apps of which the last 1,200 are in 60 groups.

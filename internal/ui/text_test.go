@@ -8,7 +8,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/noderig"
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 )

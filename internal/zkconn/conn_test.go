@@ -20,7 +20,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 )
 
 func TestMain(m *testing.M) { zkrig.Main(m) }

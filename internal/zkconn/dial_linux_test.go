@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 )
 
 // nameServer gives one IPv4 address for every name, without using the network.

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 )
 
 func TestHoldAllowsAThirdOfTheTimeoutForTheSameSession(t *testing.T) {

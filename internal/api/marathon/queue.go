@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
-	"github.com/ekiden-mesos/ekiden/scheduler/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -27,12 +26,12 @@ type QueueItem struct {
 
 // OffersSummary counts the offers that a [QueueItem] has seen.
 type OffersSummary struct {
-	ProcessedOffersCount       int              `json:"processedOffersCount"`
-	UnusedOffersCount          int              `json:"unusedOffersCount"`
-	LastUsedOfferAt            state.Time       `json:"lastUsedOfferAt,omitzero"`
-	LastUnusedOfferAt          state.Time       `json:"lastUnusedOfferAt,omitzero"`
-	RejectSummaryLastOffers    []placement.Step `json:"rejectSummaryLastOffers"`
-	RejectSummaryLaunchAttempt []placement.Step `json:"rejectSummaryLaunchAttempt"`
+	ProcessedOffersCount       int                    `json:"processedOffersCount"`
+	UnusedOffersCount          int                    `json:"unusedOffersCount"`
+	LastUsedOfferAt            state.Time             `json:"lastUsedOfferAt,omitzero"`
+	LastUnusedOfferAt          state.Time             `json:"lastUnusedOfferAt,omitzero"`
+	RejectSummaryLastOffers    []scheduler.RejectStep `json:"rejectSummaryLastOffers"`
+	RejectSummaryLaunchAttempt []scheduler.RejectStep `json:"rejectSummaryLaunchAttempt"`
 }
 
 // UnusedOffer is an agent's latest offer, with the reasons against it.
@@ -69,7 +68,7 @@ type Attribute struct {
 }
 
 // Queued describes what waits for offers. last explains the latest offers.
-func Queued(view *state.View, waiting *scheduler.Waiting, last placement.Explanation, withOffers bool, now state.Time) QueueItem {
+func Queued(view *state.View, waiting *scheduler.Waiting, last scheduler.OfferExplanation, withOffers bool, now state.Time) QueueItem {
 	run, tally := view.RunAt(waiting.RunID, waiting.Version), &waiting.Tally
 	item := QueueItem{App: run.App, Pod: run.Pod, Count: waiting.Count, Since: waiting.Since}
 	left := max(0, view.Service(run.ID).DelayedUntil.Sub(now))
@@ -98,7 +97,7 @@ var resourceNames = map[offers.Kind]string{
 	offers.Disk: "disk", offers.SourceDisk: "disk", offers.Volume: "disk",
 }
 
-func unusedOffer(verdict placement.Verdict, at state.Time) UnusedOffer {
+func unusedOffer(verdict scheduler.OfferVerdict, at state.Time) UnusedOffer {
 	unused := UnusedOffer{Reason: verdict.Reasons, Timestamp: at}
 	out, offer := &unused.Offer, verdict.Offer
 	out.ID, out.Hostname, out.AgentID = offer.ID, offer.Agent.Hostname, offer.Agent.ID

@@ -11,8 +11,8 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/internal/testrig/mesosrig"
-	"github.com/ekiden-mesos/ekiden/internal/testrig/zkrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/mesosrig"
+	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 )

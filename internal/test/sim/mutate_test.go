@@ -1,0 +1,163 @@
+package sim
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// guard is a piece of the product that upholds a rule, and the edit that takes it out.
+type guard struct {
+	name, file    string
+	with, without string
+	// breaks are the rules by which the checker may notice.
+	breaks []Rule
+}
+
+const (
+	commitFile = "internal/commit/commit.go"
+	storeFirst = "receipt, err := c.store(ctx, batch.Steps)"
+)
+
+var guards = []guard{
+	// Nothing leaves before it is durable.
+	{"calls wait for the write", commitFile, storeFirst,
+		"if !slices.ContainsFunc(batch.Steps, func(s Step) bool { return s.subscribed() }) {\n" +
+			"c.send(ctx, batch.Steps)\nfor i := range batch.Steps { batch.Steps[i].Frame.Calls = nil }\n}\n" + storeFirst, []Rule{Durability}},
+	early("launches wait for the write", "ACCEPT"),
+	early("kills wait for the write", "KILL"),
+	early("acknowledgements wait for the write", "ACKNOWLEDGE"),
+	{"replies wait for the write", commitFile, storeFirst,
+		"for i := range batch.Steps { s := &batch.Steps[i]\n" +
+			"if _, ok := s.Input.Message.(scheduler.Command); ok { s.Answer(s.Frame.Reply); s.Answer = nil } }\n" + storeFirst, []Rule{Durability}},
+	{"views wait for the write", commitFile, storeFirst, "c.publisher.Publish(batch, Receipt{Seq: c.seq})\n" + storeFirst, []Rule{Durability}},
+	{"a failed write stops the batch", commitFile, "c.seq, err = c.journal.Append(ctx, entry)", "c.seq, _ = c.journal.Append(ctx, entry)",
+		[]Rule{Durability, Subscribing}},
+	{"a reply without changes is fenced", commitFile, "return s.Frame.Reply != nil", "return false", []Rule{Durability}},
+
+	// A task id is used once, a silent launch is reconciled, and a KILL repeats.
+	{"a relaunch has a new task id", "scheduler/offers.go", "former.Incarnation+1", "former.Incarnation", []Rule{TaskIDs}},
+	{"a relaunch on a volume has a new task id", "scheduler/resident.go", "m.Incarnation + 1", "m.Incarnation", []Rule{TaskIDs}},
+	{"instance ids differ within a millisecond", "scheduler/core.go", "max(c.mem.Clock+1, ", "max(c.mem.Clock, ", []Rule{TaskIDs}},
+	{"an ACCEPT is sent once", commitFile, "c.sink.Send(ctx, calls)", "c.sink.Send(ctx, append(calls, calls...))", []Rule{Offers}},
+	{"a silent launch is reconciled", "scheduler/offers.go", "m.AskAt = now.Add(c.config.ConfirmLaunch)", "", []Rule{TaskIDs}},
+	{"a KILL repeats", "scheduler/kill.go", "doubled(firstKillRetry, m.Signals, c.config.KillRetry)", "100 * time.Hour", []Rule{Convergence}},
+	{"a KILL of an unknown task repeats", "scheduler/unknown.go", "now.Add(c.config.KillRetry)", "now.Add(100 * time.Hour)", []Rule{Convergence}},
+
+	// Every write checks the candidate node and the term, and an unknown outcome is read back.
+	{"a write checks the candidate node", "internal/store/writer.go", "w.checks = []zkconn.Op{zkconn.Check(term.Node, zkconn.AnyVersion)}", "", []Rule{Fencing}},
+	{"a write checks the term", "internal/store/writer.go", "w.checks = append(w.checks, zkconn.Check(termPath, version))", "_ = version", []Rule{Fencing}},
+	{"the first writer checks the term", "internal/store/writer.go", "w.checks = append(w.checks, zkconn.Check(termPath, 0))", "", []Rule{Fencing}},
+	{"a fence is a write", "internal/store/writer.go", "_, err := w.write(ctx)\n", "var err error\n", []Rule{Subscribing, Durability}},
+	{"an unknown outcome is no success", "internal/store/fence.go", "case err == nil && len(ops) == 0:",
+		"case errors.Is(err, zkconn.ErrUnknownOutcome) && len(ops) > 0 && ops[0].Path == headPath:\nreturn ops[0].Version + 1, nil\ncase err == nil && len(ops) == 0:",
+		[]Rule{Durability, Soundness, Identity, Subscribing}},
+	{"an unknown outcome is read back", "internal/store/fence.go", "case refused && attempt > 1:", "case false:", []Rule{Soundness}},
+
+	// The term is confirmed around each SUBSCRIBE.
+	{"a fence comes before SUBSCRIBE", commitFile, "even a deposed leader's.\n\t\treturn true", "\nreturn false", []Rule{Subscribing}},
+	{"a fence comes after SUBSCRIBED", commitFile, "return s.subscribed()\n", "return false\n", []Rule{Subscribing}},
+	{"a failover tests the fence", commitFile, "return s.failedOver()\n", "return false\n", []Rule{Subscribing}},
+
+	// Silence is not death.
+	{"each subscription reconciles", "scheduler/reconcile.go", "m.AskAt, m.Asks = at, 0", "", []Rule{Silence}},
+	{"questions name the agent", "scheduler/reconcile.go", ", AgentID: &mesos.AgentID{Value: m.AgentID}", "", []Rule{Silence}},
+	{"questions go in batches", "scheduler/reconcile.go", "slices.Chunk(c.asks, asksPerCall)", "slices.Chunk(c.asks, len(c.asks))", []Rule{Silence}},
+	{"questions are repeated", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},
+	{"questions back off", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "firstAskRetry", []Rule{Silence}},
+	{"implicit reconciliation follows", "scheduler/reconcile.go", "c.sendReconcile(nil)", "", []Rule{Silence}},
+	{"reconciliation is periodic", "scheduler/reconcile.go", "c.reconcile(false)", "", []Rule{Silence}},
+	{"safe mode holds kills", "scheduler/settle.go", " || s.unconfirmed > 0", "", []Rule{Silence}},
+	{"safe mode holds timeouts", "scheduler/watch.go", "\tcase m.Unconfirmed:\n", "", []Rule{Silence}},
+	{"safe mode holds a returning task's kill", "scheduler/update.go", " && !c.holds(m.service)", "", []Rule{Silence}},
+	{"unreachable is not ended", "scheduler/state/instance.go", "mesos.TASK_DROPPED, mesos.TASK_GONE,", "mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_UNREACHABLE,",
+		[]Rule{Silence, Kills}},
+	{"unknown tasks wait for safe mode", "scheduler/unknown.go", "c.unconfirmed == 0 && ", "", []Rule{Silence}},
+	{"unknown tasks are killed slowly", "scheduler/unknown.go", "min(len(ready), unknownKillsPerTick)", "len(ready)", []Rule{Silence}},
+	{"too many unknown tasks wait for an operator", "scheduler/unknown.go", " || len(c.mem.Unknown) > c.alive", "", []Rule{Silence}},
+
+	// The checker's other parts can fail too.
+	{"a rollout keeps its floor", "scheduler/internal/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
+	{"a rollout keeps its ceiling", "scheduler/settle.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},
+	{"health kills are bounded", "scheduler/settle.go", "s.Kills++", "", []Rule{Capacity}},
+	{"UNIQUE holds", "scheduler/internal/placement/rules.go", "case spec.Unique:\n\t\treturn n == 0", "case spec.Unique:\nreturn n <= 1", []Rule{Constraints}},
+	{"a canary holds", "scheduler/settle.go", "limit-int(s.total.filled)", "limit+1-int(s.total.filled)", []Rule{Deployments}},
+	{"a scale-down keeps volumes", "scheduler/scale.go", "c.retire(m, reason, false)", "c.retire(m, reason, true)", []Rule{Volumes}},
+	{"a second member confirms a health kill", "scheduler/health.go", "if next.Confirmer == \"\" {", "if true {", []Rule{Kills}},
+	{"only a shard's owner is believed", "scheduler/tokens.go", "shard.Member == member && shard.Claimed", "shard.Claimed", []Rule{Tokens}},
+	{"offers are suppressed", "scheduler/demand.go", "if len(suppress) > 0 {", "if false {", []Rule{Convergence}},
+	{"memory is restored", "scheduler/memory.go", "m.memberMemory = saved", "", []Rule{Determinism}},
+}
+
+// early sends the calls of one type ahead of the write.
+func early(name, kind string) guard {
+	return guard{name, commitFile, storeFirst, `
+		for i := 0; i < len(batch.Steps) && c.sink != nil && !batch.Steps[i].disconnected(); i++ {
+			calls := &batch.Steps[i].Frame.Calls
+			*calls = slices.DeleteFunc(slices.Clone(*calls), func(call mesosclient.Call) bool {
+				if call.Message.Type == mesos.Call_` + kind + ` {
+					c.sink.Send(ctx, []mesosclient.Call{call})
+				}
+				return call.Message.Type == mesos.Call_` + kind + `
+			})
+		}
+		` + storeFirst, []Rule{Durability}}
+}
+
+// remove returns the path of the guard's file, and its source without the guard.
+func (g guard) remove(t *testing.T) (path, source string) {
+	path, err := filepath.Abs(filepath.Join("../../..", g.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := os.ReadFile(path)
+	if n := strings.Count(string(text), g.with); err != nil || n != 1 {
+		t.Fatalf("%s: %s has %q %d times (%v); bring this guard's entry in line with the code", g.name, g.file, g.with, n, err)
+	}
+	return path, strings.Replace(string(text), g.with, g.without, 1)
+}
+
+func TestEveryGuardIsWhereItsEntrySays(t *testing.T) {
+	for _, g := range guards {
+		g.remove(t)
+	}
+}
+
+var brokenRule = regexp.MustCompile(`simulation (\d+) broke the rule "([^"]+)".*`)
+
+// TestRemovingAGuardFailsTheSimulator builds the simulator once for each guard,
+// with an overlay, so the product has no switch that turns a guard off.
+func TestRemovingAGuardFailsTheSimulator(t *testing.T) {
+	if os.Getenv("EKIDEN_MUTATE") == "" {
+		t.Skip("takes some minutes; run `make mutate`")
+	}
+	for _, g := range guards {
+		t.Run(g.name, func(t *testing.T) {
+			path, source := g.remove(t)
+			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
+			replacements, _ := json.Marshal(map[string]map[string]string{"Replace": {path: mutant}})
+			for file, content := range map[string][]byte{mutant: []byte(source), overlay: replacements} {
+				if err := os.WriteFile(file, content, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1",
+				"-run", "^TestSimulations$", ".", "-runs=20000", "-failures=1").CombinedOutput()
+			failure := brokenRule.FindSubmatch(output)
+			if failure == nil || !slices.Contains(g.breaks, Rule(failure[2])) {
+				t.Fatalf("want a simulation to break one of %q, and got:\n%s", g.breaks, output)
+			}
+			number, _ := strconv.ParseUint(string(failure[1]), 10, 64)
+			if _, anyway := Run(number, nil); anyway != nil {
+				t.Fatalf("with the guard in place: %v", anyway)
+			}
+			t.Logf("%s", failure[0])
+		})
+	}
+}

@@ -1,0 +1,100 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+type (
+	// OfferExplanation says why the last offers did not fit a run.
+	OfferExplanation = placement.Explanation
+	// OfferVerdict is one offer with the reasons against it.
+	OfferVerdict = placement.Verdict
+	// RejectStep is one line of Marathon's reject summary.
+	RejectStep = placement.Step
+)
+
+// offerPatience is how long offers may take on a sound cluster, which has to be revived and then to allocate.
+const offerPatience = 5 * time.Second
+
+func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Time) placement.Explanation {
+	waiting, run := o.Waiting(s.ID), view.RunAt(s.ID, s.Target)
+	if waiting == nil || run == nil {
+		return placement.Explanation{}
+	}
+	var last []*offers.Offer
+	o.offered.Scan(func(_ string, l leftover) bool {
+		if l.at >= waiting.Since {
+			last = append(last, l.offer)
+		}
+		return true
+	})
+	if len(last) == 0 && now < waiting.Since.Add(offerPatience) {
+		return placement.Explanation{Sentence: "waiting for offers"}
+	}
+	config := placementConfig(o.config, view, now)
+	spread, resident := whereabouts(view, run)
+	if resident == nil {
+		return placement.Explain(run, spread, last, config)
+	}
+	e := placement.ExplainReuse(run, resident.ID, last, config)
+	e.Sentence = fmt.Sprintf("its volumes are on %s: %s", resident.Host, e.Sentence)
+	return e
+}
+
+// whereabouts returns where a run's instances are, if that can rule an offer out, or else one that waits for its volumes.
+func whereabouts(view *state.View, run *spec.Run) (*placement.Spread, *state.Instance) {
+	spread := placement.NewSpread(run)
+	if !spread.CanRefuse() && len(run.Volumes) == 0 {
+		return spread, nil
+	}
+	for instance := range view.Instances(run.ID) {
+		if instance.Reservation != nil && instance.Idle() && !instance.Retired {
+			return nil, instance
+		}
+		if instance.Config == run.ConfigVersion && placed(instance) {
+			spread.Add(view.Agent(instance.AgentID))
+		}
+	}
+	return spread, nil
+}
+
+// Summarizer returns a function that gives the Summary of a waiting run's explanation.
+// It prepares the offers once for all runs, and is not safe for concurrent use.
+func (o *Outlook) Summarizer(view *state.View, now state.Time) func(*Waiting) []placement.Step {
+	var left []leftover
+	var round *placement.Round
+	return func(waiting *Waiting) []placement.Step {
+		run := view.RunAt(waiting.RunID, waiting.Version)
+		spread, resident := whereabouts(view, run)
+		if resident != nil {
+			return o.explainOffers(view, view.Service(run.ID), now).Summary
+		}
+		if round == nil {
+			left = o.offered.Values()
+			last := make([]*offers.Offer, len(left))
+			for i := range left {
+				last[i] = left[i].offer
+			}
+			round = placement.NewRound(last, placementConfig(o.config, view, now))
+		}
+		return round.Summary(spread, func(i int) bool { return left[i].at >= waiting.Since })
+	}
+}
+
+// tallySentence is a cheap stand-in for an explanation: it needs no offers.
+func tallySentence(tally *placement.Tally) string {
+	if tally.Unused == 0 {
+		return "no offers have come"
+	}
+	most := slices.Index(tally.Rejected[:], slices.Max(tally.Rejected[:]))
+	return fmt.Sprintf("%d offers did not fit, most often for %s", tally.Unused, offers.Reason(most))
+}
+
+func placed(instance *state.Instance) bool { return (&member{Instance: instance}).placed() }

@@ -1,0 +1,127 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/ekiden-mesos/ekiden/mesosclient"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// declineBatch bounds the time for which one DECLINE occupies the master.
+const declineBatch = 1000
+
+// Refusal is a declined offer. Where runs were left short, Reason is that of the first of them.
+type Refusal struct {
+	OfferID string
+	Agent   *offers.Agent
+	Reason  offers.Reason
+}
+
+// Answer accepts or declines every offer exactly once. The master withholds what was not
+// used for refuseSeconds, except on agents that are wanted again at once: where something
+// was released, or MaxPerOffer was reached.
+func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
+	var (
+		calls      []mesosclient.Call
+		refusals   []Refusal
+		declined   []mesos.OfferID
+		operations launch.Accept
+	)
+	framework := &mesos.FrameworkID{Value: r.config.FrameworkID}
+	later, atOnce := &mesos.Filters{RefuseSeconds: &refuseSeconds}, &mesos.Filters{RefuseSeconds: new(0.0)}
+	for _, s := range r.slots {
+		if s.firstLaunch == nil && s.released == nil {
+			reason := r.refusal(s)
+			for _, offer := range s.offers {
+				refusals = append(refusals, Refusal{OfferID: offer.ID, Agent: s.agent, Reason: reason})
+			}
+			declined = s.appendIDs(declined)
+			continue
+		}
+		accept := &scheduler.Call_Accept{OfferIDs: s.appendIDs(nil), Filters: later}
+		if s.released != nil || r.capped(s) {
+			accept.Filters = atOnce
+		}
+		calls = append(calls, mesosclient.Call{
+			Message: &scheduler.Call{FrameworkID: framework, Type: scheduler.Call_ACCEPT, Accept: accept},
+			Extra:   s.write(&operations),
+		})
+	}
+	for batch := range slices.Chunk(declined, declineBatch) {
+		decline := &scheduler.Call_Decline{OfferIDs: batch, Filters: later}
+		calls = append(calls, mesosclient.Call{Message: &scheduler.Call{FrameworkID: framework, Type: scheduler.Call_DECLINE, Decline: decline}})
+	}
+	return calls, refusals
+}
+
+func (s *slot) appendIDs(ids []mesos.OfferID) []mesos.OfferID {
+	for _, offer := range s.offers {
+		ids = append(ids, mesos.OfferID{Value: offer.ID})
+	}
+	return ids
+}
+
+func (s *slot) write(operations *launch.Accept) []byte {
+	if s.released != nil {
+		operations.Release(s.released)
+	}
+	for l := s.firstLaunch; l != nil; l = l.next {
+		operations.Launch(l.template, l.identity, l.site)
+	}
+	return operations.Finish()
+}
+
+func (r *Round) refusal(s *slot) offers.Reason {
+	switch spread := r.short[s.marks.Role]; {
+	case s.marks.Decline != offers.None:
+		return s.marks.Decline
+	case spread != nil:
+		// With no obstacle of its own, the agent was one that the caller left out.
+		return cmp.Or(r.firstReason(s, spread), offers.UnfulfilledConstraint)
+	case r.awaited:
+		return offers.NoCorrespondingReservationFound
+	case len(r.short) > 0:
+		return offers.UnfulfilledRole
+	}
+	return offers.NoDemand
+}
+
+// Leftovers returns what is left of the offers, one for each agent and role, under the id
+// of the first. They are immutable. In a piece that has shrunk, Amount and Ranges say what
+// is left, and Resource is still as offered.
+func (r *Round) Leftovers() []*offers.Offer {
+	left := make([]*offers.Offer, len(r.slots))
+	for i, s := range r.slots {
+		if len(s.offers) == 1 && s.placed == 0 && s.released == nil {
+			left[i] = s.offers[0]
+			continue
+		}
+		offer := s.marks
+		offer.Pieces = s.appendLeft(make([]offers.Piece, 0, len(s.pieces)))
+		for _, held := range s.held {
+			if !held.spent {
+				offer.Pieces = held.appendLeft(offer.Pieces)
+			}
+		}
+		left[i] = &offer
+	}
+	return left
+}
+
+// appendLeft keeps pieces that are used up, so that a full agent
+// is explained by its resources rather than by its role.
+func (s *stock) appendLeft(left []offers.Piece) []offers.Piece {
+	for _, p := range s.pieces {
+		if p.owned {
+			p.Ranges = slices.Clone(p.Ranges)
+			slices.SortFunc(p.Ranges, func(a, b offers.Range) int { return cmp.Compare(a.Begin, b.Begin) })
+		}
+		left = append(left, p.Piece)
+	}
+	return left
+}

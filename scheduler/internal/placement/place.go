@@ -1,0 +1,228 @@
+package placement
+
+import (
+	"iter"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// A search is one call of Place.
+type search struct {
+	round  *Round
+	spread *Spread
+	demand *demand
+	base   *base
+	access access
+	order  spec.Placement
+	only   map[string]bool
+	placed []Placement
+
+	// rejected counts the slots that the current sweep has dropped.
+	rejected Counts
+	// blocked says that GROUP_BY dropped some, which a later placement may undo.
+	blocked bool
+}
+
+// Place finds room for up to count new instances of the run, and adds them to the spread.
+// Unless only is nil, it uses no agent whose id is missing there. tally may be nil.
+func (r *Round) Place(run *spec.Run, spread *Spread, count int, only map[string]bool, tally *Tally) []Placement {
+	if count <= 0 {
+		return nil
+	}
+	spread.Follow(run)
+	key := spread.demand.baseKey(r.config.Accept)
+	s := search{
+		round: r, spread: spread, demand: spread.demand, base: r.base(key),
+		access: key.access, order: run.Ext.Placement, only: only,
+	}
+	placed := 0
+	for placed < count {
+		rules := s.bestRules()
+		n := s.fill(rules, count-placed)
+		if placed += n; n == 0 || rules == s.demand.hard {
+			break
+		}
+	}
+	tally.used(placed, r.config.Now)
+	if placed < count {
+		s.rejected.add(&s.pool(s.demand.hard).refused)
+		tally.unused(&s.rejected, r.config.Now)
+		r.noteShort(spread)
+	}
+	return s.placed
+}
+
+// Agents yields the agents that the round has offers from, once for each of their roles.
+func (r *Round) Agents() iter.Seq[*offers.Agent] {
+	return func(yield func(*offers.Agent) bool) {
+		for _, s := range r.slots {
+			if !yield(s.agent) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Round) noteShort(spread *Spread) {
+	if r.short == nil {
+		r.short = map[string]*Spread{}
+	}
+	if role := spread.demand.run.Role; r.short[role] == nil {
+		r.short[role] = spread
+	}
+}
+
+func (s *search) pool(r *rules) *pool { return s.base.pool(r, s.order, s.access) }
+
+// bestRules adds each preference, in order, that still leaves room for an instance.
+func (s *search) bestRules() *rules {
+	best := s.demand.hard
+	for i := range s.demand.run.Ext.Prefer {
+		stricter := s.demand.withPreference(best, i)
+		p := s.pool(stricter)
+		if !s.begin(p) {
+			continue
+		}
+		if g, _ := s.next(p, stricter); g != nil {
+			g.slots.stepBack()
+			p.groups.stepBack()
+			best = stricter
+		} else {
+			s.remember(p)
+		}
+	}
+	return best
+}
+
+// fill places instances until it has enough, or a whole sweep of the pool finds no more room.
+func (s *search) fill(r *rules, count int) (placed int) {
+	p := s.pool(r)
+	for s.begin(p) {
+		before := placed
+		for g, slot := s.next(p, r); g != nil; g, slot = s.next(p, r) {
+			s.placed = append(s.placed, s.take(slot))
+			s.spread.Add(slot.agent)
+			if placed++; placed == count {
+				return placed
+			}
+			g.slots.put(slot, s.rankAfterUse(slot))
+			p.groups.put(g, max(1, r.crowding(g.agent())))
+		}
+		if !s.blocked || placed == before {
+			s.remember(p)
+			break
+		}
+	}
+	return placed
+}
+
+// begin starts a sweep, unless the pool is known to have no room.
+func (s *search) begin(p *pool) bool {
+	if counts, known := p.noRoom(s.demand.shape); known {
+		s.rejected = counts
+		return false
+	}
+	s.round.sweeps++
+	s.rejected, s.blocked = Counts{}, false
+	p.groups.begin()
+	if s.order == spec.Binpack {
+		p.groups.cursor = 0
+	}
+	return true
+}
+
+// remember spares other runs a sweep that failed for lack of resources alone.
+func (s *search) remember(p *pool) {
+	if s.rejected[offers.UnfulfilledConstraint] == 0 {
+		p.recordNoRoom(s.demand.shape, s.rejected, s.access)
+	}
+}
+
+// next returns the best slot that has room, and its group, taking both out of the sweep.
+func (s *search) next(p *pool, r *rules) (*group, *slot) {
+	for {
+		g, ok := p.groups.next(func(g *group) int { return r.crowding(g.agent()) })
+		if !ok {
+			return nil, nil
+		}
+		if g.sweep != s.round.sweeps {
+			s.enter(g)
+		}
+		if c := r.refusal(g.agent(), true); c != nil {
+			s.rejected[offers.UnfulfilledConstraint] += g.slots.remaining()
+			s.blocked = s.blocked || c.Operator == spec.GroupBy
+		} else if slot := s.nextIn(g, r); slot != nil {
+			return g, slot
+		}
+	}
+}
+
+func (s *search) enter(g *group) {
+	g.sweep = s.round.sweeps
+	g.slots.begin()
+	if s.order != spec.Binpack {
+		return
+	}
+	slots, full := g.slots.items, g.full[s.demand.shape]
+	for full < len(slots)-1 && (s.round.capped(slots[full]) || slots[full].shortage(s.demand, s.access) != offers.None) {
+		full++
+	}
+	if g.slots.cursor = full; full > 0 {
+		if g.full == nil {
+			g.full = map[shape]int{}
+		}
+		g.full[s.demand.shape] = full
+	}
+}
+
+func (s *search) nextIn(g *group, r *rules) *slot {
+	for {
+		slot, ok := g.slots.next(s.rank)
+		if !ok {
+			return nil
+		}
+		switch reason := slot.shortage(s.demand, s.access); {
+		case reason != offers.None:
+			s.rejected[reason]++
+		case s.round.capped(slot):
+		case r.refusal(slot.agent, false) != nil || s.spread.hasDaemon(slot.agent) || s.only != nil && !s.only[slot.agent.ID]:
+			s.rejected[offers.UnfulfilledConstraint]++
+		default:
+			return slot
+		}
+	}
+}
+
+func (r *Round) capped(s *slot) bool {
+	return r.config.MaxPerOffer > 0 && s.placed >= r.config.MaxPerOffer
+}
+
+func (s *Spread) hasDaemon(agent *offers.Agent) bool {
+	return s.demand.run.Ext.Daemon && s.On(agent.ID) > 0
+}
+
+func (s *search) rank(slot *slot) int {
+	if s.order == spec.Spread {
+		return s.spread.On(slot.agent.ID)
+	}
+	return 0
+}
+
+func (s *search) rankAfterUse(slot *slot) int {
+	if s.order == spec.Binpack {
+		return again
+	}
+	return max(1, s.rank(slot))
+}
+
+func (s *search) take(slot *slot) Placement {
+	var volumes []launch.Share
+	if s.demand.run.Resident() {
+		volumes = slot.takeDisks(s.demand)
+	}
+	p := s.round.take(slot, &slot.stock, s.demand, s.access)
+	p.volumes, p.reserve = volumes, volumes != nil
+	return p
+}

@@ -1,0 +1,129 @@
+package placement
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// Reservation is offered resources that are labelled for one of this framework's instances.
+type Reservation struct {
+	InstanceID string
+	Agent      *offers.Agent
+	HasVolumes bool
+}
+
+type reservation struct {
+	stock
+	instanceID string
+	slot       *slot
+	spent      bool // reused or released
+}
+
+func (r *Round) reservation(s *slot, instanceID string) *reservation {
+	for _, held := range r.byInstance[instanceID] {
+		if held.slot == s {
+			return held
+		}
+	}
+	held := &reservation{instanceID: instanceID, slot: s}
+	if r.byInstance == nil {
+		r.byInstance = map[string][]*reservation{}
+	}
+	r.byInstance[instanceID] = append(r.byInstance[instanceID], held)
+	r.reservations, s.held = append(r.reservations, held), append(s.held, held)
+	return held
+}
+
+// Reserved yields the reservations that have been neither reused nor released, in the
+// order of the offers. The loop may call Reuse, Launch and Release.
+func (r *Round) Reserved() iter.Seq[Reservation] {
+	return func(yield func(Reservation) bool) {
+		for _, held := range r.reservations {
+			hasVolumes := slices.ContainsFunc(held.pieces, func(p piece) bool { return p.Kind == offers.Volume })
+			if !held.spent && !yield(Reservation{InstanceID: held.instanceID, Agent: held.slot.agent, HasVolumes: hasVolumes}) {
+				return
+			}
+		}
+	}
+}
+
+// Reuse places a resident instance on its own reservation and volumes, whatever id their
+// agent has now. All of them must be on offer: nothing is made up from other resources.
+// The agent must suit the run and not be declined. The instance never left its spread,
+// so Reuse does not add it.
+func (r *Round) Reuse(run *spec.Run, instanceID string) (Placement, bool) {
+	for _, held := range r.byInstance[instanceID] {
+		d := reuseDemand(run)
+		if held.spent || held.refusal(d) != offers.None {
+			continue
+		}
+		held.spent = true
+		p := r.take(held.slot, &held.stock, d, reserved)
+		p.volumes = held.volumes(run)
+		return p, true
+	}
+	r.awaited = true
+	return Placement{}, false
+}
+
+// reuseDemand needs no disk for volumes, which exist already.
+func reuseDemand(run *spec.Run) *demand {
+	d := newDemand(run, func(string) *counter { return nil })
+	d.shape.need[offers.Disk], d.volumes = run.Need.Disk, nil
+	return d
+}
+
+// refusal ignores the run's role: a reservation stays with the one that it was made for.
+func (held *reservation) refusal(d *demand) offers.Reason {
+	switch s := held.slot; {
+	case !Suits(d.run, s.agent):
+		return offers.UnfulfilledConstraint
+	case len(held.volumes(d.run)) < len(d.run.Volumes):
+		return offers.NoCorrespondingReservationFound
+	case s.marks.Decline != offers.None:
+		return s.marks.Decline
+	}
+	return held.shortage(d, reserved)
+}
+
+// volumes returns those of the run's volumes that the reservation has, in the run's order.
+func (held *reservation) volumes(run *spec.Run) []launch.Share {
+	var shares []launch.Share
+	for _, v := range run.Volumes {
+		i := slices.IndexFunc(held.pieces, func(p piece) bool {
+			return p.Kind == offers.Volume && p.Resource.Disk.GetVolume().GetContainerPath() == v.Name
+		})
+		if i >= 0 {
+			shares = append(shares, launch.Share{Resource: held.pieces[i].Resource, Kind: offers.Volume, Amount: held.pieces[i].Amount})
+		}
+	}
+	return shares
+}
+
+// Await records in a tally that the round lacked the reservation that an instance needs.
+func (r *Round) Await(tally *Tally) {
+	r.awaited = true
+	tally.unused(&Counts{offers.NoCorrespondingReservationFound: len(r.slots)}, r.config.Now)
+}
+
+// Release destroys the instance's volumes, with their data, and unreserves its resources,
+// as far as they are on offer and have not been reused. It reports whether there were any.
+func (r *Round) Release(instanceID string) bool { return r.ReleaseOn(instanceID, "") }
+
+// ReleaseOn is Release for one agent, or for all if agentID is empty.
+func (r *Round) ReleaseOn(instanceID, agentID string) (released bool) {
+	for _, held := range r.byInstance[instanceID] {
+		if held.spent || agentID != "" && agentID != held.slot.agent.ID {
+			continue
+		}
+		held.spent, released = true, true
+		for _, p := range held.pieces {
+			held.slot.released = append(held.slot.released, *p.Resource)
+		}
+	}
+	return released
+}
