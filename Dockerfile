@@ -7,7 +7,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=devel
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/ekiden ./cmd/ekiden
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X github.com/ekiden-mesos/ekiden/internal/command.version=${VERSION}" -o /out/ekiden ./cmd/ekiden
 # The user has a name because tasks run as the scheduler's user unless --mesos_user says otherwise.
 RUN mkdir /out/data && echo 'nobody:x:65534:65534::/var/lib/ekiden:/sbin/nologin' > /out/passwd
 

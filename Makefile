@@ -6,7 +6,7 @@ FUZZTIME  ?= 10s
 PACKAGES  ?= ./...
 BENCH     ?= .
 
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/ekiden-mesos/ekiden/internal/command.version=$(VERSION)'
 
 .PHONY: build test bench soak lint tools mutate fuzz dist clean
 

@@ -22,7 +22,9 @@ const (
 // layers lists the folders from the top down. A package belongs to the longest
 // entry that contains it, and imports only from its own layer and those below.
 var layers = [][]string{
-	{"cmd", "bench", "internal/test"},
+	{"cmd", "examples", "bench", "internal/test"},
+	{"."},
+	{"internal/command"},
 	{"internal/node"},
 	{"internal/api", "internal/ui", "internal/cli"},
 	{"internal"},
