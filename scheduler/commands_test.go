@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -162,7 +163,7 @@ func (w *world) duration(text string) time.Duration {
 }
 
 func (w *world) parse(text string) (runs []*spec.Run) {
-	options := spec.Options{MesosRole: w.config.Role, Features: []string{"external_volumes"}, Offline: true}
+	options := marathon.Options{MesosRole: w.config.Role, Features: []string{"external_volumes"}, Offline: true}
 	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.More(); {
 		var body json.RawMessage
 		w.must(decoder.Decode(&body))
@@ -176,9 +177,9 @@ func (w *world) parse(text string) (runs []*spec.Run) {
 		if old := w.journal.Run(id); old != nil {
 			base = old.App
 		}
-		run, warnings, err := spec.ParseApp(body, id, base, options)
+		run, warnings, err := marathon.ParseApp(body, id, base, options)
 		if head.Containers != nil {
-			run, warnings, err = spec.ParsePod(body, id, options)
+			run, warnings, err = marathon.ParsePod(body, id, options)
 		}
 		if w.must(err); len(warnings) > 0 {
 			w.t.Fatal(warnings)

@@ -10,6 +10,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -17,7 +18,7 @@ import (
 
 func Example() {
 	core, _ := scheduler.New(scheduler.DefaultConfig(), state.New())
-	run, _, _ := spec.ParseApp([]byte(`{"id": "web", "cmd": "serve", "instances": 3}`), "", nil, spec.Options{})
+	run, _, _ := marathon.ParseApp([]byte(`{"id": "web", "cmd": "serve", "instances": 3}`), "", nil, marathon.Options{})
 
 	frame := core.Step(scheduler.Input{At: 1, Message: scheduler.Deploy{Put: []*spec.Run{run}}})
 	// A real caller stores frame.Changes here, and only then replies and sends frame.Calls.

@@ -9,7 +9,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/master"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
-	"github.com/ekiden-mesos/ekiden/internal/migrate"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/migrate"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"

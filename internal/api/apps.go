@@ -6,7 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -14,13 +15,13 @@ import (
 // The envelopes of /v2/apps.
 type (
 	appList struct {
-		Apps []marathon.App `json:"apps"`
+		Apps []render.App `json:"apps"`
 	}
 	appsBelow struct {
-		Apps []marathon.App `json:"*"`
+		Apps []render.App `json:"*"`
 	}
 	oneApp struct {
-		App marathon.App `json:"app"`
+		App render.App `json:"app"`
 	}
 	versionList struct {
 		Versions []spec.Version `json:"versions"`
@@ -28,9 +29,9 @@ type (
 )
 
 // singleEmbeds are always part of an app that was asked for by its id.
-const singleEmbeds = marathon.EmbedCounts | marathon.EmbedDeployments | marathon.EmbedTasks | marathon.EmbedLastFailure
+const singleEmbeds = render.EmbedCounts | render.EmbedDeployments | render.EmbedTasks | render.EmbedLastFailure
 
-func (r *request) embeds() marathon.Embeds { return marathon.ParseEmbeds(r.query["embed"]) }
+func (r *request) embeds() render.Embeds { return render.ParseEmbeds(r.query["embed"]) }
 
 // appsIn selects the apps below a group. keep may be nil.
 func appsIn(groupID string, keep func(*spec.Run) bool) func(*state.View) (iter.Seq[*spec.Run], error) {
@@ -47,16 +48,16 @@ func appsIn(groupID string, keep func(*spec.Run) bool) func(*state.View) (iter.S
 }
 
 // ofApps completes a query whose elements are apps.
-func (q query) ofApps(r *request, embeds marathon.Embeds) query {
+func (q query) ofApps(r *request, embeds render.Embeds) query {
 	at := now()
 	q.app = func(buf []byte, view *state.View, app *spec.Run) []byte {
-		return marathon.AppendApp(buf, view, app, embeds&^marathon.EmbedTasks, at)
+		return render.AppendApp(buf, view, app, embeds&^render.EmbedTasks, at)
 	}
-	if embeds.Has(marathon.EmbedTasks) {
+	if embeds.Has(render.EmbedTasks) {
 		q.tasks = allTasks
 	}
 	q.key = fmt.Sprintf("%s %d %q", r.path, embeds, q.key)
-	if embeds.Has(marathon.EmbedTaskStats) {
+	if embeds.Has(render.EmbedTaskStats) {
 		q.key = "" // they change with the time
 	}
 	return q
@@ -73,7 +74,7 @@ func (s *Server) getApps(r *request) (*response, error) {
 			(cmd == "" || strings.Contains(strings.ToLower(app.App.Cmd), cmd))
 	}
 	q := query{key: fmt.Sprintf("%q %q %q", id, cmd, label), head: `{"apps":[`, tail: `]}`, apps: appsIn(spec.Root, keep)}
-	return s.list(r, q.ofApps(r, r.embeds()|marathon.EmbedCounts|marathon.EmbedDeployments))
+	return s.list(r, q.ofApps(r, r.embeds()|render.EmbedCounts|render.EmbedDeployments))
 }
 
 func (s *Server) getAppsBelow(r *request) (*response, error) {
@@ -101,12 +102,12 @@ func (s *Server) getAppVersion(r *request) (*response, error) {
 }
 
 func (s *Server) createApp(r *request) (*response, error) {
-	c, err := s.deploy(r, func(c *change) error { return c.create(spec.ParseApp(r.body, "", nil, c.options)) })
+	c, err := s.deploy(r, func(c *change) error { return c.create(marathon.ParseApp(r.body, "", nil, c.options)) })
 	if err != nil {
 		return nil, err
 	}
 	run, id := c.reply.Runs[0], c.reply.Deployment.ID
-	return (&response{body: jsonBody(marathon.Created(run, id)), deployment: id}).created("/v2/apps" + run.ID), nil
+	return (&response{body: jsonBody(render.Created(run, id)), deployment: id}).created("/v2/apps" + run.ID), nil
 }
 
 func (r *request) updateMode() updateMode {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -55,7 +55,7 @@ type assembly struct {
 
 var (
 	noBlock    = &block{}
-	closeTasks = literal(marathon.CloseTasks)
+	closeTasks = literal(render.CloseTasks)
 	comma      = literal(",")
 	scratches  = sync.Pool{New: func() any { return new([]byte) }}
 )
@@ -78,7 +78,7 @@ func (a *assembly) body(apps iter.Seq[*spec.Run]) *body {
 
 func (a *assembly) appendApp(buf []byte, s stamp) []byte {
 	if a.app != nil {
-		buf = a.app(marathon.Comma(buf), a.view, s.run)
+		buf = a.app(render.Comma(buf), a.view, s.run)
 	}
 	switch {
 	case a.tasks == nil:
@@ -86,7 +86,7 @@ func (a *assembly) appendApp(buf []byte, s stamp) []byte {
 	case a.app == nil:
 		return a.tasks(a.view, s.run).AppendAll(buf, s.run.ID)
 	default:
-		return append(a.tasks(a.view, s.run).AppendAll(marathon.OpenTasks(buf), s.run.ID), marathon.CloseTasks...)
+		return append(a.tasks(a.view, s.run).AppendAll(render.OpenTasks(buf), s.run.ID), render.CloseTasks...)
 	}
 }
 
@@ -102,7 +102,7 @@ func (a *assembly) split(app *spec.Run, old map[string]*block) *block {
 	}
 	tasks.flush(stamps, appendTask)
 	if a.app != nil {
-		head := &piece{plain: marathon.OpenTasks(a.app(nil, a.view, app))}
+		head := &piece{plain: render.OpenTasks(a.app(nil, a.view, app))}
 		tasks.pieces = slices.Concat([]*piece{head}, tasks.pieces, []*piece{closeTasks})
 	}
 	return &block{pieces: tasks.pieces, parts: tasks.blocks}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 )
 
 // minGzip is the size from which compressing pays.
@@ -68,7 +68,7 @@ func newBody(pieces ...*piece) *body {
 
 func rawBody(text []byte) *body { return newBody(&piece{plain: text}) }
 
-func jsonBody(value any) *body { return rawBody(marathon.Append(nil, value)) }
+func jsonBody(value any) *body { return rawBody(marathon.AppendJSON(nil, value)) }
 
 func (b *body) gzip() [][]byte {
 	head, lastBlock := []byte{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff}, []byte{1, 0, 0, 0xff, 0xff}

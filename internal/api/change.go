@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -35,8 +36,8 @@ func (s *Server) submit(r *request, command scheduler.Command) (*scheduler.Reply
 type change struct {
 	scheduler.Deploy
 	view     *state.View
-	options  spec.Options
-	warnings []spec.Warning
+	options  marathon.Options
+	warnings []marathon.Warning
 	// reply is set once the core has taken the change.
 	reply *scheduler.Reply
 }
@@ -103,7 +104,7 @@ func (c *change) require(find func(*state.View, string) (*spec.Run, error), id s
 }
 
 // put takes the results of a parser.
-func (c *change) put(run *spec.Run, warnings []spec.Warning, err error) error {
+func (c *change) put(run *spec.Run, warnings []marathon.Warning, err error) error {
 	if c.warnings = append(c.warnings, warnings...); err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func (c *change) put(run *spec.Run, warnings []spec.Warning, err error) error {
 }
 
 // create is put for an id that must be free.
-func (c *change) create(run *spec.Run, warnings []spec.Warning, err error) error {
+func (c *change) create(run *spec.Run, warnings []marathon.Warning, err error) error {
 	if err := c.put(run, warnings, err); err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ type updateMode struct{ merge, mustExist bool }
 
 // updateApp takes the id from the body if it is given none.
 func (c *change) updateApp(id string, body []byte, mode updateMode) error {
-	header, err := spec.ReadHeader(body)
+	header, err := marathon.ReadHeader(body)
 	if err != nil {
 		return err
 	}
@@ -157,12 +158,12 @@ func (c *change) updateApp(id string, body []byte, mode updateMode) error {
 	if old != nil && mode.merge {
 		base = old.App
 	}
-	return c.put(spec.ParseApp(body, id, base, c.options))
+	return c.put(marathon.ParseApp(body, id, base, c.options))
 }
 
 // forEach runs add on each element of a JSON list, and puts the position in front of the paths that it reports.
 func (c *change) forEach(list []byte, add func(body []byte) error) error {
-	bodies, err := spec.SplitList(list)
+	bodies, err := marathon.SplitList(list)
 	if err != nil {
 		return err
 	}
@@ -187,7 +188,7 @@ func (c *change) forEach(list []byte, add func(body []byte) error) error {
 
 // updateGroup returns the id of the group that the body names.
 func (c *change) updateGroup(base string, body []byte) (string, error) {
-	group, warnings, err := spec.ParseGroup(body, base, c.options)
+	group, warnings, err := marathon.ParseGroup(body, base, c.options)
 	if c.warnings = append(c.warnings, warnings...); err != nil {
 		return "", err
 	}
@@ -222,14 +223,14 @@ func (c *change) restoreGroup(id string, version spec.Version) error {
 func (c *change) scaleGroup(id string, factor float64) error {
 	for run := range c.view.Runs(id) {
 		if run.App != nil {
-			c.Put = append(c.Put, run.Scaled(spec.ScaleCount(run.Instances, factor)))
+			c.Put = append(c.Put, run.Scaled(marathon.ScaleCount(run.Instances, factor)))
 		}
 	}
 	_, err := findGroup(c.view, id)
 	return err
 }
 
-func (c *change) defineGroup(top *spec.Group) error {
+func (c *change) defineGroup(top *marathon.GroupRequest) error {
 	for group := range top.All() {
 		apps, groups := leftOut(c.view, group)
 		// An answer has empty lists for what was not embedded, and lacks what was added since.
@@ -243,7 +244,7 @@ func (c *change) defineGroup(top *spec.Group) error {
 }
 
 // leftOut returns the ids of the apps and subgroups that a definition deletes.
-func leftOut(view *state.View, group *spec.Group) (apps, groups []string) {
+func leftOut(view *state.View, group *marathon.GroupRequest) (apps, groups []string) {
 	kept := map[string]bool{}
 	for _, app := range group.Apps {
 		kept[app.ID] = true
@@ -266,7 +267,7 @@ func leftOut(view *state.View, group *spec.Group) (apps, groups []string) {
 }
 
 // settings merges what a request says about a group itself into what is stored.
-func (c *change) settings(group *spec.Group) state.Group {
+func (c *change) settings(group *marathon.GroupRequest) state.Group {
 	next := state.Group{ID: group.ID, EnforceRole: topLevel(group.ID) && c.options.EnforceRole(group.ID)}
 	if old := c.view.Group(group.ID); old != nil {
 		next.Dependencies = old.Dependencies

@@ -14,10 +14,10 @@ import (
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -188,7 +188,7 @@ func (c *cluster) join(options ...func(*Config)) *member {
 	m := &member{c: c, address: listener.Listener.Addr().String(), hub: NewHub(0)}
 	config := Config{
 		Member: m.address, Events: m.hub, Log: slog.New(slog.DiscardHandler), LeaderWait: time.Minute, Timeout: time.Minute,
-		Spec: spec.Options{MesosRole: "web", Features: []string{spec.FeatureSecrets, spec.FeatureExternalVolumes, spec.FeatureGPUs}},
+		Spec: marathon.Options{MesosRole: "web", Features: []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs}},
 		Info: Info{Version: "1.2.3", Marathon: MarathonConfig{FrameworkName: "marathon"}},
 	}
 	for _, option := range options {

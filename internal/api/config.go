@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 )
 
 // Config is what the API needs besides its [Backend]. Only Member is required.
@@ -36,7 +36,7 @@ type Config struct {
 	Timeout time.Duration
 
 	// Spec holds the flags that definitions depend on. The API sets its two functions.
-	Spec spec.Options
+	Spec marathon.Options
 	// EnforceNewGroups is scheduler.Config's setting of the same name.
 	EnforceNewGroups bool
 	Info             Info

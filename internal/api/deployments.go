@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -34,7 +34,7 @@ func (s *Server) getDeployments(r *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ok(each(deploymentsWhere(view, inProgress), func(d *state.Deployment) marathon.Deployment { return marathon.DeploymentOf(view, d) }))
+	return ok(each(deploymentsWhere(view, inProgress), func(d *state.Deployment) render.Deployment { return render.DeploymentOf(view, d) }))
 }
 
 func (s *Server) deleteDeployment(r *request) (*response, error) {
@@ -80,7 +80,7 @@ func summarize(d *state.Deployment) wire.Deployment {
 	return wire.Deployment{
 		ID: d.ID, Version: d.Version, Outcome: d.Outcome.String(), Ended: d.Ended, Reason: d.Reason,
 		Paused: d.Paused, Promoted: d.Promoted, Reverts: d.Reverts, Successor: d.Successor,
-		CurrentStep: marathon.CurrentStep(d), TotalSteps: len(d.Steps),
+		CurrentStep: render.CurrentStep(d), TotalSteps: len(d.Steps),
 		Affected: each(first(d.Runs, maxAffected), func(c state.RunChange) string { return c.ID }), NumAffected: len(d.Runs),
 	}
 }
@@ -107,7 +107,7 @@ func (s *Server) getDeployment(r *request) (*response, error) {
 		return nil, missing("Deployment", r.param("deploymentId"))
 	}
 	waits := outlook.Waits(view, d, now())
-	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: marathon.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
+	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
 	detail.Waits = each(first(waits, maxWaits), func(w scheduler.Wait) wire.Wait {
 		return wire.Wait{Kind: string(w.Kind), Service: w.RunID, Subject: w.Subject, Host: w.Host, Since: w.Since, Text: w.Text}
 	})

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"path"
 	"reflect"
 	"strings"
 	"time"
@@ -82,9 +83,26 @@ func forms() map[reflect.Type]any {
 	}
 }
 
+// Generated clients take the names of their types from the document, so a schema
+// keeps its name when its Go type gets another, or moves to another package.
+var (
+	schemaPrefixes = map[string]string{"render": "marathon", "marathon": "spec"}
+	schemaNames    = map[string]string{
+		"marathon.Ref": "wire.Ref", "marathon.Step": "wire.Step", "marathon.Action": "wire.Action", "marathon.Counts": "wire.Counts",
+		"marathon.AppRequest": "spec.App", "marathon.containerRequest": "spec.Container", "marathon.dockerRequest": "spec.Docker",
+		"marathon.dockerCredential": "spec.DockerCredential", "marathon.ipAddress": "spec.IPAddress",
+		"marathon.ipDiscovery": "spec.IPDiscovery", "marathon.ipDiscoveryPort": "spec.IPDiscoveryPort",
+	}
+)
+
+func schemaName(t reflect.Type) string {
+	prefix := path.Base(t.PkgPath())
+	return cmp.Or(schemaNames[t.String()], cmp.Or(schemaPrefixes[prefix], prefix)+"."+t.Name())
+}
+
 func (s *Server) describe() *openapi.Document {
 	document := openapi.New("Ekiden", cmp.Or(s.config.Info.Version, "unknown"),
-		"Marathon's API under /v2, and what Marathon lacks under /ekiden/v1. Basic authentication applies where it is configured.", forms())
+		"Marathon's API under /v2, and what Marathon lacks under /ekiden/v1. Basic authentication applies where it is configured.", forms(), schemaName)
 	for _, r := range s.routes {
 		op := openapi.Operation{
 			Method: r.method, Path: r.path, Summary: r.summary, Body: r.body, Answers: r.answers,

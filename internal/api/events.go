@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/election"
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 )
 
 const (
@@ -84,7 +84,7 @@ func (sub *subscription) catchUp(w *pushWriter) error {
 	}
 }
 
-func (sub *subscription) write(out *bufio.Writer, stream *marathon.Stream) (err error) {
+func (sub *subscription) write(out *bufio.Writer, stream *render.Stream) (err error) {
 	if len(sub.types) == 0 {
 		_, err = out.Write(stream.Text)
 		return err

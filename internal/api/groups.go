@@ -3,8 +3,8 @@ package api
 import (
 	"net/http"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
-	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -12,25 +12,25 @@ import (
 // The bodies of /v2/groups that have no other home.
 type (
 	groupUpdate struct {
-		ID           string        `json:"id"`
-		Apps         []spec.App    `json:"apps"`
-		Groups       []groupUpdate `json:"groups"`
-		Dependencies []string      `json:"dependencies"`
-		EnforceRole  bool          `json:"enforceRole"`
-		ScaleBy      float64       `json:"scaleBy"`
-		Version      spec.Version  `json:"version"`
+		ID           string                `json:"id"`
+		Apps         []marathon.AppRequest `json:"apps"`
+		Groups       []groupUpdate         `json:"groups"`
+		Dependencies []string              `json:"dependencies"`
+		EnforceRole  bool                  `json:"enforceRole"`
+		ScaleBy      float64               `json:"scaleBy"`
+		Version      spec.Version          `json:"version"`
 	}
 	groupPatch struct {
 		EnforceRole *bool `json:"enforceRole" schema:"required"`
 	}
 	dryRun struct {
-		Steps []wire.Step `json:"steps"`
+		Steps []marathon.Step `json:"steps"`
 	}
 )
 
-const groupParts = marathon.EmbedGroups | marathon.EmbedApps | marathon.EmbedPods
+const groupParts = render.EmbedGroups | render.EmbedApps | render.EmbedPods
 
-func (r *request) groupEmbeds() marathon.Embeds {
+func (r *request) groupEmbeds() render.Embeds {
 	if r.query.Has("embed") {
 		return r.embeds()
 	}
@@ -42,7 +42,7 @@ func (s *Server) getGroup(r *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return okBody(rawBody(marathon.AppendGroup(nil, view, marathon.TreeOf(view, group, r.groupEmbeds()), r.groupEmbeds(), now())))
+	return okBody(rawBody(render.AppendGroup(nil, view, render.TreeOf(view, group, r.groupEmbeds()), r.groupEmbeds(), now())))
 }
 
 func (s *Server) getGroupApps(r *request) (*response, error) {
@@ -70,7 +70,7 @@ func (s *Server) getGroupVersion(r *request) (*response, error) {
 	if !found {
 		return nil, missingVersion("Group", r.id(), version)
 	}
-	return okBody(rawBody(marathon.AppendGroup(nil, view, tree, r.groupEmbeds()&groupParts, now())))
+	return okBody(rawBody(render.AppendGroup(nil, view, tree, r.groupEmbeds()&groupParts, now())))
 }
 
 func (s *Server) createGroup(r *request) (*response, error) {
@@ -97,7 +97,7 @@ func (s *Server) updateGroup(r *request) (*response, error) {
 	case err != nil:
 		return nil, err
 	case c.DryRun:
-		return ok(dryRun{marathon.Steps(c.reply.Deployment)})
+		return ok(dryRun{render.Steps(c.reply.Deployment)})
 	default:
 		return deployed(c.reply.Deployment), nil
 	}

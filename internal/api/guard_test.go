@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 const anApp = `{"id":"/a","cmd":"x"}`
@@ -109,7 +109,7 @@ func (s *spaces) Read(p []byte) (int, error) {
 
 func TestLargeBodiesAreNotRead(t *testing.T) {
 	c := newCluster(t)
-	for length, most := range map[int64]int{spec.MaxBodyBytes + 1: 0, -1: spec.MaxBodyBytes + 1} {
+	for length, most := range map[int64]int{marathon.MaxBodyBytes + 1: 0, -1: marathon.MaxBodyBytes + 1} {
 		body, out := &spaces{}, httptest.NewRecorder()
 		call := httptest.NewRequest(http.MethodPost, "http://localhost/v2/apps", body)
 		call.ContentLength = length

@@ -9,7 +9,7 @@ import (
 	"time"
 	"weak"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
@@ -46,23 +46,23 @@ type batch struct {
 	// start counts the events before it.
 	start uint64
 	ready chan struct{}
-	write func(*marathon.Stream)
+	write func(*render.Stream)
 	next  *batch
 
 	// rendered is shared by the readers that pass at about the same time. It is
 	// weak, so that one far behind does not keep the text of all it has yet to read.
 	mu       sync.Mutex
-	rendered weak.Pointer[marathon.Stream]
+	rendered weak.Pointer[render.Stream]
 }
 
-func (b *batch) render() *marathon.Stream {
+func (b *batch) render() *render.Stream {
 	const usualEventSize = 450
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	stream := b.rendered.Value()
 	if stream == nil {
 		count := b.next.start - b.start
-		stream = &marathon.Stream{Text: make([]byte, 0, count*usualEventSize), Spans: make([]marathon.Span, 0, count)}
+		stream = &render.Stream{Text: make([]byte, 0, count*usualEventSize), Spans: make([]render.Span, 0, count)}
 		b.write(stream)
 		b.rendered = weak.Make(stream)
 	}
@@ -122,7 +122,7 @@ func (h *Hub) Publish(events []scheduler.Event) {
 		return
 	}
 	for part := range slices.Chunk(events, batchEvents) {
-		h.append(len(part), func(stream *marathon.Stream) {
+		h.append(len(part), func(stream *render.Stream) {
 			for i := range part {
 				stream.Add(&part[i])
 			}
@@ -135,11 +135,11 @@ func (h *Hub) refused(groupID string, reason error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if at := now(); len(h.readers) > 0 {
-		h.append(1, func(stream *marathon.Stream) { stream.AddRefusal(groupID, reason.Error(), at) })
+		h.append(1, func(stream *render.Stream) { stream.AddRefusal(groupID, reason.Error(), at) })
 	}
 }
 
-func (h *Hub) append(count int, write func(*marathon.Stream)) {
+func (h *Hub) append(count int, write func(*render.Stream)) {
 	b := h.tail
 	h.tail = &batch{start: b.start + uint64(count), ready: make(chan struct{})}
 	b.next, b.write = h.tail, write
@@ -206,5 +206,5 @@ func (h *Hub) remove(r *reader) {
 
 func (h *Hub) announce(r *reader, attached bool) {
 	at := now()
-	h.append(1, func(stream *marathon.Stream) { stream.AddReader(r.address, attached, at) })
+	h.append(1, func(stream *render.Stream) { stream.AddReader(r.address, attached, at) })
 }

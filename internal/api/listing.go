@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -30,7 +30,7 @@ type query struct {
 	// The elements are apps, tasks, or with both of these, apps that have their
 	// tasks. They may depend only on what a stamp covers.
 	app   func(buf []byte, view *state.View, app *spec.Run) []byte
-	tasks func(view *state.View, app *spec.Run) *marathon.TaskWriter
+	tasks func(view *state.View, app *spec.Run) *render.TaskWriter
 }
 
 // listing is the latest answer to a query. Load balancers ask for all apps and

@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -93,19 +93,19 @@ func TestALargeAppIsRewrittenOnlyInPart(t *testing.T) {
 	c := largeCluster(t, 1, instances)
 	c.apply(`[{"id":"/a","cmd":"x"},{"id":"/z","cmd":"x"}]`)
 	written := 0
-	counted := query{key: "counted", apps: appsIn(spec.Root, nil), tasks: func(view *state.View, _ *spec.Run) *marathon.TaskWriter {
-		return &marathon.TaskWriter{View: view, Keep: func(*state.Instance) bool { written++; return true }}
+	counted := query{key: "counted", apps: appsIn(spec.Root, nil), tasks: func(view *state.View, _ *spec.Run) *render.TaskWriter {
+		return &render.TaskWriter{View: view, Keep: func(*state.Instance) bool { written++; return true }}
 	}}
 	for round := range 3 {
 		view, embeds := c.current, singleEmbeds
 		large := view.Run("/g0/a0")
 		var apps []byte
 		for app := range view.Runs(spec.Root) {
-			apps = marathon.AppendApp(marathon.Comma(apps), view, app, embeds, 0)
+			apps = render.AppendApp(render.Comma(apps), view, app, embeds, 0)
 		}
 		for path, want := range map[string]string{
 			"/v2/apps?embed=apps.failures": `{"apps":[` + string(apps) + `]}`,
-			"/v2/apps/g0/a0":               `{"app":` + string(marathon.AppendApp(nil, view, large, embeds, 0)) + `}`,
+			"/v2/apps/g0/a0":               `{"app":` + string(render.AppendApp(nil, view, large, embeds, 0)) + `}`,
 			"/v2/apps/g0/a0/tasks":         tasksHead + string(allTasks(view, large).AppendAll(nil, large.ID)) + tasksTail,
 			"/v2/tasks?status=staging":     tasksHead + tasksTail,
 		} {

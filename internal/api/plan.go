@@ -7,8 +7,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -67,22 +68,22 @@ func (s *Server) deployPlan(r *request, build func(*change) error) (*response, e
 	return &response{status: http.StatusOK, body: jsonBody(plan), deployment: plan.DeploymentID}, nil
 }
 
-func asDetail(w spec.Warning) spec.Detail {
+func asDetail(w marathon.Warning) spec.Detail {
 	return spec.Detail{Path: w.Path, Errors: []string{w.String()}}
 }
 
 // define adds an app, a pod or a group, whichever the body is.
 func (c *change) define(body []byte) error {
-	header, err := spec.ReadHeader(body)
+	header, err := marathon.ReadHeader(body)
 	switch {
 	case err != nil:
 		return err
 	case header.ID == "":
 		// For a group this would mean the root, and replace everything.
 		return spec.Invalid("/id", "is required")
-	case header.Kind == spec.PodKind:
-		return c.put(spec.ParsePod(body, "", c.options))
-	case header.Kind == spec.GroupKind || header.Rollback != 0 && c.view.Group(header.ID) != nil:
+	case header.Kind == marathon.PodKind:
+		return c.put(marathon.ParsePod(body, "", c.options))
+	case header.Kind == marathon.GroupKind || header.Rollback != 0 && c.view.Group(header.ID) != nil:
 		_, err = c.updateGroup(spec.Root, body)
 		return err
 	case header.Rollback != 0:
@@ -93,14 +94,14 @@ func (c *change) define(body []byte) error {
 		run, err := findVersion(c.view, current, header.Rollback)
 		return c.put(run, nil, err)
 	default:
-		return c.put(spec.ParseApp(body, "", nil, c.options))
+		return c.put(marathon.ParseApp(body, "", nil, c.options))
 	}
 }
 
 // describe compares what the core made of the change with the view that it came from.
 func (c *change) describe() wire.Plan {
 	d := c.reply.Deployment
-	plan := wire.Plan{Changes: []wire.Change{}, Steps: marathon.Steps(d), Warnings: marathon.List(c.warnings)}
+	plan := wire.Plan{Changes: []wire.Change{}, Steps: render.Steps(d), Warnings: marathon.List(c.warnings)}
 	if !c.DryRun {
 		plan.DeploymentID, plan.Version = d.ID, d.Version
 	}

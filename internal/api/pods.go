@@ -4,7 +4,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -34,12 +35,12 @@ func podOf(_ *state.View, run *spec.Run) *spec.Pod { return run.Pod }
 func (s *Server) getPods(r *request) (*response, error) { return allPods(s, r, podOf) }
 
 func (s *Server) getPodStatuses(r *request) (*response, error) {
-	return allPods(s, r, marathon.StatusOf)
+	return allPods(s, r, render.StatusOf)
 }
 
 func (s *Server) getPod(r *request) (*response, error) { return onePod(s, r, podOf) }
 
-func (s *Server) getPodStatus(r *request) (*response, error) { return onePod(s, r, marathon.StatusOf) }
+func (s *Server) getPodStatus(r *request) (*response, error) { return onePod(s, r, render.StatusOf) }
 
 func (s *Server) getPodVersions(r *request) (*response, error) { return onePod(s, r, versionsOf) }
 
@@ -56,7 +57,7 @@ func (c *change) podAnswer() *response {
 }
 
 func (s *Server) createPod(r *request) (*response, error) {
-	c, err := s.deploy(r, func(c *change) error { return c.create(spec.ParsePod(r.body, "", c.options)) })
+	c, err := s.deploy(r, func(c *change) error { return c.create(marathon.ParsePod(r.body, "", c.options)) })
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (s *Server) createPod(r *request) (*response, error) {
 }
 
 func (s *Server) updatePod(r *request) (*response, error) {
-	c, err := s.deploy(r, func(c *change) error { return c.put(spec.ParsePod(r.body, r.id(), c.options)) })
+	c, err := s.deploy(r, func(c *change) error { return c.put(marathon.ParsePod(r.body, r.id(), c.options)) })
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func (s *Server) killPodInstances(r *request) (*response, error) {
 	return ok(killed)
 }
 
-func (s *Server) killInstances(r *request, ids []string) ([]marathon.KilledInstance, error) {
+func (s *Server) killInstances(r *request, ids []string) ([]render.KilledInstance, error) {
 	for _, id := range ids {
 		if _, valid := spec.ParseInstanceID(id); !valid {
 			return nil, spec.Invalid("/", "%q is not an instance id", clip(id))
@@ -121,7 +122,7 @@ func (s *Server) killInstances(r *request, ids []string) ([]marathon.KilledInsta
 		_, err = findPod(view, podID)
 		return found, err
 	})
-	return each(found, func(instance *state.Instance) marathon.KilledInstance {
-		return marathon.Killed(view, view.Run(podID).Pod, instance)
+	return each(found, func(instance *state.Instance) render.KilledInstance {
+		return render.Killed(view, view.Run(podID).Pod, instance)
 	}), err
 }

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
@@ -19,7 +19,7 @@ const (
 )
 
 type queue struct {
-	Queue []marathon.QueueItem `json:"queue"`
+	Queue []render.QueueItem `json:"queue"`
 }
 
 func (s *Server) getQueue(r *request) (*response, error) {
@@ -28,7 +28,7 @@ func (s *Server) getQueue(r *request) (*response, error) {
 		return nil, err
 	}
 	withOffers, at := slices.Contains(r.query["embed"], "lastUnusedOffers"), now()
-	items, summary := []marathon.QueueItem{}, outlook.Summarizer(view, at)
+	items, summary := []render.QueueItem{}, outlook.Summarizer(view, at)
 	for waiting := range outlook.Queue() {
 		if r.ctx.Err() != nil {
 			return nil, unavailable("Timed out judging offers. /ekiden/v1/explain does that for one app.")
@@ -39,7 +39,7 @@ func (s *Server) getQueue(r *request) (*response, error) {
 		} else if len(items) < maxSummaries {
 			last.Summary = summary(waiting)
 		}
-		items = append(items, marathon.Queued(view, waiting, last, withOffers, at))
+		items = append(items, render.Queued(view, waiting, last, withOffers, at))
 	}
 	return ok(queue{items})
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -35,21 +36,21 @@ type request struct {
 	// ctx limits the work before the answer starts.
 	ctx context.Context
 	// warnings are sent with the answer, whatever it is.
-	warnings []spec.Warning
+	warnings []marathon.Warning
 }
 
 func (r *request) readBody() error {
-	tooLarge := refuse(http.StatusBadRequest, "The body is larger than %d MiB.", spec.MaxBodyBytes>>20)
-	if r.ContentLength > spec.MaxBodyBytes {
+	tooLarge := refuse(http.StatusBadRequest, "The body is larger than %d MiB.", marathon.MaxBodyBytes>>20)
+	if r.ContentLength > marathon.MaxBodyBytes {
 		return tooLarge
 	}
 	control := http.NewResponseController(r.out)
 	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
-	body, err := io.ReadAll(io.LimitReader(r.Body, spec.MaxBodyBytes+1))
+	body, err := io.ReadAll(io.LimitReader(r.Body, marathon.MaxBodyBytes+1))
 	if err != nil {
 		return refuse(http.StatusBadRequest, "The body could not be read: %v", err)
 	}
-	if len(body) > spec.MaxBodyBytes {
+	if len(body) > marathon.MaxBodyBytes {
 		return tooLarge
 	}
 	_ = control.SetReadDeadline(time.Time{})

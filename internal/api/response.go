@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -49,7 +50,7 @@ func delegate(h http.Handler) (*response, error) {
 }
 
 func deployed(d *state.Deployment) *response {
-	result := marathon.DeploymentResult{Version: d.Version, DeploymentID: d.ID}
+	result := render.DeploymentResult{Version: d.Version, DeploymentID: d.ID}
 	return &response{status: http.StatusOK, body: jsonBody(result), deployment: d.ID}
 }
 
@@ -147,7 +148,7 @@ func classify(err error) (int, wire.Error) {
 	if locked, ok := errors.AsType[*scheduler.LockedError](err); ok {
 		return http.StatusConflict, wire.Error{
 			Message:     "App is locked by one or more deployments. Add force=true to supersede them.",
-			Deployments: each(locked.Deployments, func(id string) wire.Ref { return wire.Ref{ID: id} }),
+			Deployments: each(locked.Deployments, func(id string) marathon.Ref { return marathon.Ref{ID: id} }),
 		}
 	}
 	status := http.StatusInternalServerError

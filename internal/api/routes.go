@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -43,7 +44,7 @@ func orRoot(r *route) []*route {
 	return []*route{&root, r}
 }
 
-var result marathon.DeploymentResult
+var result render.DeploymentResult
 
 func appRoutes() []*route {
 	const kills = "scale wipe force"
@@ -56,11 +57,11 @@ func appRoutes() []*route {
 			read("/v2/apps/{id}/versions", "List an app's versions", (*Server).getAppVersions, "", versionList{}),
 			read("/v2/apps/{id}/versions/{version}", "Get a version of an app", (*Server).getAppVersion, "", spec.App{}),
 			read("/v2/apps/{id}", "Get an app", (*Server).getApp, "embed", oneApp{}),
-			write("POST /v2/apps", "Create an app", (*Server).createApp, "force", spec.App{}, answers{201: marathon.App{}}),
-			write("PUT /v2/apps", "Create or change apps", (*Server).updateApps, "force partialUpdate", []spec.App{}, answers{200: result}),
-			write("PATCH /v2/apps", "Change apps", (*Server).updateApps, "force", []spec.App{}, answers{200: result}),
-			write("PUT /v2/apps/{id}", "Create, change or roll back an app", (*Server).updateApp, "force partialUpdate", spec.App{}, answers{200: result, 201: result}),
-			write("PATCH /v2/apps/{id}", "Change an app", (*Server).updateApp, "force", spec.App{}, answers{200: result}),
+			write("POST /v2/apps", "Create an app", (*Server).createApp, "force", marathon.AppRequest{}, answers{201: render.App{}}),
+			write("PUT /v2/apps", "Create or change apps", (*Server).updateApps, "force partialUpdate", []marathon.AppRequest{}, answers{200: result}),
+			write("PATCH /v2/apps", "Change apps", (*Server).updateApps, "force", []marathon.AppRequest{}, answers{200: result}),
+			write("PUT /v2/apps/{id}", "Create, change or roll back an app", (*Server).updateApp, "force partialUpdate", marathon.AppRequest{}, answers{200: result, 201: result}),
+			write("PATCH /v2/apps/{id}", "Change an app", (*Server).updateApp, "force", marathon.AppRequest{}, answers{200: result}),
 			write("POST /v2/apps/{id}/restart", "Restart an app", (*Server).restartApp, "force", nil, answers{200: result}),
 			write("DELETE /v2/apps/{id}/tasks", "Kill an app's tasks", (*Server).killAppTasks, "host "+kills, nil, answers{200: either{taskList{}, result}}),
 			write("DELETE /v2/apps/{id}/tasks/{taskId}", "Kill a task", (*Server).killAppTask, kills, nil, answers{200: either{oneTask{}, result}}),
@@ -72,7 +73,7 @@ func taskRoutes() []*route {
 	return []*route{
 		read("/v2/tasks", "List all apps' tasks", (*Server).getTasks, "status", taskList{}),
 		write("POST /v2/tasks/delete", "Kill tasks", (*Server).killListedTasks, "scale wipe force", taskIDs{}, answers{200: either{taskList{}, result}}),
-		read("/v2/deployments", "List the deployments in progress", (*Server).getDeployments, "", []marathon.Deployment{}),
+		read("/v2/deployments", "List the deployments in progress", (*Server).getDeployments, "", []render.Deployment{}),
 		write("DELETE /v2/deployments/{deploymentId}", "Roll a deployment back, or with force stop it", (*Server).deleteDeployment, "force", nil, answers{200: result, 202: nil}),
 		read("/v2/queue", "List what waits for offers", (*Server).getQueue, "embed", queue{}).with(leaderOnly),
 		write("DELETE /v2/queue/{id}/delay", "Reset the launch backoff", (*Server).resetDelay, "", nil, answers{204: nil}),
@@ -82,10 +83,10 @@ func taskRoutes() []*route {
 
 func groupRoutes() []*route {
 	return slices.Concat(
-		orRoot(read("/v2/groups/{id}/apps", "List the apps below a group", (*Server).getGroupApps, "embed", []marathon.App{})),
+		orRoot(read("/v2/groups/{id}/apps", "List the apps below a group", (*Server).getGroupApps, "embed", []render.App{})),
 		orRoot(read("/v2/groups/{id}/versions", "List a group's versions", (*Server).getGroupVersions, "", []spec.Version{})),
-		orRoot(read("/v2/groups/{id}/versions/{version}", "Get a version of a group", (*Server).getGroupVersion, "embed", marathon.Group{})),
-		orRoot(read("/v2/groups/{id}", "Get a group", (*Server).getGroup, "embed", marathon.Group{})),
+		orRoot(read("/v2/groups/{id}/versions/{version}", "Get a version of a group", (*Server).getGroupVersion, "embed", render.Group{})),
+		orRoot(read("/v2/groups/{id}", "Get a group", (*Server).getGroup, "embed", render.Group{})),
 		orRoot(write("POST /v2/groups/{id}", "Create a group", (*Server).createGroup, "force", groupUpdate{}, answers{201: result})),
 		[]*route{
 			write("PUT /v2/groups/{id}/versions/{version}", "Roll a group back", (*Server).restoreGroup, "force", nil, answers{200: result}),
@@ -100,15 +101,15 @@ func podRoutes() []*route {
 	return []*route{
 		{name: "HEAD /v2/pods", summary: "Show that pods are supported", handle: (*Server).probePods, answers: answers{200: nil}},
 		read("/v2/pods", "List pods", (*Server).getPods, "", []spec.Pod{}),
-		read("/v2/pods/::status", "List every pod's status", (*Server).getPodStatuses, "", []marathon.PodStatus{}),
-		read("/v2/pods/{id}::status", "Get a pod's status", (*Server).getPodStatus, "", marathon.PodStatus{}),
+		read("/v2/pods/::status", "List every pod's status", (*Server).getPodStatuses, "", []render.PodStatus{}),
+		read("/v2/pods/{id}::status", "Get a pod's status", (*Server).getPodStatus, "", render.PodStatus{}),
 		read("/v2/pods/{id}::versions", "List a pod's versions", (*Server).getPodVersions, "", []spec.Version{}),
 		read("/v2/pods/{id}::versions/{version}", "Get a version of a pod", (*Server).getPodVersion, "", spec.Pod{}),
 		read("/v2/pods/{id}", "Get a pod", (*Server).getPod, "", spec.Pod{}),
 		write("POST /v2/pods", "Create a pod", (*Server).createPod, "force", spec.Pod{}, answers{201: spec.Pod{}}),
 		write("PUT /v2/pods/{id}", "Create or replace a pod", (*Server).updatePod, "force", spec.Pod{}, answers{200: spec.Pod{}}),
-		write("DELETE /v2/pods/{id}::instances", "Kill instances of a pod", (*Server).killPodInstances, "wipe", []string{}, answers{200: []marathon.KilledInstance{}}),
-		write("DELETE /v2/pods/{id}::instances/{instanceId}", "Kill an instance of a pod", (*Server).killPodInstance, "wipe", nil, answers{200: marathon.KilledInstance{}}),
+		write("DELETE /v2/pods/{id}::instances", "Kill instances of a pod", (*Server).killPodInstances, "wipe", []string{}, answers{200: []render.KilledInstance{}}),
+		write("DELETE /v2/pods/{id}::instances/{instanceId}", "Kill an instance of a pod", (*Server).killPodInstance, "wipe", nil, answers{200: render.KilledInstance{}}),
 		write("DELETE /v2/pods/{id}", "Delete a pod", (*Server).deletePod, "force", nil, answers{202: nil}),
 	}
 }
@@ -150,7 +151,7 @@ func clusterRoutes() []*route {
 
 func releaseRoutes() []*route {
 	const page = " offset limit"
-	definition := either{spec.App{}, spec.Pod{}, groupUpdate{}}
+	definition := either{marathon.AppRequest{}, spec.Pod{}, groupUpdate{}}
 	definitions := either{definition, listOf{definition}}
 	all := []*route{
 		read("/ekiden/v1/services", "List apps and pods with their counts", (*Server).getServices, "q condition group direct"+page, wire.Page[wire.Service]{}),

@@ -5,8 +5,9 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -89,8 +90,8 @@ func conditionOf(view *state.View, run *spec.Run, at state.Time) wire.Condition 
 	}
 }
 
-func countsOf(c *state.Counts) wire.Counts {
-	return wire.Counts{Staged: c.Staged, Running: c.Running, Healthy: c.Healthy, Unhealthy: c.Unhealthy}
+func countsOf(c *state.Counts) marathon.Counts {
+	return marathon.Counts{Staged: c.Staged, Running: c.Running, Healthy: c.Healthy, Unhealthy: c.Unhealthy}
 }
 
 func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
@@ -156,7 +157,7 @@ func instanceOf(view *state.View, i *state.Instance) wire.Instance {
 	launched, current := view.RunAt(i.RunID, i.Version), view.Run(i.RunID)
 	out := wire.Instance{
 		ID: i.ID, Service: i.RunID, Index: i.Index, Version: i.Version, Outdated: current == nil || i.Config != current.ConfigVersion,
-		Host: i.Host, AgentID: i.AgentID, Ports: marathon.List(i.Ports), State: marathon.ShownState(i).String(), Since: i.Since,
+		Host: i.Host, AgentID: i.AgentID, Ports: marathon.List(i.Ports), State: render.ShownState(i).String(), Since: i.Since,
 		Health: verdicts[i.Verdict()], Unready: i.Unready(),
 	}
 	for _, probe := range i.Probes {

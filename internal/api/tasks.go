@@ -10,7 +10,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -19,10 +19,10 @@ import (
 // The envelopes of the task routes.
 type (
 	taskList struct {
-		Tasks []marathon.Task `json:"tasks"`
+		Tasks []render.Task `json:"tasks"`
 	}
 	oneTask struct {
-		Task marathon.Task `json:"task"`
+		Task render.Task `json:"task"`
 	}
 	taskIDs struct {
 		IDs []string `json:"ids" schema:"required"`
@@ -37,19 +37,19 @@ func (s *Server) getTasks(r *request) (*response, error) {
 		running, staging = running || strings.EqualFold(status, "running"), staging || strings.EqualFold(status, "staging")
 	}
 	keep := func(instance *state.Instance) bool {
-		shown := marathon.ShownState(instance)
+		shown := render.ShownState(instance)
 		return !running && !staging || running && shown == mesos.TASK_RUNNING || staging && shown == mesos.TASK_STAGING
 	}
 	return s.list(r, query{
 		key: fmt.Sprint(r.path, running, staging), head: tasksHead, tail: tasksTail, apps: appsIn(spec.Root, nil),
-		tasks: func(view *state.View, app *spec.Run) *marathon.TaskWriter {
-			return &marathon.TaskWriter{View: view, ServicePorts: app.ServicePorts(), Keep: keep}
+		tasks: func(view *state.View, app *spec.Run) *render.TaskWriter {
+			return &render.TaskWriter{View: view, ServicePorts: app.ServicePorts(), Keep: keep}
 		},
 	})
 }
 
-func allTasks(view *state.View, _ *spec.Run) *marathon.TaskWriter {
-	return &marathon.TaskWriter{View: view}
+func allTasks(view *state.View, _ *spec.Run) *render.TaskWriter {
+	return &render.TaskWriter{View: view}
 }
 
 func (s *Server) getTasksBelow(r *request) (*response, error) {
@@ -140,13 +140,13 @@ func (s *Server) killTasks(r *request, single bool, find victims) (*response, er
 	if err != nil {
 		return nil, err
 	}
-	w := marathon.TaskWriter{View: view}
+	w := render.TaskWriter{View: view}
 	if single {
 		return okBody(rawBody(append(w.Append([]byte(`{"task":`), found[0]), '}')))
 	}
 	buf := []byte(tasksHead)
 	for _, instance := range found {
-		buf = w.Append(marathon.Comma(buf), instance)
+		buf = w.Append(render.Comma(buf), instance)
 	}
 	return okBody(rawBody(append(buf, tasksTail...)))
 }

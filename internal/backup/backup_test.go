@@ -18,6 +18,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -42,7 +43,7 @@ func wantError(t *testing.T, err, want error) {
 
 // cluster has one app, whose instances have random ids.
 func cluster(t testing.TB, frameworkID string, instances int) *state.State {
-	run, _, err := spec.ParseApp([]byte(`{"id": "/web", "cmd": "serve"}`), "", nil, spec.Options{})
+	run, _, err := marathon.ParseApp([]byte(`{"id": "/web", "cmd": "serve"}`), "", nil, marathon.Options{})
 	must(t, err)
 	records, random := state.New(), rand.NewChaCha8([32]byte{})
 	put := func(record state.Record) { records.Apply(state.Change{Record: record}) }

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -118,7 +118,7 @@ type event struct {
 	AppDefinition                          struct{ ID string }
 	Plan                                   struct {
 		ID    string
-		Steps []wire.Step
+		Steps []marathon.Step
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 )
 
 // definition is one app, pod or group in a file.
@@ -32,7 +32,7 @@ type definition struct {
 const maxDefinitions = 100_000
 
 var (
-	errTooLarge = fmt.Errorf("one request takes at most %d MiB of definitions", spec.MaxBodyBytes>>20)
+	errTooLarge = fmt.Errorf("one request takes at most %d MiB of definitions", marathon.MaxBodyBytes>>20)
 	errTooMany  = fmt.Errorf("one request takes at most %d definitions", maxDefinitions)
 )
 
@@ -47,8 +47,8 @@ func readText(name string, stdin io.Reader) ([]byte, error) {
 		defer file.Close()
 		source = file
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), spec.MaxBodyBytes+1))
-	if len(text) > spec.MaxBodyBytes {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), marathon.MaxBodyBytes+1))
+	if len(text) > marathon.MaxBodyBytes {
 		return nil, errTooLarge
 	}
 	return text, withoutPath(err)
@@ -145,7 +145,7 @@ func splitJSON(name string, text []byte) (found []definition, _ error) {
 func jsonItems(name string, document json.RawMessage, firstLine func() int) (found []definition, err error) {
 	items := []json.RawMessage{document}
 	if document[0] == '[' {
-		items, err = spec.SplitList(document)
+		items, err = marathon.SplitList(document)
 	}
 	// encoding/json keeps no positions, but JSON is YAML too, a few escapes aside.
 	nodes := sync.OnceValue(func() []*yaml.Node {

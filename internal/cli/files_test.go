@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 )
 
 // values returns what a file says, as encoding/json reads it.
@@ -168,7 +168,7 @@ func TestValidateHasLimits(t *testing.T) {
 	s := shell{t: t}
 	s.given("%s", strings.Repeat("- {id: a}\n", 500)).start("validate", "-").exits(1).says("found 100 faults, and stopped looking")
 	s.given("%s", strings.Repeat("{}", maxDefinitions+1)).start("validate", "-").exits(1).says("at most 100000 definitions")
-	s.given("%s", strings.Repeat(" ", spec.MaxBodyBytes+1)).start("validate", "-").exits(1).says("<stdin>: one request takes at most 32 MiB")
+	s.given("%s", strings.Repeat(" ", marathon.MaxBodyBytes+1)).start("validate", "-").exits(1).says("<stdin>: one request takes at most 32 MiB")
 }
 
 func FuzzSplitFile(f *testing.F) {

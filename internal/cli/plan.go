@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -121,9 +122,9 @@ var shellSigns = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `
 func showValue(value []byte) string { return cmp.Or(shellSigns.Replace(string(value)), "(unset)") }
 
 // showOrder prints the steps, if some apps wait for others.
-func (o *output) showOrder(steps []wire.Step) {
+func (o *output) showOrder(steps []marathon.Step) {
 	// A start only makes an app known; a later step launches it.
-	steps = slices.DeleteFunc(slices.Clone(steps), func(step wire.Step) bool {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(step marathon.Step) bool {
 		return len(step.Actions) == 0 || strings.HasPrefix(step.Actions[0].Action, "Start")
 	})
 	if len(steps) < 2 {

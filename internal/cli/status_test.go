@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
@@ -50,13 +51,13 @@ func TestAListIsReadPageByPage(t *testing.T) {
 	s := scripted(t, func(w http.ResponseWriter, r *http.Request) {
 		offset, _ := strconv.Atoi(r.FormValue("offset"))
 		limit, _ := strconv.Atoi(r.FormValue("limit"))
-		page := wire.Page[wire.Ref]{Total: total}
+		page := wire.Page[marathon.Ref]{Total: total}
 		for i := offset; i < min(total, offset+limit); i++ {
-			page.Items = append(page.Items, wire.Ref{ID: strconv.Itoa(i)})
+			page.Items = append(page.Items, marathon.Ref{ID: strconv.Itoa(i)})
 		}
 		_ = json.NewEncoder(w).Encode(page)
 	})
-	got := decoded[[]wire.Ref](s.ok("deployments", "--json"))
+	got := decoded[[]marathon.Ref](s.ok("deployments", "--json"))
 	if len(got) != total || got[maxPage].ID != strconv.Itoa(maxPage) {
 		t.Errorf("%d items", len(got))
 	}

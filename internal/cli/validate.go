@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -118,7 +119,7 @@ type checker struct {
 var linePrefix = regexp.MustCompile(`^(?:yaml: )?line (\d+): `)
 
 func (c *checker) file(name string, t *Terminal) {
-	if c.faults.full() || c.size > spec.MaxBodyBytes {
+	if c.faults.full() || c.size > marathon.MaxBodyBytes {
 		return
 	}
 	text, err := readText(name, t.In)
@@ -130,7 +131,7 @@ func (c *checker) file(name string, t *Terminal) {
 		found, err = splitFile(name, text)
 	}
 	for _, d := range found {
-		if c.size += len(d.body) + 1; c.size > spec.MaxBodyBytes {
+		if c.size += len(d.body) + 1; c.size > marathon.MaxBodyBytes {
 			err = errTooLarge
 		}
 	}
@@ -172,7 +173,7 @@ func (c *checker) check(d definition) {
 	}
 }
 
-func describeWarning(w spec.Warning) string {
+func describeWarning(w marathon.Warning) string {
 	switch {
 	case w.Reason != "":
 		return "would be ignored: " + w.Reason
@@ -184,21 +185,21 @@ func describeWarning(w spec.Warning) string {
 }
 
 // parse returns the ids of all that a valid body defines.
-func parse(body []byte) (ids []string, warnings []spec.Warning, err error) {
-	header, err := spec.ReadHeader(body)
-	options := spec.Options{Offline: true}
+func parse(body []byte) (ids []string, warnings []marathon.Warning, err error) {
+	header, err := marathon.ReadHeader(body)
+	options := marathon.Options{Offline: true}
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case header.Kind == spec.GroupKind:
-		var top *spec.Group
-		if top, warnings, err = spec.ParseGroup(body, spec.Root, options); err == nil {
+	case header.Kind == marathon.GroupKind:
+		var top *marathon.GroupRequest
+		if top, warnings, err = marathon.ParseGroup(body, spec.Root, options); err == nil {
 			ids = idsBelow(top)
 		}
-	case header.Kind == spec.PodKind:
-		_, warnings, err = spec.ParsePod(body, "", options)
+	case header.Kind == marathon.PodKind:
+		_, warnings, err = marathon.ParsePod(body, "", options)
 	case header.Rollback == 0:
-		_, warnings, err = spec.ParseApp(body, "", nil, options)
+		_, warnings, err = marathon.ParseApp(body, "", nil, options)
 	}
 	switch {
 	case err != nil:
@@ -210,7 +211,7 @@ func parse(body []byte) (ids []string, warnings []spec.Warning, err error) {
 	}
 }
 
-func idsBelow(top *spec.Group) (ids []string) {
+func idsBelow(top *marathon.GroupRequest) (ids []string) {
 	for group := range top.All() {
 		for _, app := range group.Apps {
 			ids = append(ids, app.ID)

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 )
 
 const (
@@ -63,8 +63,8 @@ func (c *converter) convert(n *yaml.Node) ([]byte, error) {
 func (c *converter) step(n *yaml.Node, depth int) error {
 	if c.steps++; depth > maxYAMLDepth {
 		return faultAt(n, "nested more than %d deep, or an alias contains itself", maxYAMLDepth)
-	} else if c.steps > maxYAMLSteps || len(c.out) > spec.MaxBodyBytes {
-		return faultAt(n, "the file expands to more than %d MiB", spec.MaxBodyBytes>>20)
+	} else if c.steps > maxYAMLSteps || len(c.out) > marathon.MaxBodyBytes {
+		return faultAt(n, "the file expands to more than %d MiB", marathon.MaxBodyBytes>>20)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/commit"
-	"github.com/ekiden-mesos/ekiden/internal/migrate"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/migrate"
 	"github.com/ekiden-mesos/ekiden/internal/node"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"

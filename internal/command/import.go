@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
-	"github.com/ekiden-mesos/ekiden/internal/migrate"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/migrate"
 )
 
 type importCommand struct {

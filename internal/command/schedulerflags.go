@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -52,7 +53,7 @@ type schedulerFlags struct {
 }
 
 // features lists, besides those that definitions depend on, the ones that are always on.
-var features = []string{spec.FeatureSecrets, spec.FeatureExternalVolumes, spec.FeatureGPUs, "vips", "task_killing"}
+var features = []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs, "vips", "task_killing"}
 
 // choose returns the position of a flag's value among its choices. Like Marathon, it ignores case.
 func choose(flag, value string, choices ...string) (int, error) {
@@ -102,7 +103,7 @@ func (f *schedulerFlags) config() (scheduler.Config, error) {
 	}
 	c.FrameworkName, c.Rename = cmp.Or(f.FrameworkName, c.FrameworkName), f.FrameworkName != ""
 	c.Role, c.FailoverTimeout, c.Checkpoint = f.MesosRole, f.FailoverTimeout.Duration(), f.Checkpoint
-	c.GPUs, c.ShareGPUHosts = slices.Contains(f.Features, spec.FeatureGPUs), shareGPUs == 1
+	c.GPUs, c.ShareGPUHosts = slices.Contains(f.Features, marathon.FeatureGPUs), shareGPUs == 1
 	c.AcceptPolicy = []spec.AcceptPolicy{spec.AcceptAny, spec.AcceptUnreserved, spec.AcceptReserved}[accept]
 	c.EnforceNewGroups, c.EnvPrefix, c.BridgeName = enforce == 1, f.EnvPrefix, f.BridgeName
 	c.MinServicePort, c.MaxServicePort = int(f.MinServicePort), int(f.MaxServicePort)
@@ -118,6 +119,6 @@ func (f *schedulerFlags) config() (scheduler.Config, error) {
 	return c, nil
 }
 
-func (f *schedulerFlags) specOptions() spec.Options {
-	return spec.Options{MesosRole: f.MesosRole, Features: f.Features, DefaultNetwork: f.DefaultNetwork, BridgeName: f.BridgeName}
+func (f *schedulerFlags) specOptions() marathon.Options {
+	return marathon.Options{MesosRole: f.MesosRole, Features: f.Features, DefaultNetwork: f.DefaultNetwork, BridgeName: f.BridgeName}
 }

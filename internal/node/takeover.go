@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/migrate"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/migrate"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 )
 

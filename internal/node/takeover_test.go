@@ -17,7 +17,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
-	"github.com/ekiden-mesos/ekiden/internal/migrate"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/migrate"
 	"github.com/ekiden-mesos/ekiden/internal/node"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"

@@ -18,6 +18,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -230,7 +231,7 @@ func (g *group) seen() (probes []sighting) {
 
 func parse(t testing.TB, id, fields string) *spec.Run {
 	t.Helper()
-	run, _, err := spec.ParseApp([]byte(`{"cmd":"serve",`+fields+`}`), id, nil, spec.Options{})
+	run, _, err := marathon.ParseApp([]byte(`{"cmd":"serve",`+fields+`}`), id, nil, marathon.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

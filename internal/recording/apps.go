@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -11,15 +12,15 @@ import (
 
 // AddDefinitions adds an app, a pod, a group or a list of those, in JSON, to a
 // command for an empty cluster. role is that of definitions which name none.
-func AddDefinitions(deploy *scheduler.Deploy, body []byte, role string) (warnings []spec.Warning, err error) {
+func AddDefinitions(deploy *scheduler.Deploy, body []byte, role string) (warnings []marathon.Warning, err error) {
 	bodies := []json.RawMessage{body}
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
-		if bodies, err = spec.SplitList(body); err != nil {
+		if bodies, err = marathon.SplitList(body); err != nil {
 			return nil, err
 		}
 	}
 	for _, body := range bodies {
-		more, err := addDefinition(deploy, body, spec.Options{MesosRole: role, Offline: true})
+		more, err := addDefinition(deploy, body, marathon.Options{MesosRole: role, Offline: true})
 		if warnings = append(warnings, more...); err != nil {
 			return warnings, err
 		}
@@ -27,19 +28,19 @@ func AddDefinitions(deploy *scheduler.Deploy, body []byte, role string) (warning
 	return warnings, nil
 }
 
-func addDefinition(deploy *scheduler.Deploy, body []byte, options spec.Options) (warnings []spec.Warning, err error) {
-	header, err := spec.ReadHeader(body)
+func addDefinition(deploy *scheduler.Deploy, body []byte, options marathon.Options) (warnings []marathon.Warning, err error) {
+	header, err := marathon.ReadHeader(body)
 	if err != nil {
 		return nil, err
 	}
 	var run *spec.Run
 	switch header.Kind {
-	case spec.GroupKind:
+	case marathon.GroupKind:
 		return addGroup(deploy, body, options)
-	case spec.PodKind:
-		run, warnings, err = spec.ParsePod(body, "", options)
+	case marathon.PodKind:
+		run, warnings, err = marathon.ParsePod(body, "", options)
 	default:
-		run, warnings, err = spec.ParseApp(body, "", nil, options)
+		run, warnings, err = marathon.ParseApp(body, "", nil, options)
 	}
 	if err == nil {
 		deploy.Put = append(deploy.Put, run)
@@ -47,8 +48,8 @@ func addDefinition(deploy *scheduler.Deploy, body []byte, options spec.Options) 
 	return warnings, err
 }
 
-func addGroup(deploy *scheduler.Deploy, body []byte, options spec.Options) ([]spec.Warning, error) {
-	top, warnings, err := spec.ParseGroup(body, "", options)
+func addGroup(deploy *scheduler.Deploy, body []byte, options marathon.Options) ([]marathon.Warning, error) {
+	top, warnings, err := marathon.ParseGroup(body, "", options)
 	if err != nil {
 		return warnings, err
 	}

@@ -1,11 +1,11 @@
 package spec
 
-// The `schema` tags on the wire types are explained in schema.go. A field that
-// has a default is always written. With omitzero, nil is left out and an empty
-// list is written, since the two mean different things.
+// The `schema` tags give each field's default and bounds, as internal/marathon
+// explains. A field that has a default is always written. With omitzero, nil is
+// left out and an empty list is written, since the two mean different things.
 
 // App is Marathon's app definition. It has no JSON methods, so a response type
-// can embed it. In a [Run], the old spellings are empty and defaults are filled.
+// can embed it. In a [Run], its defaults are filled.
 type App struct {
 	ID                         string               `json:"id"`
 	AcceptedResourceRoles      []string             `json:"acceptedResourceRoles,omitzero" schema:"unique nonempty"`
@@ -45,11 +45,6 @@ type App struct {
 	UnreachableStrategy        *UnreachableStrategy `json:"unreachableStrategy,omitempty"`
 	TTY                        bool                 `json:"tty,omitempty"`
 	Role                       string               `json:"role,omitempty" schema:"nonempty"`
-
-	// Old spellings.
-	IPAddress *IPAddress `json:"ipAddress,omitempty"`
-	Ports     []int      `json:"ports,omitzero" schema:"max=65535"`
-	URIs      []string   `json:"uris,omitempty" schema:"pattern=text"`
 }
 
 // Values of killSelection.
@@ -124,25 +119,4 @@ type PortDefinition struct {
 	Labels   map[string]string `json:"labels,omitempty"`
 	Name     string            `json:"name,omitempty" schema:"pattern=port"`
 	Protocol string            `json:"protocol" schema:"default=tcp enum=tcp|udp|udp,tcp|tcp,udp"`
-}
-
-// IPAddress is the old spelling of a container network.
-type IPAddress struct {
-	Discovery   *IPDiscovery      `json:"discovery,omitempty"`
-	Groups      []string          `json:"groups,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	NetworkName string            `json:"networkName,omitempty" schema:"nonempty"`
-}
-
-// IPDiscovery is the old spelling of port mappings without host ports.
-type IPDiscovery struct {
-	Ports []IPDiscoveryPort `json:"ports,omitempty"`
-}
-
-// IPDiscoveryPort is one port of an [IPDiscovery].
-type IPDiscoveryPort struct {
-	Number   int               `json:"number" schema:"max=65535"`
-	Name     string            `json:"name" schema:"required pattern=port"`
-	Protocol string            `json:"protocol" schema:"default=tcp enum=tcp|udp|udp,tcp"`
-	Labels   map[string]string `json:"labels,omitempty"`
 }

@@ -85,7 +85,8 @@ func sortedJSON[T any](items []T) []string {
 
 // configJSON marshals the fields whose change restarts. Change.Restarts agrees with it.
 func (r *Run) configJSON() []byte {
-	labels := orEmptyMap(maps.Clone(r.Labels))
+	labels := map[string]string{}
+	maps.Copy(labels, r.Labels)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, LabelPrefix) })
 	c := r.Scaled(0)
 	if c.App != nil {
@@ -97,56 +98,3 @@ func (r *Run) configJSON() []byte {
 }
 
 func equalPointees[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
-
-// CheckUpdate refuses a change that existing instances cannot follow, and an
-// instance count that the definition rules out, so call it for scaling too.
-// force permits a resident run's role to change. Assign service ports first.
-// Errors are *Error.
-func CheckUpdate(old, next *Run, force bool) error {
-	var r report
-	at := r.top()
-	checkInstances(at, next)
-	switch {
-	case (old.App == nil) != (next.App == nil):
-		at.field("id").fail("an app and a pod cannot replace one another; delete the old one first")
-	case old.Resident() || next.Resident():
-		checkResidentUpdate(at, old, next)
-		if old.Role != next.Role && !force {
-			at.field("role").fail("existing reservations would stay with role %s, and only new instances get %s; use force=true to go ahead", old.Role, next.Role)
-		}
-	}
-	return r.err(invalidObject)
-}
-
-// checkResidentUpdate holds still whatever the reservations were made for.
-func checkResidentUpdate(at *site, old, next *Run) {
-	const frozen = "cannot change for a service with persistent volumes; create a new one"
-	at.require(sameSet(old.volumeKeys(), next.volumeKeys()), "persistent volumes cannot be added, changed or removed; create a new service")
-	at.field("cpus").require(old.Need.CPUs == next.Need.CPUs, frozen)
-	at.field("mem").require(old.Need.Mem == next.Need.Mem, frozen)
-	at.field("disk").require(old.Need.Disk == next.Need.Disk, frozen)
-	at.field("gpus").require(old.Need.GPUs == next.Need.GPUs, frozen)
-	at.field("requirePorts").require(old.App == nil || old.App.RequirePorts == next.App.RequirePorts, frozen)
-	at.require(sameSet(old.hostPorts(), next.hostPorts()), "host ports "+frozen)
-}
-
-// volumeKeys returns the persistent volumes with their constraints in one order.
-func (r *Run) volumeKeys() []PersistentVolume {
-	volumes := slices.Clone(r.Volumes)
-	for i, v := range volumes {
-		volumes[i].Constraints = slices.SortedFunc(slices.Values(v.Constraints), func(a, b Constraint) int {
-			return strings.Compare(a.String(), b.String())
-		})
-	}
-	return volumes
-}
-
-func (r *Run) hostPorts() []int {
-	var ports []int
-	for _, p := range r.Ports {
-		if p.WantsHostPort {
-			ports = append(ports, p.HostPort)
-		}
-	}
-	return ports
-}

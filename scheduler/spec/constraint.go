@@ -29,6 +29,9 @@ const (
 	ZoneField     = "@zone"
 )
 
+// MaxConstraints bounds one list of constraints.
+const MaxConstraints = 256
+
 // Constraint is a parsed placement rule. Build one with [NewConstraint].
 type Constraint struct {
 	// Field is HostnameField for both spellings of the hostname.
@@ -79,7 +82,7 @@ func NewConstraint(field string, op Operator, value string) (Constraint, error) 
 	case Like, Unlike:
 		c.pattern, err = compilePattern(value)
 	default:
-		err = fmt.Errorf("operator %q is not one of UNIQUE, CLUSTER, GROUP_BY, LIKE, UNLIKE, MAX_PER, IS", clip(string(op)))
+		err = fmt.Errorf("operator %q is not one of UNIQUE, CLUSTER, GROUP_BY, LIKE, UNLIKE, MAX_PER, IS", Clip(string(op)))
 	}
 	return c, err
 }
@@ -141,8 +144,8 @@ func (c Constraint) String() string {
 	return text
 }
 
-// listConstraint parses the form that apps and volumes use.
-func listConstraint(parts []string) (Constraint, error) {
+// ParseConstraint parses the form that apps and volumes use.
+func ParseConstraint(parts []string) (Constraint, error) {
 	switch len(parts) {
 	case 2:
 		return NewConstraint(parts[0], Operator(parts[1]), "")

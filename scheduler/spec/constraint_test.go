@@ -105,14 +105,17 @@ func TestCanaryOf(t *testing.T) {
 	}
 }
 
-func TestAccepts(t *testing.T) {
-	unsaid, said := mustRun(t, appWith("")), mustRun(t, appWith(`"acceptedResourceRoles":["prod"]`))
-	for policy, want := range map[AcceptPolicy][2]bool{AcceptAny: {true, true}, AcceptUnreserved: {true, false}, AcceptReserved: {false, true}} {
-		if got := [2]bool{unsaid.Accepts("*", policy), unsaid.Accepts("prod", policy)}; got != want || unsaid.Accepts("other", policy) {
-			t.Errorf("policy %d accepts %v, want %v", policy, got, want)
-		}
-		if said.Accepts("*", policy) || !said.Accepts("prod", policy) {
-			t.Errorf("policy %d overrides acceptedResourceRoles", policy)
-		}
+func FuzzPattern(f *testing.F) {
+	for _, c := range javaPatterns {
+		f.Add(c.pattern, c.yes)
 	}
+	f.Fuzz(func(t *testing.T, java, value string) {
+		like, err := NewConstraint("f", Like, java)
+		if err != nil {
+			return
+		}
+		if unlike, _ := NewConstraint("f", Unlike, java); like.Matches(value) && unlike.Matches(value) {
+			t.Fatalf("%q is both like and unlike %s", value, java)
+		}
+	})
 }

@@ -17,22 +17,11 @@ type Container struct {
 
 // Docker names an image, for either engine.
 type Docker struct {
-	Credential     *DockerCredential `json:"credential,omitempty"`
 	PullConfig     *PullConfig       `json:"pullConfig,omitempty"`
 	ForcePullImage bool              `json:"forcePullImage"`
 	Image          string            `json:"image" schema:"required nonempty"`
 	Parameters     []DockerParameter `json:"parameters"`
 	Privileged     bool              `json:"privileged"`
-
-	// Old spellings.
-	Network      string        `json:"network,omitempty" schema:"enum=BRIDGE|HOST|NONE|USER"`
-	PortMappings []PortMapping `json:"portMappings,omitzero"`
-}
-
-// DockerCredential is what pullConfig replaced. It is read only to be refused.
-type DockerCredential struct {
-	Principal string `json:"principal" schema:"required"`
-	Secret    string `json:"secret,omitempty"`
 }
 
 // PullConfig names the entry of `secrets` that holds a Docker config.json.

@@ -73,7 +73,7 @@ func (r *Run) WithServicePorts(ports []int) *Run {
 			app.Container.PortMappings[i].ServicePort = ports[len(app.PortDefinitions)+i]
 		}
 	}
-	c.Ports = app.ports()
+	c.Ports = app.Ports()
 	return c
 }
 

@@ -11,7 +11,7 @@ import (
 
 // NewRun derives a Run from an app or a pod that is already in normal form, and
 // takes ownership of it. The other argument is nil. It applies no defaults and
-// checks no rules: definitions from users go through [ParseApp] and [ParsePod].
+// checks no rules: definitions from users go through internal/marathon.
 func NewRun(app *App, pod *Pod) (*Run, error) {
 	r := &Run{App: app, Pod: pod}
 	var err error
@@ -27,7 +27,7 @@ func NewRun(app *App, pod *Pod) (*Run, error) {
 		return nil, fmt.Errorf("definition of %s: %w", r.ID, err)
 	}
 	// A label that a later release wrote must not stop this one from loading.
-	r.Ext = parseExtensions(r.Labels, func(string, error) {})
+	r.Ext = ParseExtensions(r.Labels, func(string, error) {})
 	return r, nil
 }
 
@@ -39,7 +39,7 @@ func (r *Run) deriveApp() (err error) {
 	r.ConfigVersion, r.ScaledVersion = app.VersionInfo.LastConfigChangeAt, app.VersionInfo.LastScalingAt
 	r.Instances, r.Role, r.AcceptedRoles = app.Instances, app.Role, app.AcceptedResourceRoles
 	r.Labels, r.Dependencies = app.Labels, app.Dependencies
-	r.Containers, r.Ports = appContainers, app.ports()
+	r.Containers, r.Ports = appContainers, app.Ports()
 	r.Backoff = Backoff{seconds(float64(app.BackoffSeconds)), seconds(float64(app.MaxLaunchDelaySeconds)), max(1, app.BackoffFactor)}
 	r.setStrategies(app.UpgradeStrategy, app.UnreachableStrategy, app.KillSelection)
 
@@ -60,7 +60,7 @@ func (r *Run) deriveApp() (err error) {
 	if len(app.ReadinessChecks) > 0 {
 		r.Readiness = &app.ReadinessChecks[0]
 	}
-	for _, volume := range app.volumes() {
+	for _, volume := range app.Volumes() {
 		if err := r.addVolume(volume.ContainerPath, volume.Persistent); err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (r *Run) addVolume(name string, p *Persistent) error {
 func listConstraints(lists [][]string) ([]Constraint, error) {
 	var constraints []Constraint
 	for _, parts := range lists {
-		c, err := listConstraint(parts)
+		c, err := ParseConstraint(parts)
 		if err != nil {
 			return nil, err
 		}
@@ -156,21 +156,16 @@ func (a *App) MesosHealthCheck() *HealthCheck {
 	return nil
 }
 
-func (a *App) volumes() []Volume {
-	if a.Container == nil {
-		return nil
-	}
-	return a.Container.Volumes
-}
-
-func (a *App) portMappings() []PortMapping {
+// PortMappings returns those of the app's container, if it has one.
+func (a *App) PortMappings() []PortMapping {
 	if a.Container == nil {
 		return nil
 	}
 	return a.Container.PortMappings
 }
 
-func (a *App) ports() []Port {
+// Ports returns the port definitions and then the port mappings, in one form.
+func (a *App) Ports() []Port {
 	var ports []Port
 	for _, d := range a.PortDefinitions {
 		port := Port{Name: d.Name, Protocols: protocols(d.Protocol), WantsHostPort: true, ServicePort: d.Port, Labels: d.Labels}
@@ -179,7 +174,7 @@ func (a *App) ports() []Port {
 		}
 		ports = append(ports, port)
 	}
-	for _, m := range a.portMappings() {
+	for _, m := range a.PortMappings() {
 		port := Port{
 			Name: m.Name, Protocols: protocols(m.Protocol), ContainerPort: m.ContainerPort,
 			ServicePort: m.ServicePort, Labels: m.Labels, NetworkNames: m.NetworkNames,

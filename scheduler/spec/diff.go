@@ -37,8 +37,8 @@ func Diff(old, next *Run) []Change {
 
 // tree returns the definition as plain JSON values. It always has labels, so
 // that they are compared one by one.
-func (r *Run) tree() object {
-	tree := object{"labels": object{}}
+func (r *Run) tree() map[string]any {
+	tree := map[string]any{"labels": map[string]any{}}
 	if r != nil {
 		remarshal(r.At(0, 0, 0).JSON(), &tree)
 	}
@@ -46,8 +46,8 @@ func (r *Run) tree() object {
 }
 
 func diffValues(changes []Change, path string, old, next any) []Change {
-	oldObject, _ := old.(object)
-	nextObject, _ := next.(object)
+	oldObject, _ := old.(map[string]any)
+	nextObject, _ := next.(map[string]any)
 	oldList, _ := old.([]any)
 	nextList, _ := next.([]any)
 	switch {

@@ -1,13 +1,11 @@
-// Package spec holds what users ask the scheduler to run: apps, pods and
-// groups in Marathon's wire form, and the ids derived from them.
+// Package spec is the model of what users ask the scheduler to run: apps and
+// pods, their constraints and versions, and the ids derived from them.
 //
-// ParseApp, ParsePod and ParseGroup check a request body, rewrite old
-// spellings, fill in defaults and return a [Run], which describes an app and a
-// pod alike. Marshalling a Run's App or Pod and parsing it again gives an equal
-// definition. Nothing reachable from a Run may be changed, so Runs are shared
-// freely between goroutines.
+// A [Run] describes an app and a pod alike. Its App or Pod is in normal form,
+// which has one spelling for each meaning, and [Compare] says what it takes to
+// go from one to another. Nothing reachable from a Run may be changed, so Runs
+// are shared freely between goroutines.
 //
-// The package sees one request at a time. Rules that span the cluster, such as
-// unique service ports, ids already taken and dependency cycles through stored
-// definitions, belong to the scheduler.
+// The package reads no requests. Checking what a user wrote, filling in defaults
+// and rewriting Marathon's old spellings are the work of internal/marathon.
 package spec

@@ -3,6 +3,7 @@ package spec
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -21,11 +22,8 @@ type Detail struct {
 	Errors []string `json:"errors"`
 }
 
-// Marathon's messages for faults of form and faults of meaning.
-const (
-	invalidJSON   = "Invalid JSON"
-	invalidObject = "Object is not valid"
-)
+// NotValid is Marathon's message for a definition that breaks a rule.
+const NotValid = "Object is not valid"
 
 func (e *Error) Error() string {
 	parts := make([]string, len(e.Details))
@@ -38,38 +36,27 @@ func (e *Error) Error() string {
 	return e.Message + ": " + strings.Join(parts, "; ")
 }
 
+// Add records a fault at a path, unless it is there already.
+func (e *Error) Add(path, text string) {
+	i := slices.IndexFunc(e.Details, func(d Detail) bool { return d.Path == path })
+	if i < 0 {
+		e.Details = append(e.Details, Detail{Path: path, Errors: []string{text}})
+	} else if !slices.Contains(e.Details[i].Errors, text) {
+		e.Details[i].Errors = append(e.Details[i].Errors, text)
+	}
+}
+
 // Invalid returns the error for one broken rule.
 func Invalid(path, format string, args ...any) *Error {
 	return &Error{
 		Status:  http.StatusUnprocessableEntity,
-		Message: invalidObject,
+		Message: NotValid,
 		Details: []Detail{{Path: path, Errors: []string{fmt.Sprintf(format, args...)}}},
 	}
 }
 
-// Warning names a field that was ignored.
-type Warning struct {
-	Path string `json:"path"`
-	// Suggestion is the path that was probably meant, or empty.
-	Suggestion string `json:"suggestion,omitempty"`
-	// Reason is set for a field that exists but has no effect here.
-	Reason string `json:"reason,omitempty"`
-}
-
-// String is printable ASCII whatever the field was called, so it fits a header.
-func (w Warning) String() string {
-	if w.Reason != "" {
-		return fmt.Sprintf("ignored field %+q: %s", w.Path, w.Reason)
-	}
-	text := fmt.Sprintf("unknown field %+q", w.Path)
-	if w.Suggestion != "" {
-		text += fmt.Sprintf("; did you mean %+q?", w.Suggestion)
-	}
-	return text
-}
-
-// clip shortens text that a message quotes from a request.
-func clip(s string) string {
+// Clip shortens text that a message quotes from a request.
+func Clip(s string) string {
 	const most = 120
 	if len(s) <= most {
 		return s

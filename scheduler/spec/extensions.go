@@ -58,8 +58,8 @@ var extensionLabels = map[string]func(*Extensions, string) error{
 	"ekiden.prefer":    parsePrefer,
 }
 
-// parseExtensions reads the labels it can, and reports the others in key order.
-func parseExtensions(labels map[string]string, report func(key string, err error)) Extensions {
+// ParseExtensions reads the labels it can, and reports the others in key order.
+func ParseExtensions(labels map[string]string, report func(key string, err error)) Extensions {
 	var keys []string
 	for key := range labels {
 		if strings.HasPrefix(key, LabelPrefix) {
@@ -135,12 +135,12 @@ func parsePrefer(ext *Extensions, value string) error {
 			return errors.New(`must be a list such as [["rack","IS","a"]], or the short form rack:IS:a`)
 		}
 	} else {
-		for _, part := range strings.SplitN(value, ";", maxConstraints+1) {
+		for _, part := range strings.SplitN(value, ";", MaxConstraints+1) {
 			lists = append(lists, strings.SplitN(strings.TrimSpace(part), ":", 3))
 		}
 	}
-	if len(lists) > maxConstraints {
-		return fmt.Errorf("must hold at most %d constraints", maxConstraints)
+	if len(lists) > MaxConstraints {
+		return fmt.Errorf("must hold at most %d constraints", MaxConstraints)
 	}
 	prefer, err := listConstraints(lists)
 	ext.Prefer = prefer

@@ -1,22 +1,37 @@
-package spec
+package spec_test
 
 import (
-	"errors"
-	"flag"
-	"reflect"
+	"crypto/sha256"
+	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
-// TestMain fixes the seed of the property tests, unless the command line gives one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+const (
+	csiVolume      = `{"containerPath":"/d","mode":"RW","external":{"name":"v","provider":"csi","options":{"pluginName":"p","capability":{"accessMode":"SINGLE_NODE_WRITER","accessType":"mount","fsType":"xfs"},"nodeStageSecret":{"k":"/store/key"}}}}`
+	dvdiVolume     = `{"containerPath":"d","mode":"RW","external":{"name":"v","provider":"dvdi","options":{"dvdi/driver":"rexray"}}}`
+	podMount       = `"volumeMounts":[{"name":"v","mountPath":"data"}]`
+	podPersistent  = `"volumes":[{"name":"v","persistent":{"size":10}}]`
+	residentFields = `"container":{"type":"MESOS","volumes":[{"containerPath":"data","mode":"RW","persistent":{"size":10}}]}`
+	singleInstance = `"labels":{"MARATHON_SINGLE_INSTANCE_APP":"true"},"upgradeStrategy":{"minimumHealthCapacity":0,"maximumOverCapacity":0}`
+)
 
-// permissive is a cluster with a role of its own and every feature.
-var permissive = Options{MesosRole: "prod", Features: []string{FeatureSecrets, FeatureGPUs, FeatureExternalVolumes}}
+// mustRun parses an app or pod for a cluster with a role of its own and every feature.
+func mustRun(t *testing.T, body string) *spec.Run {
+	t.Helper()
+	options := marathon.Options{MesosRole: "prod", Features: []string{marathon.FeatureSecrets, marathon.FeatureGPUs, marathon.FeatureExternalVolumes}}
+	run, _, err := marathon.ParseApp([]byte(body), "", nil, options)
+	if strings.Contains(body, `"containers"`) {
+		run, _, err = marathon.ParsePod([]byte(body), "", options)
+	}
+	if err != nil {
+		t.Fatalf("%s: %v", body, err)
+	}
+	return run
+}
 
 // appWith returns a minimal app. Fields that are repeated override its own.
 func appWith(fields string) string { return join(`{"id":"/a","cmd":"x"`, fields) }
@@ -33,67 +48,14 @@ func join(open, fields string) string {
 	return open + "," + fields + "}"
 }
 
-func parseRun(body []byte, opts Options) (*Run, []Warning, error) {
-	if header, _ := ReadHeader(body); header.Kind == PodKind {
-		return ParsePod(body, "", opts)
-	}
-	return ParseApp(body, "", nil, opts)
+func testHash(s string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(s))) }
+
+func withVolumes(volumes string) string {
+	return `"container":{"type":"MESOS","volumes":[` + volumes + `]}`
 }
 
-func mustRun(t testing.TB, body string) *Run {
-	t.Helper()
-	run, _, err := parseRun([]byte(body), permissive)
-	if err != nil {
-		t.Fatalf("%s: %v", body, err)
-	}
-	return run
+func persistent(fields string) string {
+	return appWith(withVolumes(`{"containerPath":"d","mode":"RW","persistent":` + join(`{"size":5`, fields) + `}`))
 }
 
-func asError(t testing.TB, err error) *Error {
-	t.Helper()
-	var e *Error
-	if !errors.As(err, &e) {
-		t.Fatalf("got %v, want an *Error", err)
-	}
-	return e
-}
-
-func faultPaths(e *Error) []string {
-	var paths []string
-	for _, d := range e.Details {
-		paths = append(paths, d.Path)
-	}
-	return paths
-}
-
-type fataler interface{ Fatalf(string, ...any) }
-
-// checkRoundTrips holds for every accepted definition: what a GET shows can be
-// sent back, whole or merged, and what is stored comes back, with no change.
-func checkRoundTrips(t fataler, run *Run, opts Options) {
-	run = run.At(3000, 1000, 2000)
-	shown := run.JSON()
-	again, warnings, err := parseRun(shown, opts)
-	if err != nil || len(warnings) > 0 {
-		t.Fatalf("sending back %s: %v %v", shown, err, warnings)
-	}
-	copies := map[string]*Run{"sent back": again.At(3000, 1000, 2000)}
-	if run.App != nil {
-		for name, body := range map[string][]byte{"merged": shown, "patched with nothing": []byte("{}")} {
-			merged, _, err := ParseApp(body, run.ID, run.App, opts)
-			if err != nil {
-				t.Fatalf("%s %s: %v", name, shown, err)
-			}
-			copies[name] = merged.At(3000, 1000, 2000)
-		}
-	}
-	if copies["stored"], err = DecodeRun(run.Encode()); err != nil {
-		t.Fatalf("storing %s: %v", shown, err)
-	}
-	copies["recorded"] = deepCopy(run)
-	for name, c := range copies {
-		if Compare(run, c) != Same || !reflect.DeepEqual(run.Encode(), c.Encode()) || CheckUpdate(run, c, false) != nil {
-			t.Fatalf("%s, %s became %s", name, shown, c.JSON())
-		}
-	}
-}
+func edited(body, from, to string) string { return strings.Replace(body, from, to, 1) }

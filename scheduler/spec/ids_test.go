@@ -75,3 +75,19 @@ func TestVersionText(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParseTaskID(f *testing.F) {
+	for id := range taskIDs {
+		f.Add(id)
+	}
+	f.Fuzz(func(t *testing.T, id string) {
+		ref, ok := ParseTaskID(id)
+		if !ok {
+			return
+		}
+		next := TaskRef{ref.Instance, ref.Container, ref.Incarnation/2 + 1}
+		if got, ok := ParseTaskID(TaskID(next.Instance, next.Container, next.Incarnation)); !ok || got != next || got.RunID() == "" {
+			t.Fatalf("a relaunch of %s reads as %+v", id, got)
+		}
+	})
+}

@@ -9,8 +9,8 @@ import (
 // Root is the id of the root group.
 const Root = "/"
 
-// maxIDLength bounds every id. An app's or pod's must also fit into a task id: see checkRun.
-const maxIDLength = 255
+// MaxIDLength bounds every id. An app's or pod's must also fit into a task id.
+const MaxIDLength = 255
 
 // Canonical resolves id against the group base. The result is absolute and has
 // no empty, "." or ".." segments. It checks nothing else: see [ValidPath].
@@ -48,11 +48,12 @@ func Safe(id string) string { return strings.ReplaceAll(strings.TrimPrefix(id, "
 // FromSafe is the inverse of Safe.
 func FromSafe(safe string) string { return "/" + strings.ReplaceAll(safe, "_", "/") }
 
-const dnsLabel = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
+// DNSLabel is a regular expression for one lower-case label of a host name.
+const DNSLabel = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
 
-var pathPattern = regexp.MustCompile(`^(/` + dnsLabel + `(\.` + dnsLabel + `)*)+$`)
+var pathPattern = regexp.MustCompile(`^(/` + DNSLabel + `(\.` + DNSLabel + `)*)+$`)
 
 // ValidPath reports whether id is a canonical id made of lower-case DNS names.
 func ValidPath(id string) bool {
-	return id == Root || len(id) <= maxIDLength && pathPattern.MatchString(id)
+	return id == Root || len(id) <= MaxIDLength && pathPattern.MatchString(id)
 }

@@ -50,9 +50,6 @@ func (hash redactor) container(c *Container) {
 		for i, p := range c.Docker.Parameters {
 			c.Docker.Parameters[i].Value = hash(p.Value)
 		}
-		if c.Docker.Credential != nil {
-			c.Docker.Credential.Secret = hash(c.Docker.Credential.Secret)
-		}
 	}
 	for _, v := range c.Volumes {
 		if v.External != nil && v.External.Options.CSI != nil {
@@ -82,7 +79,7 @@ func (hash redactor) uri(uri string) string {
 	} else {
 		scheme += "://"
 	}
-	path, query := cutQuery(rest)
+	path, query := CutQuery(rest)
 	if strings.Contains(query, "@") {
 		// Either a password holds ? or #, or the query holds @.
 		return scheme + hash(rest)
@@ -94,4 +91,12 @@ func (hash redactor) uri(uri string) string {
 		query = "?" + hash(query)
 	}
 	return scheme + path + query
+}
+
+// CutQuery splits a URI before its query or fragment.
+func CutQuery(uri string) (path, rest string) {
+	if i := strings.IndexAny(uri, "?#"); i >= 0 {
+		return uri[:i], uri[i:]
+	}
+	return uri, ""
 }

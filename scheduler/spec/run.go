@@ -49,6 +49,9 @@ type Run struct {
 	Ext              Extensions
 }
 
+// MaxInstances bounds a run's instance count.
+const MaxInstances = 1_000_000
+
 // Resources are in thousandths of a cpu, a MiB and a GPU.
 type Resources struct {
 	CPUs, Mem, Disk, GPUs int64
@@ -125,9 +128,12 @@ func (r *Run) Networks() []Network {
 }
 
 // HostNetwork reports whether instances share their agent's network.
-func (r *Run) HostNetwork() bool { return hostMode(r.Networks()) }
+func (r *Run) HostNetwork() bool { return OnHostNetwork(r.Networks()) }
 
-func hostMode(networks []Network) bool { return len(networks) == 0 || networks[0].Mode == HostMode }
+// OnHostNetwork reports whether these networks mean the agent's own.
+func OnHostNetwork(networks []Network) bool {
+	return len(networks) == 0 || networks[0].Mode == HostMode
+}
 
 // PortIndex returns the index in Ports of the port with this name, or -1.
 func (r *Run) PortIndex(name string) int {

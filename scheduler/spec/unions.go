@@ -6,7 +6,7 @@ import (
 )
 
 // The types here take one of two JSON shapes. Their UnmarshalJSON methods read
-// what MarshalJSON wrote; request bodies go through the checks in schema.go.
+// what MarshalJSON wrote; request bodies go through internal/marathon.
 
 // EnvValue is a literal, or with Secret set, the name of an entry of `secrets`.
 type EnvValue struct {
@@ -37,19 +37,20 @@ func (e *EnvValue) UnmarshalJSON(data []byte) error {
 // Limit is a resource limit. "unlimited" is positive infinity, as in Mesos.
 type Limit float64
 
-const unlimited = "unlimited"
+// Unlimited is how JSON spells an infinite Limit.
+const Unlimited = "unlimited"
 
 // MarshalJSON writes a number or "unlimited".
 func (l Limit) MarshalJSON() ([]byte, error) {
 	if math.IsInf(float64(l), 1) {
-		return json.Marshal(unlimited)
+		return json.Marshal(Unlimited)
 	}
 	return json.Marshal(float64(l))
 }
 
 // UnmarshalJSON is the inverse of MarshalJSON.
 func (l *Limit) UnmarshalJSON(data []byte) error {
-	if string(data) == `"`+unlimited+`"` {
+	if string(data) == `"`+Unlimited+`"` {
 		*l = Limit(math.Inf(1))
 		return nil
 	}
@@ -66,19 +67,20 @@ type UnreachableStrategy struct {
 // unreachableFields is UnreachableStrategy without its JSON methods.
 type unreachableFields UnreachableStrategy
 
-const disabled = "disabled"
+// Disabled is how JSON spells an UnreachableStrategy that is Disabled.
+const Disabled = "disabled"
 
 // MarshalJSON writes an object or "disabled".
 func (u UnreachableStrategy) MarshalJSON() ([]byte, error) {
 	if u.Disabled {
-		return json.Marshal(disabled)
+		return json.Marshal(Disabled)
 	}
 	return json.Marshal(unreachableFields(u))
 }
 
 // UnmarshalJSON is the inverse of MarshalJSON.
 func (u *UnreachableStrategy) UnmarshalJSON(data []byte) error {
-	*u = UnreachableStrategy{Disabled: string(data) == `"`+disabled+`"`}
+	*u = UnreachableStrategy{Disabled: string(data) == `"`+Disabled+`"`}
 	if u.Disabled {
 		return nil
 	}
@@ -91,8 +93,8 @@ type ExternalOptions struct {
 	CSI  *CSIOptions
 }
 
-// csiKey is in every CSI volume's options. DVDI's own keys start with "dvdi/".
-const csiKey = "capability"
+// CSIKey is in every CSI volume's options. DVDI's own keys start with "dvdi/".
+const CSIKey = "capability"
 
 // MarshalJSON writes whichever form is set.
 func (o ExternalOptions) MarshalJSON() ([]byte, error) {
@@ -109,7 +111,7 @@ func (o *ExternalOptions) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return err
 	}
-	if capability, ok := fields[csiKey]; ok && !isJSONString(capability) {
+	if capability, ok := fields[CSIKey]; ok && !isJSONString(capability) {
 		return json.Unmarshal(data, &o.CSI)
 	}
 	return json.Unmarshal(data, &o.DVDI)

@@ -18,7 +18,7 @@ func VersionAt(t time.Time) Version { return Version(t.UnixMilli()) }
 func ParseVersion(s string) (Version, error) {
 	t, err := time.Parse(time.RFC3339, s)
 	if err != nil || !VersionAt(t).writable() {
-		return 0, fmt.Errorf("invalid timestamp %q: expected the form 2020-01-01T00:00:00.000Z", clip(s))
+		return 0, fmt.Errorf("invalid timestamp %q: expected the form 2020-01-01T00:00:00.000Z", Clip(s))
 	}
 	return VersionAt(t), nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -63,7 +64,7 @@ func everyRecord(t testing.TB) (changes []state.Change) {
 		fill(reflect.ValueOf(record).Elem(), new(0))
 		changes = append(changes, state.Change{Record: record})
 	}
-	run, _, err := spec.ParseApp([]byte(`{"id":"web","cmd":"serve"}`), "", nil, spec.Options{})
+	run, _, err := marathon.ParseApp([]byte(`{"id":"web","cmd":"serve"}`), "", nil, marathon.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,6 +55,7 @@ type Document struct {
 
 	// forms are for the types that write their own JSON.
 	forms map[reflect.Type]any
+	name  func(reflect.Type) string
 }
 
 type operation struct {
@@ -71,9 +72,10 @@ type content struct {
 }
 
 // New returns a document without operations. forms gives a stand-in value, or
-// a *Schema, for each type that has its own JSON methods.
-func New(title, version, description string, forms map[reflect.Type]any) *Document {
-	d := &Document{OpenAPI: "3.0.3", Paths: map[string]map[string]operation{}, forms: forms}
+// a *Schema, for each type that has its own JSON methods. name gives the name of a
+// struct's schema.
+func New(title, version, description string, forms map[reflect.Type]any, name func(reflect.Type) string) *Document {
+	d := &Document{OpenAPI: "3.0.3", Paths: map[string]map[string]operation{}, forms: forms, name: name}
 	d.Info.Title, d.Info.Version, d.Info.Description = title, version, description
 	d.Components.Schemas = map[string]*Schema{}
 	d.Components.SecuritySchemes = map[string]map[string]string{"basic": {"type": "http", "scheme": "basic"}}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"encoding"
 	"encoding/json"
-	"path"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -91,7 +91,7 @@ func (d *Document) describeStruct(t reflect.Type, way direction) *Schema {
 		d.addFields(schema, t, way)
 		return schema
 	}
-	name := path.Base(t.PkgPath()) + "." + t.Name() + string(way)
+	name := d.name(t) + string(way)
 	if d.Components.Schemas[name] == nil {
 		d.Components.Schemas[name] = schema // first, since a type may hold itself
 		d.addFields(schema, t, way)
@@ -100,15 +100,8 @@ func (d *Document) describeStruct(t reflect.Type, way direction) *Schema {
 }
 
 func (d *Document) addFields(schema *Schema, t reflect.Type, way direction) {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	for field := range t.Fields() {
+	for _, field := range jsonFields(t) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Anonymous && name == "" {
-			d.addFields(schema, field.Type, way)
-			continue
-		}
 		if name == "-" || !field.IsExported() {
 			continue
 		}
@@ -125,6 +118,22 @@ func (d *Document) addFields(schema *Schema, t reflect.Type, way direction) {
 			schema.Required = append(schema.Required, name)
 		}
 	}
+}
+
+// jsonFields lists a struct's fields with those that it embeds. Of two with one
+// name, the later counts, so declare a field after the one that it hides.
+func jsonFields(t reflect.Type) (fields []reflect.StructField) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	for field := range t.Fields() {
+		if field.Anonymous && field.Tag.Get("json") == "" {
+			fields = append(fields, jsonFields(field.Type)...)
+		} else {
+			fields = append(slices.DeleteFunc(fields, func(f reflect.StructField) bool { return f.Name == field.Name }), field)
+		}
+	}
+	return fields
 }
 
 // apply takes over a rule from a `schema` tag of package spec, if it is an enum or a default.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -32,7 +33,7 @@ type Cluster struct {
 	Deployments      int  `json:"deployments"`
 	// Waiting counts the instances that wait for an offer.
 	Waiting int `json:"waiting"`
-	Counts
+	marathon.Counts
 }
 
 // Members lists each member's host:port, in order of succession.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -31,23 +32,11 @@ type Deployment struct {
 // DeploymentDetail adds the plan. Progress and Waits are empty once it has ended.
 type DeploymentDetail struct {
 	Deployment
-	Steps    []Step     `json:"steps"`
-	Progress []Progress `json:"progress"`
+	Steps    []marathon.Step `json:"steps"`
+	Progress []Progress      `json:"progress"`
 	// Waits holds the first 1,000 of NumWaits.
 	Waits    []Wait `json:"waits"`
 	NumWaits int    `json:"numWaits"`
-}
-
-// Step is a part of a plan, as Marathon writes it.
-type Step struct {
-	Actions []Action `json:"actions"`
-}
-
-// Action has a name such as RestartApplication, and one of App and Pod.
-type Action struct {
-	Action string `json:"action"`
-	App    string `json:"app,omitempty"`
-	Pod    string `json:"pod,omitempty"`
 }
 
 // Progress is how far one app or pod has come. Of the Updated instances, Ready
@@ -75,12 +64,12 @@ type Wait struct {
 // Plan is what a body of definitions changes.
 type Plan struct {
 	// DeploymentID and Version are set by apply, and not by plan.
-	DeploymentID string       `json:"deploymentId,omitempty"`
-	Version      spec.Version `json:"version,omitzero"`
-	Changes      []Change     `json:"changes"`
-	Steps        []Step       `json:"steps"`
+	DeploymentID string          `json:"deploymentId,omitempty"`
+	Version      spec.Version    `json:"version,omitzero"`
+	Changes      []Change        `json:"changes"`
+	Steps        []marathon.Step `json:"steps"`
 	// Warnings name fields that were ignored.
-	Warnings []spec.Warning `json:"warnings"`
+	Warnings []marathon.Warning `json:"warnings"`
 	// LockedBy are the deployments that apply would have to force its way past.
 	LockedBy []string `json:"lockedBy"`
 }

@@ -2,7 +2,10 @@
 // clients. docs/api.md describes the routes.
 package wire
 
-import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+import (
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
 
 // ReportsPath is where members post a scheduler.Report to the leader.
 const ReportsPath = "/ekiden/v1/reports"
@@ -12,12 +15,7 @@ type Error struct {
 	Message string        `json:"message"`
 	Details []spec.Detail `json:"details,omitempty"`
 	// Deployments hold the locks that caused a 409.
-	Deployments []Ref `json:"deployments,omitempty"`
-}
-
-// Ref names a deployment.
-type Ref struct {
-	ID string `json:"id"`
+	Deployments []marathon.Ref `json:"deployments,omitempty"`
 }
 
 // Page is part of a list. Total counts everything that matched.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -20,14 +21,6 @@ func KindOf(run *spec.Run) Kind {
 		return Pod
 	}
 	return App
-}
-
-// Counts are of instances. Healthy and Unhealthy are among those Running.
-type Counts struct {
-	Staged    int `json:"staged"`
-	Running   int `json:"running"`
-	Healthy   int `json:"healthy"`
-	Unhealthy int `json:"unhealthy"`
 }
 
 // Condition sums up an app or pod.
@@ -54,7 +47,7 @@ type Service struct {
 	Daemon bool    `json:"daemon,omitempty"`
 	CPUs   float64 `json:"cpus"`
 	Mem    float64 `json:"mem"`
-	Counts
+	marathon.Counts
 	HealthChecked bool `json:"healthChecked"`
 	// Deployment is the id of the one that has it locked.
 	Deployment string `json:"deployment,omitempty"`
@@ -65,7 +58,7 @@ type Group struct {
 	ID        string `json:"id"`
 	Services  int    `json:"services"`
 	Instances int    `json:"instances"`
-	Counts
+	marathon.Counts
 }
 
 // ServiceDetail is an app or pod in full. Exactly one of App and Pod is set.

@@ -16,12 +16,12 @@ import (
 	"testing"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -179,7 +179,7 @@ func bulkyBackup(t *testing.T, frameworkID string, apps int) (file string) {
 	for i := range apps {
 		noise := make([]byte, 32<<10)
 		_, _ = random.Read(noise)
-		run, _, err := spec.ParseApp(fmt.Appendf(nil, `{"id": "/app%d", "cmd": "%x"}`, i, noise), "", nil, spec.Options{})
+		run, _, err := marathon.ParseApp(fmt.Appendf(nil, `{"id": "/app%d", "cmd": "%x"}`, i, noise), "", nil, marathon.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -102,12 +103,12 @@ func (b *blueprint) relabel(w *world) {
 	}
 }
 
-func (b *blueprint) parse(options spec.Options) (run *spec.Run, err error) {
-	var warnings []spec.Warning
+func (b *blueprint) parse(options marathon.Options) (run *spec.Run, err error) {
+	var warnings []marathon.Warning
 	if b.pod {
-		run, warnings, err = spec.ParsePod([]byte(b.podJSON()), b.id, options)
+		run, warnings, err = marathon.ParsePod([]byte(b.podJSON()), b.id, options)
 	} else {
-		run, warnings, err = spec.ParseApp([]byte(b.appJSON()), b.id, nil, options)
+		run, warnings, err = marathon.ParseApp([]byte(b.appJSON()), b.id, nil, options)
 	}
 	if len(warnings) > 0 {
 		return nil, fmt.Errorf("%s: %s", b.id, warnings[0])

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -44,7 +45,7 @@ func (u *user) begin() {
 	u.send(u.putAll())
 	if u.w.weather.crowded {
 		body := fmt.Sprintf(`{"cmd":%q,"instances":%d,"cpus":0.001,"mem":1,"portDefinitions":[]}`, works, crowd)
-		if run, _, err := spec.ParseApp([]byte(body), "/crowd", nil, u.options()); u.w.sound(err) {
+		if run, _, err := marathon.ParseApp([]byte(body), "/crowd", nil, u.options()); u.w.sound(err) {
 			u.send(scheduler.Deploy{Put: []*spec.Run{run}})
 		}
 	}
@@ -66,7 +67,7 @@ func (u *user) send(command scheduler.Command) {
 	}
 }
 
-func (u *user) options() spec.Options { return spec.Options{MesosRole: u.w.config.Role} }
+func (u *user) options() marathon.Options { return marathon.Options{MesosRole: u.w.config.Role} }
 
 func (u *user) put(blueprints ...*blueprint) scheduler.Deploy {
 	w := u.w

@@ -7,13 +7,14 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 func Example() {
-	run, _, err := spec.ParseApp([]byte(`{"id": "/shop/web", "cmd": "serve", "portDefinitions": []}`), "", nil, spec.Options{})
+	run, _, err := marathon.ParseApp([]byte(`{"id": "/shop/web", "cmd": "serve", "portDefinitions": []}`), "", nil, marathon.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -15,6 +15,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -32,9 +33,9 @@ var config = launch.Config{FrameworkID: "fw", Principal: "me"}
 func parse(t *testing.T, fields string) *spec.Run {
 	t.Helper()
 	body := []byte(`{"id":"/a/b","role":"web",` + fields + `}`)
-	run, warnings, err := spec.ParseApp(body, "", nil, spec.Options{Offline: true})
+	run, warnings, err := marathon.ParseApp(body, "", nil, marathon.Options{Offline: true})
 	if strings.Contains(fields, `"containers"`) {
-		run, warnings, err = spec.ParsePod(body, "", spec.Options{Offline: true})
+		run, warnings, err = marathon.ParsePod(body, "", marathon.Options{Offline: true})
 	}
 	if err != nil || len(warnings) > 0 {
 		t.Fatal(err, warnings)
@@ -264,9 +265,9 @@ func TestMarathonsOwnDefinitionsDecode(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run, _, err := spec.ParseApp(body, "/a/b", nil, spec.Options{Offline: true})
+		run, _, err := marathon.ParseApp(body, "/a/b", nil, marathon.Options{Offline: true})
 		if filepath.Base(filepath.Dir(file)) == "pods" {
-			run, _, err = spec.ParsePod(body, "", spec.Options{Offline: true})
+			run, _, err = marathon.ParsePod(body, "", marathon.Options{Offline: true})
 		}
 		if err != nil {
 			continue // some are there to be refused

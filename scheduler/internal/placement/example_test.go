@@ -6,6 +6,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -13,7 +14,7 @@ import (
 )
 
 func Example() {
-	run, _, err := spec.ParseApp([]byte(`{"id": "/web", "cmd": "serve", "cpus": 2, "portDefinitions": []}`), "", nil, spec.Options{})
+	run, _, err := marathon.ParseApp([]byte(`{"id": "/web", "cmd": "serve", "cpus": 2, "portDefinitions": []}`), "", nil, marathon.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

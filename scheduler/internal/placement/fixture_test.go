@@ -8,6 +8,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
@@ -32,7 +33,7 @@ func app(fields string) *spec.Run {
 	if !strings.Contains(fields, `"cmd"`) {
 		body += `,"cmd":"x"`
 	}
-	run, _, err := spec.ParseApp([]byte(body+"}"), "", nil, spec.Options{Offline: true})
+	run, _, err := marathon.ParseApp([]byte(body+"}"), "", nil, marathon.Options{Offline: true})
 	return must(run, err)
 }
 

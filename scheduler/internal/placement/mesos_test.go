@@ -17,6 +17,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/internal/test/mesosrig"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
@@ -110,7 +111,7 @@ func (f *framework) state(run *spec.Run, n int, container string, incarnation in
 }
 
 func pod(fields string) *spec.Run {
-	run, _, err := spec.ParsePod([]byte(`{"id":"/pod","role":"web",`+fields+`}`), "", spec.Options{Offline: true})
+	run, _, err := marathon.ParsePod([]byte(`{"id":"/pod","role":"web",`+fields+`}`), "", marathon.Options{Offline: true})
 	return must(run, err)
 }
 

@@ -1,0 +1,41 @@
+package marathon
+
+import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+
+// Limits on what a request may hold.
+const (
+	MaxBodyBytes    = 32 << 20
+	maxHealthChecks = 256
+	maxDepth        = 128
+	maxValues       = 2_500_000
+	maxItems        = 100_000 // in one list or map; also the apps and groups in one request
+)
+
+// The features of --enable_features that definitions depend on.
+const (
+	FeatureSecrets         = "secrets"
+	FeatureGPUs            = "gpu_resources"
+	FeatureExternalVolumes = "external_volumes"
+)
+
+// Options are the flags and the cluster state that parsing depends on. The zero
+// value is Marathon's defaults on an empty cluster.
+type Options struct {
+	// MesosRole is --mesos_role; empty means "*".
+	MesosRole string
+	// Features is --enable_features.
+	Features []string
+	// DefaultNetwork is --default_network_name.
+	DefaultNetwork string
+	// BridgeName is --mesos_bridge_name; empty means "mesos-bridge".
+	BridgeName string
+	// EnforceRole reports whether a top-level group such as "/dev" enforces its
+	// role, or would if it were created now. nil means that none does.
+	EnforceRole func(topLevel string) bool
+	// Current returns the stored run with this id, or nil. The role that it
+	// has stays permitted, whatever its group enforces. nil means that there are none.
+	Current func(id string) *spec.Run
+	// Offline skips the rules that depend on how a cluster is configured:
+	// features, permitted roles and the default network.
+	Offline bool
+}
