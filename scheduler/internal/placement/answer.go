@@ -34,7 +34,7 @@ func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
 	)
 	framework := &mesos.FrameworkID{Value: r.config.FrameworkID}
 	later, atOnce := &mesos.Filters{RefuseSeconds: &refuseSeconds}, &mesos.Filters{RefuseSeconds: new(0.0)}
-	for _, s := range r.slots {
+	for _, s := range r.bundles {
 		if s.firstLaunch == nil && s.released == nil {
 			reason := r.refusal(s)
 			for _, offer := range s.offers {
@@ -59,14 +59,14 @@ func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
 	return calls, refusals
 }
 
-func (s *slot) appendIDs(ids []mesos.OfferID) []mesos.OfferID {
+func (s *bundle) appendIDs(ids []mesos.OfferID) []mesos.OfferID {
 	for _, offer := range s.offers {
 		ids = append(ids, mesos.OfferID{Value: offer.ID})
 	}
 	return ids
 }
 
-func (s *slot) write(operations *launch.Accept) []byte {
+func (s *bundle) write(operations *launch.Accept) []byte {
 	if s.released != nil {
 		operations.Release(s.released)
 	}
@@ -76,7 +76,7 @@ func (s *slot) write(operations *launch.Accept) []byte {
 	return operations.Finish()
 }
 
-func (r *Round) refusal(s *slot) offers.Reason {
+func (r *Round) refusal(s *bundle) offers.Reason {
 	switch spread := r.short[s.marks.Role]; {
 	case s.marks.Decline != offers.None:
 		return s.marks.Decline
@@ -95,8 +95,8 @@ func (r *Round) refusal(s *slot) offers.Reason {
 // of the first. They are immutable. In a piece that has shrunk, Amount and Ranges say what
 // is left, and Resource is still as offered.
 func (r *Round) Leftovers() []*offers.Offer {
-	left := make([]*offers.Offer, len(r.slots))
-	for i, s := range r.slots {
+	left := make([]*offers.Offer, len(r.bundles))
+	for i, s := range r.bundles {
 		if len(s.offers) == 1 && s.placed == 0 && s.released == nil {
 			left[i] = s.offers[0]
 			continue

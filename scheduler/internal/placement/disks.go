@@ -14,15 +14,15 @@ import (
 
 const perMiB = 1000
 
-func (d *demand) orderVolumes() {
-	volumes := d.run.Volumes
+func (q *requirement) orderVolumes() {
+	volumes := q.run.Volumes
 	for i, v := range volumes {
-		d.volumes = append(d.volumes, i)
+		q.volumes = append(q.volumes, i)
 		if isRoot(&v) {
-			d.shape.need[offers.Disk] += v.SizeMiB * perMiB
+			q.shape.need[offers.Disk] += v.SizeMiB * perMiB
 		}
 	}
-	slices.SortStableFunc(d.volumes, func(a, b int) int { return cmp.Compare(volumes[b].SizeMiB, volumes[a].SizeMiB) })
+	slices.SortStableFunc(q.volumes, func(a, b int) int { return cmp.Compare(volumes[b].SizeMiB, volumes[a].SizeMiB) })
 }
 
 func isRoot(v *spec.PersistentVolume) bool {
@@ -52,19 +52,19 @@ func describeVolumes(volumes []spec.PersistentVolume) []string {
 }
 
 // hasDisks tries the volumes on a copy of the stock.
-func (s *stock) hasDisks(d *demand) bool {
-	if len(d.volumes) == 0 {
+func (s *stock) hasDisks(q *requirement) bool {
+	if len(q.volumes) == 0 {
 		return true
 	}
 	trial := stock{pieces: slices.Clone(s.pieces)}
-	return trial.takeDisks(d) != nil
+	return trial.takeDisks(q) != nil
 }
 
 // takeDisks returns a share of unreserved disk for each volume, or nil if one has no room.
-func (s *stock) takeDisks(d *demand) []launch.Share {
-	shares := make([]launch.Share, len(d.volumes))
-	for _, i := range d.volumes {
-		v := &d.run.Volumes[i]
+func (s *stock) takeDisks(q *requirement) []launch.Share {
+	shares := make([]launch.Share, len(q.volumes))
+	for _, i := range q.volumes {
+		v := &q.run.Volumes[i]
 		p := s.diskFor(v)
 		switch {
 		case p == nil:

@@ -23,7 +23,7 @@ type Verdict struct {
 	Reasons []offers.Reason
 }
 
-// An obstacle is one thing that keeps an instance off a slot.
+// An obstacle is one thing that keeps an instance off a bundle.
 type obstacle struct {
 	reason offers.Reason
 	cause  cause
@@ -58,16 +58,16 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 	}
 	own.Follow(run)
 	round := NewRound(last, config)
-	served := make(map[string]bool, len(round.slots))
-	for _, s := range round.slots {
+	served := make(map[string]bool, len(round.bundles))
+	for _, s := range round.bundles {
 		served[s.agent.ID] = served[s.agent.ID] || s.serves(run.Role)
 	}
 
 	var found []obstacle
-	verdicts := make([]Verdict, 0, len(round.slots))
-	words := sentence{demand: own.demand}
+	verdicts := make([]Verdict, 0, len(round.bundles))
+	words := sentence{requirement: own.requirement}
 	for i, offer := range round.Leftovers() {
-		s := round.slots[i]
+		s := round.bundles[i]
 		found = found[:0]
 		obstacles(s, own, config.Accept, func(o obstacle) bool {
 			found = append(found, o)
@@ -94,7 +94,7 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 // must have one offer for each agent and role, of which counts selects by position.
 func (r *Round) Summary(spread *Spread, counts func(offer int) bool) []Step {
 	var first Counts
-	for i, s := range r.slots {
+	for i, s := range r.bundles {
 		if counts(i) {
 			first[r.firstReason(s, spread)]++
 		}
@@ -102,7 +102,7 @@ func (r *Round) Summary(spread *Spread, counts func(offer int) bool) []Step {
 	return first.funnel(first.total() - first[offers.None])
 }
 
-func (r *Round) firstReason(s *slot, spread *Spread) (reason offers.Reason) {
+func (r *Round) firstReason(s *bundle, spread *Spread) (reason offers.Reason) {
 	obstacles(s, spread, r.config.Accept, func(o obstacle) bool {
 		reason = o.reason
 		return false
@@ -114,14 +114,14 @@ func (r *Round) firstReason(s *slot, spread *Spread) (reason offers.Reason) {
 func ExplainReuse(run *spec.Run, instanceID string, last []*offers.Offer, config Config) Explanation {
 	round := NewRound(last, config)
 	text := "waits for its reserved resources and volumes, which no agent has offered"
-	reasons := map[*slot]offers.Reason{}
+	reasons := map[*bundle]offers.Reason{}
 	for _, held := range round.byInstance[instanceID] {
-		reasons[held.slot] = held.refusal(reuseDemand(run))
-		text = "its reservation on " + held.slot.agent.Hostname + " " + reuseProblem(reasons[held.slot])
+		reasons[held.bundle] = held.refusal(reuseRequirement(run))
+		text = "its reservation on " + held.bundle.agent.Hostname + " " + reuseProblem(reasons[held.bundle])
 	}
 	var verdicts []Verdict
 	for i, offer := range round.Leftovers() {
-		reason, holds := reasons[round.slots[i]]
+		reason, holds := reasons[round.bundles[i]]
 		if !holds {
 			reason = offers.NoCorrespondingReservationFound
 		}
@@ -140,28 +140,28 @@ func explanation(text string, verdicts []Verdict) Explanation {
 	return Explanation{Sentence: text, Unused: verdicts, Summary: counts.funnel(len(verdicts))}
 }
 
-// obstacles yields all that keeps the spread's run off a slot, in the order of the summary.
-func obstacles(s *slot, spread *Spread, policy spec.AcceptPolicy, yield func(obstacle) bool) {
-	d := spread.demand
-	key := d.baseKey(policy)
+// obstacles yields all that keeps the spread's run off a bundle, in the order of the summary.
+func obstacles(s *bundle, spread *Spread, policy spec.AcceptPolicy, yield func(obstacle) bool) {
+	q := spread.requirement
+	key := q.baseKey(policy)
 	more := true
 	report := func(applies bool, o obstacle) { more = more && (!applies || yield(o)) }
 
 	report(key.wrongRole(s), obstacle{reason: offers.UnfulfilledRole, cause: otherRole})
 	report(key.tooRemote(s), obstacle{reason: offers.UnfulfilledConstraint, cause: otherRegion})
-	for i := range d.hard.constraints {
-		c := &d.hard.constraints[i]
+	for i := range q.hard.constraints {
+		c := &q.hard.constraints[i]
 		report(!suits(c, s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: unsuited, constraint: c})
 	}
-	for _, c := range d.hard.counted {
+	for _, c := range q.hard.counted {
 		report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})
 	}
 	report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
 	report(s.marks.Decline != offers.None, obstacle{reason: s.marks.Decline, cause: marked})
 	for kind, free := range &s.free[key.access] {
-		report(free < d.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
+		report(free < q.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
 	}
-	report(!s.hasDisks(d), obstacle{reason: offers.InsufficientDisk, cause: noDisk})
-	report(!s.hasPorts(d.fixedPorts, key.access), obstacle{reason: offers.InsufficientPorts, cause: portTaken})
+	report(!s.hasDisks(q), obstacle{reason: offers.InsufficientDisk, cause: noDisk})
+	report(!s.hasPorts(q.fixedPorts, key.access), obstacle{reason: offers.InsufficientPorts, cause: portTaken})
 	report(key.tooScarce(s), obstacle{reason: offers.DeclinedScarceResources, cause: scarce})
 }

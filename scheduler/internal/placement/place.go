@@ -10,16 +10,16 @@ import (
 
 // A search is one call of Place.
 type search struct {
-	round  *Round
-	spread *Spread
-	demand *demand
-	base   *base
-	access access
-	order  spec.Placement
-	only   map[string]bool
-	placed []Placement
+	round       *Round
+	spread      *Spread
+	requirement *requirement
+	base        *base
+	access      access
+	order       spec.Placement
+	only        map[string]bool
+	placed      []Placement
 
-	// rejected counts the slots that the current sweep has dropped.
+	// rejected counts the bundles that the current sweep has dropped.
 	rejected Counts
 	// blocked says that GROUP_BY dropped some, which a later placement may undo.
 	blocked bool
@@ -32,22 +32,22 @@ func (r *Round) Place(run *spec.Run, spread *Spread, count int, only map[string]
 		return nil
 	}
 	spread.Follow(run)
-	key := spread.demand.baseKey(r.config.Accept)
+	key := spread.requirement.baseKey(r.config.Accept)
 	s := search{
-		round: r, spread: spread, demand: spread.demand, base: r.base(key),
+		round: r, spread: spread, requirement: spread.requirement, base: r.base(key),
 		access: key.access, order: run.Ext.Placement, only: only,
 	}
 	placed := 0
 	for placed < count {
 		rules := s.bestRules()
 		n := s.fill(rules, count-placed)
-		if placed += n; n == 0 || rules == s.demand.hard {
+		if placed += n; n == 0 || rules == s.requirement.hard {
 			break
 		}
 	}
 	tally.used(placed, r.config.Now)
 	if placed < count {
-		s.rejected.add(&s.pool(s.demand.hard).refused)
+		s.rejected.add(&s.pool(s.requirement.hard).refused)
 		tally.unused(&s.rejected, r.config.Now)
 		r.noteShort(spread)
 	}
@@ -57,7 +57,7 @@ func (r *Round) Place(run *spec.Run, spread *Spread, count int, only map[string]
 // Agents yields the agents that the round has offers from, once for each of their roles.
 func (r *Round) Agents() iter.Seq[*offers.Agent] {
 	return func(yield func(*offers.Agent) bool) {
-		for _, s := range r.slots {
+		for _, s := range r.bundles {
 			if !yield(s.agent) {
 				return
 			}
@@ -69,7 +69,7 @@ func (r *Round) noteShort(spread *Spread) {
 	if r.short == nil {
 		r.short = map[string]*Spread{}
 	}
-	if role := spread.demand.run.Role; r.short[role] == nil {
+	if role := spread.requirement.run.Role; r.short[role] == nil {
 		r.short[role] = spread
 	}
 }
@@ -78,15 +78,15 @@ func (s *search) pool(r *rules) *pool { return s.base.pool(r, s.order, s.access)
 
 // bestRules adds each preference, in order, that still leaves room for an instance.
 func (s *search) bestRules() *rules {
-	best := s.demand.hard
-	for i := range s.demand.run.Ext.Prefer {
-		stricter := s.demand.withPreference(best, i)
+	best := s.requirement.hard
+	for i := range s.requirement.run.Ext.Prefer {
+		stricter := s.requirement.withPreference(best, i)
 		p := s.pool(stricter)
 		if !s.begin(p) {
 			continue
 		}
 		if g, _ := s.next(p, stricter); g != nil {
-			g.slots.stepBack()
+			g.bundles.stepBack()
 			p.groups.stepBack()
 			best = stricter
 		} else {
@@ -101,13 +101,13 @@ func (s *search) fill(r *rules, count int) (placed int) {
 	p := s.pool(r)
 	for s.begin(p) {
 		before := placed
-		for g, slot := s.next(p, r); g != nil; g, slot = s.next(p, r) {
-			s.placed = append(s.placed, s.take(slot))
-			s.spread.Add(slot.agent)
+		for g, bundle := s.next(p, r); g != nil; g, bundle = s.next(p, r) {
+			s.placed = append(s.placed, s.take(bundle))
+			s.spread.Add(bundle.agent)
 			if placed++; placed == count {
 				return placed
 			}
-			g.slots.put(slot, s.rankAfterUse(slot))
+			g.bundles.put(bundle, s.rankAfterUse(bundle))
 			p.groups.put(g, max(1, r.crowding(g.agent())))
 		}
 		if !s.blocked || placed == before {
@@ -120,7 +120,7 @@ func (s *search) fill(r *rules, count int) (placed int) {
 
 // begin starts a sweep, unless the pool is known to have no room.
 func (s *search) begin(p *pool) bool {
-	if counts, known := p.noRoom(s.demand.shape); known {
+	if counts, known := p.noRoom(s.requirement.shape); known {
 		s.rejected = counts
 		return false
 	}
@@ -136,12 +136,12 @@ func (s *search) begin(p *pool) bool {
 // remember spares other runs a sweep that failed for lack of resources alone.
 func (s *search) remember(p *pool) {
 	if s.rejected[offers.UnfulfilledConstraint] == 0 {
-		p.recordNoRoom(s.demand.shape, s.rejected, s.access)
+		p.recordNoRoom(s.requirement.shape, s.rejected, s.access)
 	}
 }
 
-// next returns the best slot that has room, and its group, taking both out of the sweep.
-func (s *search) next(p *pool, r *rules) (*group, *slot) {
+// next returns the best bundle that has room, and its group, taking both out of the sweep.
+func (s *search) next(p *pool, r *rules) (*group, *bundle) {
 	for {
 		g, ok := p.groups.next(func(g *group) int { return r.crowding(g.agent()) })
 		if !ok {
@@ -151,78 +151,78 @@ func (s *search) next(p *pool, r *rules) (*group, *slot) {
 			s.enter(g)
 		}
 		if c := r.refusal(g.agent(), true); c != nil {
-			s.rejected[offers.UnfulfilledConstraint] += g.slots.remaining()
+			s.rejected[offers.UnfulfilledConstraint] += g.bundles.remaining()
 			s.blocked = s.blocked || c.Operator == spec.GroupBy
-		} else if slot := s.nextIn(g, r); slot != nil {
-			return g, slot
+		} else if bundle := s.nextIn(g, r); bundle != nil {
+			return g, bundle
 		}
 	}
 }
 
 func (s *search) enter(g *group) {
 	g.sweep = s.round.sweeps
-	g.slots.begin()
+	g.bundles.begin()
 	if s.order != spec.Binpack {
 		return
 	}
-	slots, full := g.slots.items, g.full[s.demand.shape]
-	for full < len(slots)-1 && (s.round.capped(slots[full]) || slots[full].shortage(s.demand, s.access) != offers.None) {
+	bundles, full := g.bundles.items, g.full[s.requirement.shape]
+	for full < len(bundles)-1 && (s.round.capped(bundles[full]) || bundles[full].shortage(s.requirement, s.access) != offers.None) {
 		full++
 	}
-	if g.slots.cursor = full; full > 0 {
+	if g.bundles.cursor = full; full > 0 {
 		if g.full == nil {
 			g.full = map[shape]int{}
 		}
-		g.full[s.demand.shape] = full
+		g.full[s.requirement.shape] = full
 	}
 }
 
-func (s *search) nextIn(g *group, r *rules) *slot {
+func (s *search) nextIn(g *group, r *rules) *bundle {
 	for {
-		slot, ok := g.slots.next(s.rank)
+		bundle, ok := g.bundles.next(s.rank)
 		if !ok {
 			return nil
 		}
-		switch reason := slot.shortage(s.demand, s.access); {
+		switch reason := bundle.shortage(s.requirement, s.access); {
 		case reason != offers.None:
 			s.rejected[reason]++
-		case s.round.capped(slot):
-		case r.refusal(slot.agent, false) != nil || s.spread.hasDaemon(slot.agent) || s.only != nil && !s.only[slot.agent.ID]:
+		case s.round.capped(bundle):
+		case r.refusal(bundle.agent, false) != nil || s.spread.hasDaemon(bundle.agent) || s.only != nil && !s.only[bundle.agent.ID]:
 			s.rejected[offers.UnfulfilledConstraint]++
 		default:
-			return slot
+			return bundle
 		}
 	}
 }
 
-func (r *Round) capped(s *slot) bool {
+func (r *Round) capped(s *bundle) bool {
 	return r.config.MaxPerOffer > 0 && s.placed >= r.config.MaxPerOffer
 }
 
 func (s *Spread) hasDaemon(agent *offers.Agent) bool {
-	return s.demand.run.Ext.Daemon && s.On(agent.ID) > 0
+	return s.requirement.run.Ext.Daemon && s.On(agent.ID) > 0
 }
 
-func (s *search) rank(slot *slot) int {
+func (s *search) rank(bundle *bundle) int {
 	if s.order == spec.Spread {
-		return s.spread.On(slot.agent.ID)
+		return s.spread.On(bundle.agent.ID)
 	}
 	return 0
 }
 
-func (s *search) rankAfterUse(slot *slot) int {
+func (s *search) rankAfterUse(bundle *bundle) int {
 	if s.order == spec.Binpack {
 		return again
 	}
-	return max(1, s.rank(slot))
+	return max(1, s.rank(bundle))
 }
 
-func (s *search) take(slot *slot) Placement {
+func (s *search) take(bundle *bundle) Placement {
 	var volumes []launch.Share
-	if s.demand.run.Resident() {
-		volumes = slot.takeDisks(s.demand)
+	if s.requirement.run.Resident() {
+		volumes = bundle.takeDisks(s.requirement)
 	}
-	p := s.round.take(slot, &slot.stock, s.demand, s.access)
+	p := s.round.take(bundle, &bundle.stock, s.requirement, s.access)
 	p.volumes, p.reserve = volumes, volumes != nil
 	return p
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Whatever cannot change during a round is judged once, for all runs that ask the same:
-// a base applies role and policy to the slots, and a pool applies constraints to a base.
+// a base applies role and policy to the bundles, and a pool applies constraints to a base.
 
 type baseKey struct {
 	role     string
@@ -20,9 +20,9 @@ type baseKey struct {
 }
 
 type base struct {
-	slots   []*slot
+	bundles []*bundle
 	refused Counts
-	byValue map[string]map[string][]*slot // by field, then value; built on demand
+	byValue map[string]map[string][]*bundle // by field, then value; built when first needed
 	pools   map[poolKey]*pool
 }
 
@@ -33,28 +33,28 @@ type poolKey struct {
 
 type pool struct {
 	groups  ring[*group]
-	slots   []*slot
-	refused Counts // the round's other slots
+	bundles []*bundle
+	refused Counts // the round's other bundles
 
-	// Resources only shrink, so these stay true. No slot has more than ceiling,
-	// which is nil until a run has found no room; hopeless shapes fit no slot.
+	// Resources only shrink, so these stay true. No bundle has more than ceiling,
+	// which is nil until a run has found no room; hopeless shapes fit no bundle.
 	ceiling  *amounts
 	hopeless map[shape]*Counts
 }
 
-// A group is the slots of a pool whose agents agree on the fields that the rules group by.
+// A group is the bundles of a pool whose agents agree on the fields that the rules group by.
 type group struct {
-	slots ring[*slot]
-	sweep int // the last that began a pass over slots
-	// full is, for bin packing, how many slots at the front have no room for a shape.
+	bundles ring[*bundle]
+	sweep   int // the last that began a pass over bundles
+	// full is, for bin packing, how many bundles at the front have no room for a shape.
 	full map[shape]int
 }
 
-func (d *demand) baseKey(policy spec.AcceptPolicy) baseKey {
-	return baseKey{role: d.run.Role, access: d.access(policy), remote: d.remote, scarcity: d.scarcity}
+func (q *requirement) baseKey(policy spec.AcceptPolicy) baseKey {
+	return baseKey{role: q.run.Role, access: q.access(policy), remote: q.remote, scarcity: q.scarcity}
 }
 
-func (k baseKey) refusal(s *slot) offers.Reason {
+func (k baseKey) refusal(s *bundle) offers.Reason {
 	switch {
 	case k.wrongRole(s):
 		return offers.UnfulfilledRole
@@ -68,11 +68,11 @@ func (k baseKey) refusal(s *slot) offers.Reason {
 	return offers.None
 }
 
-func (k baseKey) wrongRole(s *slot) bool { return !s.serves(k.role) || s.classes&k.access == 0 }
+func (k baseKey) wrongRole(s *bundle) bool { return !s.serves(k.role) || s.classes&k.access == 0 }
 
-func (k baseKey) tooRemote(s *slot) bool { return s.marks.Remote && !k.remote }
+func (k baseKey) tooRemote(s *bundle) bool { return s.marks.Remote && !k.remote }
 
-func (k baseKey) tooScarce(s *slot) bool {
+func (k baseKey) tooScarce(s *bundle) bool {
 	return k.scarcity != avoidNothing && s.marks.Scarce || k.scarcity == avoidGPUs && s.hasGPUs
 }
 
@@ -80,12 +80,12 @@ func (r *Round) base(key baseKey) *base {
 	if b := r.bases[key]; b != nil {
 		return b
 	}
-	b := &base{slots: make([]*slot, 0, len(r.slots)), pools: map[poolKey]*pool{}}
-	for _, s := range r.slots {
+	b := &base{bundles: make([]*bundle, 0, len(r.bundles)), pools: map[poolKey]*pool{}}
+	for _, s := range r.bundles {
 		if reason := key.refusal(s); reason != offers.None {
 			b.refused[reason]++
 		} else {
-			b.slots = append(b.slots, s)
+			b.bundles = append(b.bundles, s)
 		}
 	}
 	if r.bases == nil {
@@ -100,35 +100,35 @@ func (b *base) pool(r *rules, order spec.Placement, a access) *pool {
 	if p := b.pools[key]; p != nil {
 		return p
 	}
-	from, constraints := b.slots, r.constraints
+	from, constraints := b.bundles, r.constraints
 	if i := slices.IndexFunc(constraints, spec.Constraint.Exact); i >= 0 {
 		from = b.index(constraints[i].Field)[constraints[i].Value]
 	}
 	if r.parent != nil {
-		if looser := b.pool(r.parent, order, a).slots; len(looser) <= len(from) {
+		if looser := b.pool(r.parent, order, a).bundles; len(looser) <= len(from) {
 			from, constraints = looser, constraints[len(constraints)-1:]
 		}
 	}
-	p := &pool{slots: passing(from, constraints), refused: b.refused}
-	p.refused[offers.UnfulfilledConstraint] += len(b.slots) - len(p.slots)
+	p := &pool{bundles: passing(from, constraints), refused: b.refused}
+	p.refused[offers.UnfulfilledConstraint] += len(b.bundles) - len(p.bundles)
 	if order == spec.Binpack {
-		slices.SortStableFunc(p.slots, func(x, y *slot) int {
+		slices.SortStableFunc(p.bundles, func(x, y *bundle) int {
 			return cmp.Or(cmp.Compare(x.free[a][offers.CPUs], y.free[a][offers.CPUs]), cmp.Compare(x.free[a][offers.Mem], y.free[a][offers.Mem]))
 		})
 	}
-	p.groups.items = groupSlots(p.slots, r.grouping)
+	p.groups.items = groupBundles(p.bundles, r.grouping)
 	b.pools[key] = p
 	return p
 }
 
-// passing returns a new list of the slots that suit the constraints.
-func passing(slots []*slot, constraints []spec.Constraint) []*slot {
-	slots = slices.Clone(slots)
+// passing returns a new list of the bundles that suit the constraints.
+func passing(bundles []*bundle, constraints []spec.Constraint) []*bundle {
+	bundles = slices.Clone(bundles)
 	for i := range constraints {
 		passes := remembering(&constraints[i])
-		slots = slices.DeleteFunc(slots, func(s *slot) bool { return !passes(s.agent) })
+		bundles = slices.DeleteFunc(bundles, func(s *bundle) bool { return !passes(s.agent) })
 	}
-	return slots
+	return bundles
 }
 
 // remembering runs a pattern once for each value, however many agents share it.
@@ -151,31 +151,31 @@ func remembering(c *spec.Constraint) func(*offers.Agent) bool {
 	}
 }
 
-func (b *base) index(field string) map[string][]*slot {
+func (b *base) index(field string) map[string][]*bundle {
 	if index := b.byValue[field]; index != nil {
 		return index
 	}
-	index := map[string][]*slot{}
-	for _, s := range b.slots {
+	index := map[string][]*bundle{}
+	for _, s := range b.bundles {
 		if value, ok := fieldValue(s.agent, field); ok {
 			index[value] = append(index[value], s)
 		}
 	}
 	if b.byValue == nil {
-		b.byValue = map[string]map[string][]*slot{}
+		b.byValue = map[string]map[string][]*bundle{}
 	}
 	b.byValue[field] = index
 	return index
 }
 
-func groupSlots(slots []*slot, fields []string) []*group {
-	if len(fields) == 0 && len(slots) > 0 {
-		return []*group{{slots: ring[*slot]{items: slots}}}
+func groupBundles(bundles []*bundle, fields []string) []*group {
+	if len(fields) == 0 && len(bundles) > 0 {
+		return []*group{{bundles: ring[*bundle]{items: bundles}}}
 	}
 	var groups []*group
 	var key []byte
 	byKey := map[string]*group{}
-	for _, s := range slots {
+	for _, s := range bundles {
 		key = key[:0]
 		for _, field := range fields {
 			value, _ := fieldValue(s.agent, field)
@@ -186,15 +186,15 @@ func groupSlots(slots []*slot, fields []string) []*group {
 			g = &group{}
 			byKey[string(key)], groups = g, append(groups, g)
 		}
-		g.slots.items = append(g.slots.items, s)
+		g.bundles.items = append(g.bundles.items, s)
 	}
 	return groups
 }
 
 // agent stands for all of the group's.
-func (g *group) agent() *offers.Agent { return g.slots.items[0].agent }
+func (g *group) agent() *offers.Agent { return g.bundles.items[0].agent }
 
-// noRoom returns the reasons why a shape fits no slot, if that is known without looking.
+// noRoom returns the reasons why a shape fits no bundle, if that is known without looking.
 func (p *pool) noRoom(s shape) (Counts, bool) {
 	if p.ceiling == nil {
 		return Counts{}, false
@@ -204,7 +204,7 @@ func (p *pool) noRoom(s shape) (Counts, bool) {
 	}
 	var counts Counts
 	reason := p.ceiling.shortage(&s.need)
-	counts[reason] = len(p.slots)
+	counts[reason] = len(p.bundles)
 	return counts, reason != offers.None
 }
 
@@ -213,8 +213,8 @@ func (p *pool) recordNoRoom(s shape, counts Counts, a access) {
 		p.hopeless = map[shape]*Counts{}
 	}
 	p.hopeless[s], p.ceiling = &counts, &amounts{}
-	for _, slot := range p.slots {
-		for kind, free := range &slot.free[a] {
+	for _, bundle := range p.bundles {
+		for kind, free := range &bundle.free[a] {
 			p.ceiling[kind] = max(p.ceiling[kind], free)
 		}
 	}

@@ -58,17 +58,17 @@ func (p *piece) removePort(at, port int) {
 // takePorts appends the port shares of an instance that is known to fit, and returns its
 // host ports. Those of the scheduler's choosing ascend, so that a resident instance
 // has the same number for each port at every launch.
-func (s *stock) takePorts(shares []launch.Share, d *demand, a access, seed string) ([]launch.Share, []int) {
-	if len(d.run.Ports) == 0 {
+func (s *stock) takePorts(shares []launch.Share, q *requirement, a access, seed string) ([]launch.Share, []int) {
+	if len(q.run.Ports) == 0 {
 		return shares, nil
 	}
-	for _, port := range d.fixedPorts {
+	for _, port := range q.fixedPorts {
 		p := s.holderOf(port, a)
 		p.ownRanges(seed)
 		shares = append(shares, s.consumePort(p, p.rangeOf(port), port))
 	}
 	start := len(shares)
-	for range int(d.shape.need[offers.Ports]) - len(d.fixedPorts) {
+	for range int(q.shape.need[offers.Ports]) - len(q.fixedPorts) {
 		p := s.first(offers.Ports, a)
 		p.ownRanges(seed)
 		shares = append(shares, s.consumePort(p, 0, p.Ranges[0].Begin))
@@ -76,9 +76,9 @@ func (s *stock) takePorts(shares []launch.Share, d *demand, a access, seed strin
 	chosen := shares[start:]
 	slices.SortFunc(chosen, func(x, y launch.Share) int { return cmp.Compare(x.Amount, y.Amount) })
 
-	ports := make([]int, len(d.run.Ports))
+	ports := make([]int, len(q.run.Ports))
 	for i := range ports {
-		switch port := &d.run.Ports[i]; {
+		switch port := &q.run.Ports[i]; {
 		case !port.WantsHostPort:
 		case port.HostPort != 0:
 			ports[i] = port.HostPort

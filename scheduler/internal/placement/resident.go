@@ -19,17 +19,17 @@ type Reservation struct {
 type reservation struct {
 	stock
 	instanceID string
-	slot       *slot
+	bundle     *bundle
 	spent      bool // reused or released
 }
 
-func (r *Round) reservation(s *slot, instanceID string) *reservation {
+func (r *Round) reservation(s *bundle, instanceID string) *reservation {
 	for _, held := range r.byInstance[instanceID] {
-		if held.slot == s {
+		if held.bundle == s {
 			return held
 		}
 	}
-	held := &reservation{instanceID: instanceID, slot: s}
+	held := &reservation{instanceID: instanceID, bundle: s}
 	if r.byInstance == nil {
 		r.byInstance = map[string][]*reservation{}
 	}
@@ -44,7 +44,7 @@ func (r *Round) Reserved() iter.Seq[Reservation] {
 	return func(yield func(Reservation) bool) {
 		for _, held := range r.reservations {
 			hasVolumes := slices.ContainsFunc(held.pieces, func(p piece) bool { return p.Kind == offers.Volume })
-			if !held.spent && !yield(Reservation{InstanceID: held.instanceID, Agent: held.slot.agent, HasVolumes: hasVolumes}) {
+			if !held.spent && !yield(Reservation{InstanceID: held.instanceID, Agent: held.bundle.agent, HasVolumes: hasVolumes}) {
 				return
 			}
 		}
@@ -57,12 +57,12 @@ func (r *Round) Reserved() iter.Seq[Reservation] {
 // so Reuse does not add it.
 func (r *Round) Reuse(run *spec.Run, instanceID string) (Placement, bool) {
 	for _, held := range r.byInstance[instanceID] {
-		d := reuseDemand(run)
-		if held.spent || held.refusal(d) != offers.None {
+		q := reuseRequirement(run)
+		if held.spent || held.refusal(q) != offers.None {
 			continue
 		}
 		held.spent = true
-		p := r.take(held.slot, &held.stock, d, reserved)
+		p := r.take(held.bundle, &held.stock, q, reserved)
 		p.volumes = held.volumes(run)
 		return p, true
 	}
@@ -70,24 +70,24 @@ func (r *Round) Reuse(run *spec.Run, instanceID string) (Placement, bool) {
 	return Placement{}, false
 }
 
-// reuseDemand needs no disk for volumes, which exist already.
-func reuseDemand(run *spec.Run) *demand {
-	d := newDemand(run, func(string) *counter { return nil })
-	d.shape.need[offers.Disk], d.volumes = run.Need.Disk, nil
-	return d
+// reuseRequirement needs no disk for volumes, which exist already.
+func reuseRequirement(run *spec.Run) *requirement {
+	q := newRequirement(run, func(string) *counter { return nil })
+	q.shape.need[offers.Disk], q.volumes = run.Need.Disk, nil
+	return q
 }
 
 // refusal ignores the run's role: a reservation stays with the one that it was made for.
-func (held *reservation) refusal(d *demand) offers.Reason {
-	switch s := held.slot; {
-	case !Suits(d.run, s.agent):
+func (held *reservation) refusal(q *requirement) offers.Reason {
+	switch s := held.bundle; {
+	case !Suits(q.run, s.agent):
 		return offers.UnfulfilledConstraint
-	case len(held.volumes(d.run)) < len(d.run.Volumes):
+	case len(held.volumes(q.run)) < len(q.run.Volumes):
 		return offers.NoCorrespondingReservationFound
 	case s.marks.Decline != offers.None:
 		return s.marks.Decline
 	}
-	return held.shortage(d, reserved)
+	return held.shortage(q, reserved)
 }
 
 // volumes returns those of the run's volumes that the reservation has, in the run's order.
@@ -107,7 +107,7 @@ func (held *reservation) volumes(run *spec.Run) []launch.Share {
 // Await records in a tally that the round lacked the reservation that an instance needs.
 func (r *Round) Await(tally *Tally) {
 	r.awaited = true
-	tally.unused(&Counts{offers.NoCorrespondingReservationFound: len(r.slots)}, r.config.Now)
+	tally.unused(&Counts{offers.NoCorrespondingReservationFound: len(r.bundles)}, r.config.Now)
 }
 
 // Release destroys the instance's volumes, with their data, and unreserves its resources,
@@ -117,12 +117,12 @@ func (r *Round) Release(instanceID string) bool { return r.ReleaseOn(instanceID,
 // ReleaseOn is Release for one agent, or for all if agentID is empty.
 func (r *Round) ReleaseOn(instanceID, agentID string) (released bool) {
 	for _, held := range r.byInstance[instanceID] {
-		if held.spent || agentID != "" && agentID != held.slot.agent.ID {
+		if held.spent || agentID != "" && agentID != held.bundle.agent.ID {
 			continue
 		}
 		held.spent, released = true, true
 		for _, p := range held.pieces {
-			held.slot.released = append(held.slot.released, *p.Resource)
+			held.bundle.released = append(held.bundle.released, *p.Resource)
 		}
 	}
 	return released

@@ -35,8 +35,8 @@ type Config struct {
 // Round is one pass over a set of offers. It does not change them. It is not
 // safe for concurrent use, and after Answer only Leftovers may be called.
 type Round struct {
-	config Config
-	slots  []*slot
+	config  Config
+	bundles []*bundle
 
 	reservations []*reservation // in the order of the offers
 	byInstance   map[string][]*reservation
@@ -54,8 +54,8 @@ type Round struct {
 	placed   int
 }
 
-// A slot is all the offers of one agent for one role, which can be accepted together.
-type slot struct {
+// A bundle is all the offers of one agent for one role, which can be accepted together.
+type bundle struct {
 	stock
 	agent  *offers.Agent
 	offers []*offers.Offer
@@ -76,7 +76,7 @@ type Placement struct {
 	// The caller may keep it but not change it.
 	Ports []int
 
-	slot            *slot
+	bundle          *bundle
 	shares, volumes []launch.Share
 	reserve         bool
 }
@@ -86,15 +86,15 @@ type pending struct {
 	template *launch.Template
 	identity launch.Identity
 	site     launch.Site
-	next     *pending // on the same slot
+	next     *pending // on the same bundle
 }
 
 // NewRound merges the offers by agent and role.
 func NewRound(offered []*offers.Offer, config Config) *Round {
-	r := &Round{config: config, slots: make([]*slot, 0, len(offered))}
+	r := &Round{config: config, bundles: make([]*bundle, 0, len(offered))}
 	type key struct{ agent, role string }
-	byKey := make(map[key]*slot, len(offered))
-	slots, count := make([]slot, len(offered)), 0
+	byKey := make(map[key]*bundle, len(offered))
+	bundles, count := make([]bundle, len(offered)), 0
 	for _, offer := range offered {
 		count += len(offer.Pieces)
 	}
@@ -103,10 +103,10 @@ func NewRound(offered []*offers.Offer, config Config) *Round {
 		k := key{offer.Agent.ID, offer.Role}
 		s := byKey[k]
 		if s == nil {
-			s = &slots[i]
+			s = &bundles[i]
 			s.agent, s.marks, s.offers = offer.Agent, *offer, offered[i:i+1:i+1]
 			s.pieces, pieces = pieces[:0:len(offer.Pieces)], pieces[len(offer.Pieces):]
-			byKey[k], r.slots = s, append(r.slots, s)
+			byKey[k], r.bundles = s, append(r.bundles, s)
 		} else {
 			s.offers = append(s.offers, offer)
 			s.marks.Decline = cmp.Or(s.marks.Decline, offer.Decline)
@@ -117,7 +117,7 @@ func NewRound(offered []*offers.Offer, config Config) *Round {
 	return r
 }
 
-func (r *Round) stockUp(s *slot, offer *offers.Offer) {
+func (r *Round) stockUp(s *bundle, offer *offers.Offer) {
 	for i := range offer.Pieces {
 		p := &offer.Pieces[i]
 		s.hasGPUs = s.hasGPUs || p.Kind == offers.GPUs && p.Amount > 0
@@ -137,21 +137,21 @@ func (r *Round) stockUp(s *slot, offer *offers.Offer) {
 	}
 }
 
-// serves reports whether the slot's offers were made to this role.
-func (s *slot) serves(role string) bool { return s.marks.Role == role || s.marks.Role == "" }
+// serves reports whether the bundle's offers were made to this role.
+func (s *bundle) serves(role string) bool { return s.marks.Role == role || s.marks.Role == "" }
 
-// take sets aside an instance that is known to fit into from, which is the slot's stock or a reservation on it.
-func (r *Round) take(s *slot, from *stock, d *demand, a access) Placement {
+// take sets aside an instance that is known to fit into from, which is the bundle's stock or a reservation on it.
+func (r *Round) take(s *bundle, from *stock, q *requirement, a access) Placement {
 	const usual = 8 // an instance with more shares gets a slice of its own
 	r.placed++
 	if cap(r.shares) < usual {
 		r.shares = make([]launch.Share, 0, usual*r.chunk())
 	}
-	shares := from.takeScalars(r.shares, d, a)
-	shares, ports := from.takePorts(shares, d, a, s.marks.ID)
+	shares := from.takeScalars(r.shares, q, a)
+	shares, ports := from.takePorts(shares, q, a, s.marks.ID)
 	r.shares = shares[len(shares):]
 	s.placed++
-	return Placement{Agent: s.agent, Ports: ports, slot: s, shares: shares[:len(shares):len(shares)]}
+	return Placement{Agent: s.agent, Ports: ports, bundle: s, shares: shares[:len(shares):len(shares)]}
 }
 
 func (r *Round) chunk() int { return min(r.placed, 128) }
@@ -167,11 +167,11 @@ func (r *Round) Launch(p Placement, template *launch.Template, identity launch.I
 	}
 	l := &r.launches[0]
 	*l, r.launches = pending{template: template, identity: identity, site: site}, r.launches[1:]
-	if s := p.slot; s.firstLaunch == nil {
+	if s := p.bundle; s.firstLaunch == nil {
 		s.firstLaunch = l
 	} else {
 		s.lastLaunch.next = l
 	}
-	p.slot.lastLaunch = l
+	p.bundle.lastLaunch = l
 	return template.VolumeIDs(identity.InstanceID, site)
 }

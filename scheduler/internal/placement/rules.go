@@ -12,8 +12,8 @@ import (
 // gpuLabel lets a run override the cluster's policy for agents with GPUs.
 const gpuLabel = "GPU_SCHEDULING_BEHAVIOR"
 
-// A demand is what one instance of a run asks of an offer.
-type demand struct {
+// A requirement is what one instance of a run asks of an offer.
+type requirement struct {
 	run        *spec.Run
 	shape      shape
 	fixedPorts []int // distinct
@@ -39,33 +39,33 @@ const (
 	avoidNothing
 )
 
-func newDemand(run *spec.Run, counter func(field string) *counter) *demand {
-	d := &demand{run: run, counter: counter}
-	d.shape.need = amounts{offers.CPUs: run.Need.CPUs, offers.Mem: run.Need.Mem, offers.Disk: run.Need.Disk, offers.GPUs: run.Need.GPUs}
+func newRequirement(run *spec.Run, counter func(field string) *counter) *requirement {
+	q := &requirement{run: run, counter: counter}
+	q.shape.need = amounts{offers.CPUs: run.Need.CPUs, offers.Mem: run.Need.Mem, offers.Disk: run.Need.Disk, offers.GPUs: run.Need.GPUs}
 	for i := range run.Ports {
 		if port := &run.Ports[i]; port.WantsHostPort && port.HostPort == 0 {
-			d.shape.need[offers.Ports]++
+			q.shape.need[offers.Ports]++
 		} else if port.WantsHostPort {
-			d.fixedPorts = append(d.fixedPorts, port.HostPort)
+			q.fixedPorts = append(q.fixedPorts, port.HostPort)
 		}
 	}
-	slices.Sort(d.fixedPorts)
-	d.fixedPorts = slices.Compact(d.fixedPorts)
-	d.shape.need[offers.Ports] += int64(len(d.fixedPorts))
-	d.orderVolumes()
-	if len(d.fixedPorts) > 0 || len(d.volumes) > 0 {
-		d.shape.special = fmt.Sprintf("%d %q", d.fixedPorts, describeVolumes(run.Volumes))
+	slices.Sort(q.fixedPorts)
+	q.fixedPorts = slices.Compact(q.fixedPorts)
+	q.shape.need[offers.Ports] += int64(len(q.fixedPorts))
+	q.orderVolumes()
+	if len(q.fixedPorts) > 0 || len(q.volumes) > 0 {
+		q.shape.special = fmt.Sprintf("%d %q", q.fixedPorts, describeVolumes(run.Volumes))
 	}
 
 	switch policy := run.Labels[gpuLabel]; {
 	case run.Need.GPUs > 0 || policy == "unrestricted":
-		d.scarcity = avoidNothing
+		q.scarcity = avoidNothing
 	case policy == "restricted":
-		d.scarcity = avoidGPUs
+		q.scarcity = avoidGPUs
 	}
-	d.remote = slices.ContainsFunc(run.Constraints, onFaultDomain) || slices.ContainsFunc(run.Ext.Prefer, onFaultDomain)
-	d.hard = d.newRules(run.Constraints)
-	return d
+	q.remote = slices.ContainsFunc(run.Constraints, onFaultDomain) || slices.ContainsFunc(run.Ext.Prefer, onFaultDomain)
+	q.hard = q.newRules(run.Constraints)
+	return q
 }
 
 func onFaultDomain(c spec.Constraint) bool {
@@ -73,15 +73,15 @@ func onFaultDomain(c spec.Constraint) bool {
 }
 
 // access says which resources the run may take. A resident run reserves its own.
-func (d *demand) access(policy spec.AcceptPolicy) access {
-	if d.run.Resident() {
+func (q *requirement) access(policy spec.AcceptPolicy) access {
+	if q.run.Resident() {
 		return unreserved
 	}
 	var a access
-	if d.run.Accepts(spec.Unreserved, policy) {
+	if q.run.Accepts(spec.Unreserved, policy) {
 		a |= unreserved
 	}
-	if d.run.Role != spec.Unreserved && d.run.Accepts(d.run.Role, policy) {
+	if q.run.Role != spec.Unreserved && q.run.Accepts(q.run.Role, policy) {
 		a |= reserved
 	}
 	return a
@@ -106,7 +106,7 @@ type counted struct {
 	grouped bool // all agents of a group have the same value
 }
 
-func (d *demand) newRules(constraints []spec.Constraint) *rules {
+func (q *requirement) newRules(constraints []spec.Constraint) *rules {
 	r := &rules{constraints: constraints}
 	var key []byte
 	for i := range constraints {
@@ -117,22 +117,22 @@ func (d *demand) newRules(constraints []spec.Constraint) *rules {
 		}
 		// Grouping turns a refusal of every agent in a rack into one. It also deals
 		// instances round the groups, which only the default placement wants unasked.
-		grouped := c.Operator == spec.GroupBy || c.Field != spec.HostnameField && d.run.Ext.Placement == spec.DefaultPlacement
+		grouped := c.Operator == spec.GroupBy || c.Field != spec.HostnameField && q.run.Ext.Placement == spec.DefaultPlacement
 		if grouped {
 			r.grouping = append(r.grouping, c.Field)
 		}
-		r.counted = append(r.counted, counted{Constraint: c, counter: d.counter(c.Field), grouped: grouped})
+		r.counted = append(r.counted, counted{Constraint: c, counter: q.counter(c.Field), grouped: grouped})
 	}
 	r.key = string(key)
 	return r
 }
 
-func (d *demand) withPreference(r *rules, i int) *rules {
+func (q *requirement) withPreference(r *rules, i int) *rules {
 	if r.preferring == nil {
 		r.preferring = map[int]*rules{}
 	}
 	if r.preferring[i] == nil {
-		r.preferring[i] = d.newRules(slices.Concat(r.constraints, d.run.Ext.Prefer[i:i+1]))
+		r.preferring[i] = q.newRules(slices.Concat(r.constraints, q.run.Ext.Prefer[i:i+1]))
 		r.preferring[i].parent = r
 	}
 	return r.preferring[i]

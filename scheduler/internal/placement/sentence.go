@@ -13,9 +13,9 @@ import (
 
 // A sentence sums up one obstacle for each agent.
 type sentence struct {
-	demand  *demand
-	fitting int
-	clauses []clause
+	requirement *requirement
+	fitting     int
+	clauses     []clause
 }
 
 // A clause is the agents with the same obstacle. Its free is the most that any of them has.
@@ -44,7 +44,7 @@ func (s *sentence) String() string {
 		return count(s.fitting, true) + " had room when last offered; waiting for the next offer"
 	}
 	if len(s.clauses) == 0 {
-		return fmt.Sprintf("Mesos has made no offers to role %q; check that agents are up and that quota or other frameworks leave it something", s.demand.run.Role)
+		return fmt.Sprintf("Mesos has made no offers to role %q; check that agents are up and that quota or other frameworks leave it something", s.requirement.run.Role)
 	}
 	slices.SortStableFunc(s.clauses, func(a, b clause) int { return cmp.Or(cmp.Compare(a.cause, b.cause), cmp.Compare(a.reason, b.reason)) })
 	var parts []string
@@ -78,17 +78,17 @@ func (s *sentence) words(c clause) (need, singular, plural string) {
 	}
 	switch c.cause {
 	case tooLittle:
-		amount, unit := quantity(c.kind, s.demand.shape.need[c.kind]), units[c.kind]
+		amount, unit := quantity(c.kind, s.requirement.shape.need[c.kind]), units[c.kind]
 		if amount == "1" {
 			unit = strings.TrimSuffix(unit, "s")
 		}
 		need = amount + " " + unit
 		return verb("offers", "offer", "at most "+quantity(c.kind, c.free))
 	case noDisk:
-		need = strings.Join(describeVolumes(s.demand.run.Volumes), " and ")
+		need = strings.Join(describeVolumes(s.requirement.run.Volumes), " and ")
 		return verb("offers", "offer", "no such unreserved disk")
 	case portTaken:
-		need = "host port " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.demand.fixedPorts), "[]"), " ", " and ")
+		need = "host port " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.requirement.fixedPorts), "[]"), " ", " and ")
 		return verb("does", "do", "not offer that")
 	case unsuited:
 		return verb("fails", "fail", describe(c.constraint))
@@ -99,7 +99,7 @@ func (s *sentence) words(c clause) (need, singular, plural string) {
 	case otherRegion:
 		return verb("is", "are", "in another region, which takes a @region or @zone constraint")
 	case otherRole:
-		return verb("offers", "offer", fmt.Sprintf("nothing that it accepts in role %q", s.demand.run.Role))
+		return verb("offers", "offer", fmt.Sprintf("nothing that it accepts in role %q", s.requirement.run.Role))
 	case scarce:
 		return verb("is", "are", "kept for work that needs gpus")
 	default:

@@ -13,7 +13,7 @@ import (
 // It follows the run last given to NewSpread, Follow or Place, so it outlives scaling and
 // changes of labels. It is not safe for concurrent use.
 type Spread struct {
-	demand *demand
+	requirement *requirement
 	// agents is keyed by agent id. An id has several entries only if its attributes changed.
 	agents   map[string][]hosted
 	counters []*counter // one for each field that the run counts by
@@ -33,8 +33,8 @@ func NewSpread(run *spec.Run) *Spread {
 
 // Follow switches to another version of the run, keeping the instances.
 func (s *Spread) Follow(run *spec.Run) {
-	if s.demand == nil || s.demand.run != run {
-		s.demand = newDemand(run, s.counter)
+	if s.requirement == nil || s.requirement.run != run {
+		s.requirement = newRequirement(run, s.counter)
 	}
 }
 
@@ -103,19 +103,19 @@ func (s *Spread) On(agentID string) int {
 
 // Admits reports whether the run's constraints allow one more instance on the agent.
 func (s *Spread) Admits(agent *offers.Agent) bool {
-	hard := s.demand.hard
-	return Suits(s.demand.run, agent) && hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil
+	hard := s.requirement.hard
+	return Suits(s.requirement.run, agent) && hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil
 }
 
 // Crowding is the number of instances that share the agent's value, added up over the
 // run's GROUP_BY constraints. Removing the most crowded instance, again and again, evens
 // the groups out. It is 0 for a run without GROUP_BY.
-func (s *Spread) Crowding(agent *offers.Agent) int { return s.demand.hard.crowding(agent) }
+func (s *Spread) Crowding(agent *offers.Agent) int { return s.requirement.hard.crowding(agent) }
 
 // CanRefuse reports whether the run's instances can make an offer unacceptable, in which
 // case a change among them can make a declined offer acceptable.
 func (s *Spread) CanRefuse() bool {
-	return s.demand.run.Ext.Daemon || len(s.demand.hard.counted) > 0
+	return s.requirement.run.Ext.Daemon || len(s.requirement.hard.counted) > 0
 }
 
 // A counter counts instances by the value of one field of their agents.

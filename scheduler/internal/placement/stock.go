@@ -78,13 +78,13 @@ func (s *stock) count(class access, kind offers.Kind, amount int64) {
 }
 
 // shortage names one thing that keeps an instance from fitting.
-func (s *stock) shortage(d *demand, a access) offers.Reason {
-	switch reason := s.free[a].shortage(&d.shape.need); {
-	case reason != offers.None || d.shape.special == "":
+func (s *stock) shortage(q *requirement, a access) offers.Reason {
+	switch reason := s.free[a].shortage(&q.shape.need); {
+	case reason != offers.None || q.shape.special == "":
 		return reason
-	case !s.hasDisks(d):
+	case !s.hasDisks(q):
 		return offers.InsufficientDisk
-	case !s.hasPorts(d.fixedPorts, a):
+	case !s.hasPorts(q.fixedPorts, a):
 		return offers.InsufficientPorts
 	}
 	return offers.None
@@ -127,9 +127,9 @@ func (s *stock) consume(p *piece, amount int64) launch.Share {
 }
 
 // takeScalars appends the shares of an instance that is known to fit.
-func (s *stock) takeScalars(shares []launch.Share, d *demand, a access) []launch.Share {
-	need := d.shape.need
-	need[offers.Disk] = d.run.Need.Disk
+func (s *stock) takeScalars(shares []launch.Share, q *requirement, a access) []launch.Share {
+	need := q.shape.need
+	need[offers.Disk] = q.run.Need.Disk
 	for kind, missing := range need[:offers.Ports] {
 		for missing > 0 {
 			p := s.first(offers.Kind(kind), a)
