@@ -29,6 +29,8 @@ type Config struct {
 	ShareGPUHosts bool
 	// OfferConstraints lets the master filter offers by the waiting apps' constraints.
 	OfferConstraints bool
+	// OperatorAttributes are those that offer operators set, which the master cannot filter by.
+	OperatorAttributes []string `json:",omitzero"`
 	// KeepOffers turns SUPPRESS off.
 	KeepOffers bool
 

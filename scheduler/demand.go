@@ -216,7 +216,7 @@ func (c *Core) offerConstraints() []byte {
 		}
 		waiting = append(waiting, s.target)
 	}
-	return launch.OfferConstraints(mesosapi.Call_UPDATE_FRAMEWORK, waiting)
+	return launch.OfferConstraints(mesosapi.Call_UPDATE_FRAMEWORK, waiting, c.config.OperatorAttributes...)
 }
 
 func (c *Core) suppressedRoles() (names []string) {

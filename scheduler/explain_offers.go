@@ -94,7 +94,11 @@ func tallySentence(tally *placement.Tally) string {
 		return "no offers have come"
 	}
 	most := slices.Index(tally.Rejected[:], slices.Max(tally.Rejected[:]))
-	return fmt.Sprintf("%d offers did not fit, most often for %s", tally.Unused, offers.Reason(most))
+	sentence := fmt.Sprintf("%d offers did not fit, most often for %s", tally.Unused, offers.Reason(most))
+	if tally.OwnReason != "" {
+		sentence += "; some were declined as " + tally.OwnReason
+	}
+	return sentence
 }
 
 func placed(instance *state.Instance) bool { return (&member{Instance: instance}).placed() }

@@ -18,7 +18,9 @@ const maxLaunches = 25_000
 // onOffers answers every offer at once. None is held, so none can go stale or be hoarded.
 func (c *Core) onOffers(offered []*offers.Offer) {
 	for _, offer := range offered {
-		c.refreshAgent(offer.Agent)
+		if offer.OwnReason != offers.OperatorFailed { // or else attributes may be missing
+			c.refreshAgent(offer.Agent)
+		}
 		if c.config.Maintenance {
 			c.noteWindow(offer.Agent.ID, offer.Unavailable, "")
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/ekiden-mesos/ekiden/internal/cli"
+	"github.com/ekiden-mesos/ekiden/internal/operator"
 )
 
 // commands is the command line. A command's Run method may ask for a
@@ -40,16 +41,18 @@ type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	environ        []string
+	// operators are those that the program adds.
+	operators []operator.Operator
 	// notes are for the log, about settings that have no effect.
 	notes []string
 }
 
 // Main runs the process's command line and returns the exit code.
-func Main() int {
+func Main(operators []operator.Operator) int {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process without ceremony.
 	context.AfterFunc(ctx, restore)
-	return run(ctx, os.Args[1:], &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ()})
+	return run(ctx, os.Args[1:], &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ(), operators: operators})
 }
 
 // run returns the exit code, having said in one line what went wrong.

@@ -15,6 +15,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
 	"github.com/ekiden-mesos/ekiden/internal/node"
+	"github.com/ekiden-mesos/ekiden/internal/operator"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 )
@@ -44,6 +45,9 @@ type member struct {
 
 // newMember checks the flags and opens the listeners. The caller closes the door.
 func (f *memberFlags) newMember(c *console) (*member, error) {
+	if err := operator.Check(c.operators); err != nil {
+		return nil, err
+	}
 	log, level, err := f.logger(c)
 	if err != nil {
 		return nil, err
@@ -62,7 +66,7 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 	settings.Hostname, settings.WebUI = door.hostname, cmp.Or(publicLink(f.WebUI), door.url())
 	m := &member{door: door, record: f.Record, Config: node.Config{
 		Listeners: door.listeners, Log: log,
-		Scheduler:    settings,
+		Scheduler: settings, Operators: c.operators,
 		EventBacklog: int(f.HTTP.EventBacklog), SnapshotBytes: int(f.SnapshotBytes), ShutdownTimeout: f.ShutdownTimeout.Duration(),
 		API: api.Config{
 			Member: door.member, Scheme: door.scheme, Peers: door.peers, Level: level,

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 )
 
+const module = "github.com/ekiden-mesos/ekiden"
+
 // version is set by the linker in releases.
 var version string
 
@@ -15,6 +17,12 @@ func build() (name, commit string) {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return cmp.Or(version, "devel"), ""
+	}
+	// In a program that adds operators, the main module's version and commit are not Ekiden's.
+	for _, dependency := range info.Deps {
+		if dependency.Path == module {
+			return cmp.Or(version, dependency.Version), ""
+		}
 	}
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {

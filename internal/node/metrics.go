@@ -8,8 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-
-	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 // metrics are the values that the node counts as it goes. The rest is read at each scrape.
@@ -18,7 +16,9 @@ type metrics struct {
 
 	// These also feed the series.
 	offers, launches atomic.Uint64
-	declined         [offers.NumReasons]atomic.Uint64
+	declined         *declines
+
+	stages meters
 
 	leaderChanges, steps, stepSeconds, commitBytes prometheus.Counter
 	takeover, asking, uncommitted                  prometheus.Gauge
@@ -53,6 +53,7 @@ func newMetrics(n *Node) *metrics {
 	}
 	return &metrics{
 		registry:       registry,
+		declined:       newDeclines(),
 		leaderChanges:  counter("ekiden_leader_changes_total", "Leaders that this member has seen."),
 		takeover:       gauge("ekiden_takeover_seconds", "Time from this member's election until it took writes."),
 		steps:          counter("ekiden_core_inputs_total", "Inputs that the core has handled."),

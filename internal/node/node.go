@@ -21,6 +21,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
+	"github.com/ekiden-mesos/ekiden/internal/operator"
 	"github.com/ekiden-mesos/ekiden/internal/probe"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
@@ -54,6 +55,8 @@ type Config struct {
 
 	// Scheduler gets its Member, Term and Seed from each term. An empty Role stands for the stored one.
 	Scheduler scheduler.Config
+	// Operators come after the built-in ones, and have passed operator.Check.
+	Operators []operator.Operator
 	// API gets the node's own events, metrics and series added.
 	API api.Config
 	// EventBacklog is how far a reader of the event stream may fall behind; 0 is the hub's default.
@@ -90,16 +93,17 @@ type Recorder interface {
 
 // Node is one member. It implements api.Backend, and is safe for concurrent use.
 type Node struct {
-	config  Config
-	log     *slog.Logger
-	hub     *api.Hub
-	metrics *metrics
-	prober  *probe.Prober
-	series  series
-	shown   *latest[shown]
-	roster  *latest[election.Roster]
-	stop    context.CancelCauseFunc // begins an orderly end; set by Run
-	led     bool                    // for Run's goroutine
+	config    Config
+	log       *slog.Logger
+	hub       *api.Hub
+	metrics   *metrics
+	prober    *probe.Prober
+	operators []*operator.Runner
+	series    series
+	shown     *latest[shown]
+	roster    *latest[election.Roster]
+	stop      context.CancelCauseFunc // begins an orderly end; set by Run
+	led       bool                    // for Run's goroutine
 }
 
 // New returns a node that does nothing until Run.
@@ -117,6 +121,10 @@ func New(config Config) *Node {
 		hub:    api.NewHub(config.EventBacklog),
 		shown:  newLatest(shown{}),
 		roster: newLatest(election.Roster{}),
+	}
+	n.config.Scheduler.OperatorAttributes = operator.Attributes(config.Operators)
+	for _, own := range config.Operators {
+		n.operators = append(n.operators, operator.NewRunner(own, n.log))
 	}
 	n.metrics = newMetrics(n)
 	config.Probe.Member, config.Probe.Send, config.Probe.Log = config.API.Member, n.SendReport, n.log
@@ -152,7 +160,17 @@ func (n *Node) Run(ctx context.Context) error {
 	shutDown := n.serve()
 	defer shutDown()
 
-	err := cmp.Or(n.stand(running), context.Cause(running))
+	for _, own := range n.operators {
+		if err := own.Load(running); err != nil {
+			stop(err)
+			break
+		}
+		duties.Go(func() { own.Follow(lasting) })
+	}
+	err := context.Cause(running)
+	if err == nil {
+		err = cmp.Or(n.stand(running), context.Cause(running))
+	}
 	n.shown.update(func(s *shown) { s.final = true })
 	if n.led && running.Err() != nil && slices.ContainsFunc(n.Roster().Members, n.isPeer) {
 		time.Sleep(min(linger, n.config.ShutdownTimeout))

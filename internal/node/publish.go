@@ -46,9 +46,7 @@ func (t *term) countOffers(step *commit.Step) {
 	}
 	t.metrics.offers.Add(uint64(len(message.Event.Offers)))
 	t.metrics.launches.Add(uint64(launches))
-	for _, refusal := range step.Frame.Refusals {
-		t.metrics.declined[refusal.Reason].Add(1)
-	}
+	t.metrics.declined.count(&step.Frame)
 }
 
 // logDecisions logs what happens once per deployment or incident, never once per task.
@@ -101,7 +99,7 @@ func hostKey(kind scheduler.NoticeKind) string {
 
 func (t *term) logDetail(frame *scheduler.Frame) {
 	for _, refusal := range frame.Refusals {
-		t.log.Debug("offer declined", "offer", refusal.OfferID, "agent", refusal.Agent.Hostname, "reason", refusal.Reason)
+		t.log.Debug("offer declined", "offer", refusal.OfferID, "agent", refusal.Agent.Hostname, "reason", refusal.Why())
 	}
 	for i := range frame.Events {
 		if event := &frame.Events[i]; event.Kind == scheduler.TaskChanged {

@@ -7,7 +7,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
-	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 // scrape collects the metrics that can be read off the node's parts. It never waits for the store.
@@ -30,9 +29,7 @@ func (s scrape) Collect(ch chan<- prometheus.Metric) {
 
 	out.counter("ekiden_offers_total", "Offers received.", s.metrics.offers.Load())
 	out.counter("ekiden_launches_total", "Instances launched.", s.metrics.launches.Load())
-	for reason := offers.None + 1; int(reason) < offers.NumReasons; reason++ {
-		out.counter("ekiden_offers_declined_total", "Offers declined, by reason.", s.metrics.declined[reason].Load(), "reason", reason.String())
-	}
+	out.pipeline(s.Node)
 	out.mesos(s.config.Mesos.Stats())
 	if now.term != nil {
 		out.leader(now.term, now.outlook.Status)

@@ -44,8 +44,8 @@ func (n *Node) totals() wire.Sample {
 		Launches: int(n.metrics.launches.Load()),
 		Kills:    int(n.config.Mesos.Stats().Calls[mesos.Call_KILL]),
 	}
-	for reason := range n.metrics.declined {
-		totals.Declined += int(n.metrics.declined[reason].Load())
+	for _, count := range n.metrics.declined.all() {
+		totals.Declined += int(count)
 	}
 	return totals
 }

@@ -6,19 +6,16 @@ import (
 	"fmt"
 	"sync"
 
-	mesos "github.com/mesos/mesos-go/api/v1/lib/scheduler"
-
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/streams"
 )
 
-// eventsPerArrival bounds how many Mesos events a command can find ahead of it in one piece.
-const eventsPerArrival = 512
-
 // subscribe keeps the framework subscribed. It fails only if Mesos refuses it for good.
 func (t *term) subscribe(ctx context.Context) error {
-	err := t.config.Mesos.Run(ctx, t.prepare, t.converse)
+	err := t.config.Mesos.Run(ctx, t.prepare, func(subscribed context.Context, sub *mesosclient.Subscription) error {
+		return t.converse(subscribed, sub, t.pipeline(ctx, sub))
+	})
 	select {
 	case <-t.deaf:
 		// The term is ending for a reason of its own.
@@ -43,14 +40,14 @@ func (t *term) prepare(ctx context.Context, ended error) (mesosclient.Call, erro
 }
 
 // converse feeds one subscription's events to the core and sends the calls that are committed for it.
-func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription) error {
+func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, events streams.Stream[[]scheduler.Input]) error {
 	out := newOutbox(sub, t.log)
 	var sending sync.WaitGroup
 	sending.Go(out.run)
 	sending.Go(func() { t.adopt(ctx, sub.Master()) })
 	t.outbox.Store(out)
 
-	ended := t.events(sub).Run(ctx, func(ctx context.Context, inputs []scheduler.Input) error {
+	ended := events.Run(ctx, func(ctx context.Context, inputs []scheduler.Input) error {
 		out.awaitRoom(ctx)
 		if t.deliver(ctx, t.mesos, arrival{inputs: inputs, sink: out}) != nil {
 			// The core has stopped, but its last calls still need the subscription.
@@ -58,6 +55,7 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription) erro
 		}
 		return nil
 	})
+	t.metrics.stages.emptied()
 	if sub.Err() != nil {
 		ended = sub.Err()
 	}
@@ -70,25 +68,6 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription) erro
 	goodbye.ended = ended
 	_ = t.deliver(context.WithoutCancel(ctx), t.mesos, goodbye)
 	return ended
-}
-
-// events is the subscription after the offer operators. Each event gets its time
-// once, so that the operators and the core see the same one.
-func (t *term) events(sub *mesosclient.Subscription) streams.Stream[[]scheduler.Input] {
-	intake := scheduler.Intake(t.settings)
-	sub.SplitOffers(func() int {
-		if now := t.shown.get(); now.outlook != nil {
-			return now.outlook.Glance(now.view)
-		}
-		return 0
-	})
-	return streams.Map(streams.Batch(streams.From(sub.Next), eventsPerArrival), func(events []*mesos.Event) []scheduler.Input {
-		at, inputs := now(), make([]scheduler.Input, len(events))
-		for i, event := range events {
-			inputs[i] = intake(at, event)
-		}
-		return inputs
-	})
 }
 
 // explain adds the way out to the refusals that protect running tasks.

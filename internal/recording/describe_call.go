@@ -14,7 +14,7 @@ import (
 // A describer puts calls into words. Its maps are by offer id, and may be nil.
 type describer struct {
 	hosts   map[string]string
-	reasons map[string]offers.Reason
+	reasons map[string]string
 }
 
 func callLine(format string, args ...any) Line { return linef(CallLine, format, args...) }
@@ -32,7 +32,7 @@ func (d describer) call(wire []byte) (lines []Line) {
 		for _, id := range call.Decline.OfferIDs {
 			line := d.offer(call.Type, id)
 			if reason, ok := d.reasons[id.Value]; ok {
-				line.Text, line.Reason = line.Text+": "+reason.String(), reason.String()
+				line.Text, line.Reason = line.Text+": "+reason, reason
 			}
 			lines = append(lines, line)
 		}

@@ -21,6 +21,8 @@ func describeCue(c *cue) []Line {
 		return []Line{inputLine("%s", describeStart(c))}
 	case scheduler.Mesos:
 		return describeEvent(m.Event, c.Newer)
+	case scheduler.Reconsider:
+		return []Line{inputLine("operator %s has changed its mind", m.Operator)}
 	case scheduler.Members:
 		return []Line{inputLine("members %s", strings.Join(m.Addresses, " "))}
 	case scheduler.Report:
@@ -76,7 +78,8 @@ func describeEvent(event *offers.Event, newer []string) []Line {
 	if event.Update != nil {
 		lines[0] = lines[0].about(event.Update.Status.TaskID.Value)
 	}
-	for _, offer := range event.Offers {
+	edits := describeEdits(event.Edits)
+	for at, offer := range event.Offers {
 		resources := make([]mesos.Resource, len(offer.Pieces))
 		for i, piece := range offer.Pieces {
 			resources[i] = *piece.Resource
@@ -86,6 +89,7 @@ func describeEvent(event *offers.Event, newer []string) []Line {
 		if !offer.Unavailable.Start.IsZero() {
 			line.Text += "; maintenance from " + spec.VersionAt(offer.Unavailable.Start).String()
 		}
+		line.Text += edits[at]
 		line.Offer, line.Host = offer.ID, offer.Agent.Hostname
 		lines = append(lines, line)
 	}

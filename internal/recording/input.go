@@ -25,6 +25,7 @@ var messages = map[string]scheduler.Message{
 	"tick":         scheduler.Tick{},
 	"subscribing":  scheduler.Subscribing{},
 	"disconnected": scheduler.Disconnected{},
+	"reconsider":   scheduler.Reconsider{},
 	"members":      scheduler.Members{},
 	"report":       scheduler.Report{},
 	"deploy":       scheduler.Deploy{},

@@ -74,8 +74,9 @@ func (s *scribe) start(p *pendingStart) (err error) {
 
 func writeInput(w *replay.Writer, input scheduler.Input) error {
 	if m, ok := input.Message.(scheduler.Mesos); ok {
+		err := writeEdits(w, m.Event.Edits)
 		w.Event(input.At.Time(), m.Event.Event)
-		return nil
+		return err
 	}
 	data, err := encodeMessage(input.Message)
 	if err == nil {

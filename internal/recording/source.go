@@ -40,6 +40,7 @@ func (r *recorded) next() (*cue, error) {
 		err = errors.New("the recording has no starting state")
 	case step.Event != nil:
 		c.input = r.intake(c.input.At, step.Event)
+		err = applyEdits(c.input.Message.(scheduler.Mesos).Event, step.Annotation)
 	default:
 		c.input.Message, err = decodeMessage(step.Input)
 	}

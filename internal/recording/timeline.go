@@ -12,7 +12,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
-	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 // maxExplained bounds the waiting apps that are explained after one OFFERS event. Each costs a look at every agent.
@@ -125,12 +124,12 @@ func bookkeeping(change state.Change) bool {
 
 func describerOf(m *Moment) (d describer) {
 	if event, ok := m.input.Message.(scheduler.Mesos); ok && len(event.Event.Offers) > 0 {
-		d = describer{map[string]string{}, map[string]offers.Reason{}}
+		d = describer{map[string]string{}, map[string]string{}}
 		for _, offer := range event.Event.Offers {
 			d.hosts[offer.ID] = offer.Agent.Hostname
 		}
 		for _, refusal := range m.Frame.Refusals {
-			d.reasons[refusal.OfferID] = refusal.Reason
+			d.reasons[refusal.OfferID] = refusal.Why()
 		}
 	}
 	return d

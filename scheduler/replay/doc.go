@@ -29,6 +29,8 @@ type Step struct {
 	Start []byte
 	Event *scheduler.Event
 	Input []byte
+	// Annotation is what the framework added to the event or input, or nil.
+	Annotation []byte
 	// Newer lists the enum names in a JSON event that mesos-go lacks. The event has NewerValue for them.
 	Newer []string
 

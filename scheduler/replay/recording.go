@@ -61,7 +61,13 @@ func (r *recording) readStart(step *Step, record []byte) (err error) {
 	return err
 }
 
-func (r *recording) readInput(step *Step, record []byte) error {
+func (r *recording) readInput(step *Step, record []byte) (err error) {
+	if record[0] == annotationRecord {
+		step.Annotation = r.keep(record[1:])
+		if record, err = r.record(); err != nil {
+			return r.unfinished(err)
+		}
+	}
 	if record[0] != eventRecord && record[0] != inputRecord {
 		return r.damaged(fmt.Errorf("a step starts with a record of kind %q", record[0]))
 	}

@@ -31,13 +31,14 @@ const (
 
 // The kinds of record. A time is Unix milliseconds as a varint.
 const (
-	stateRecord   = 'P' // a piece of the state of the next start
-	startRecord   = 'S' // a time
-	eventRecord   = 'E' // a time and a protobuf event
-	inputRecord   = 'I' // a time and the framework's bytes
-	callRecord    = 'C' // a protobuf call, part of the next outcome
-	pieceRecord   = 'o' // the first or next piece of a long outcome
-	outcomeRecord = 'O' // the framework's bytes; it ends a step
+	stateRecord      = 'P' // a piece of the state of the next start
+	startRecord      = 'S' // a time
+	annotationRecord = 'A' // the framework's bytes, about the next event or input
+	eventRecord      = 'E' // a time and a protobuf event
+	inputRecord      = 'I' // a time and the framework's bytes
+	callRecord       = 'C' // a protobuf call, part of the next outcome
+	pieceRecord      = 'o' // the first or next piece of a long outcome
+	outcomeRecord    = 'O' // the framework's bytes; it ends a step
 )
 
 // A Writer makes a recording. Nothing reaches the destination before Flush. The
@@ -75,6 +76,9 @@ func (w stateWriter) Write(state []byte) (int, error) {
 	}
 	return len(state), nil
 }
+
+// Annotate adds the framework's own bytes to the event or input that has to follow.
+func (w *Writer) Annotate(annotation []byte) { w.add(append(w.begin(annotationRecord), annotation...)) }
 
 // Event adds a Mesos event as the next input.
 func (w *Writer) Event(at time.Time, event *scheduler.Event) {

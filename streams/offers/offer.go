@@ -7,6 +7,7 @@
 package offers
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,6 +20,8 @@ type Event struct {
 	*scheduler.Event
 	// Offers has the offers of an OFFERS event in the master's order, and is otherwise empty.
 	Offers []*Offer
+	// Edits are those that Apply has made to them, in order.
+	Edits []Edit
 }
 
 // Offer is one Mesos offer. Only operators change it.
@@ -32,10 +35,34 @@ type Offer struct {
 
 	// Decline says why nothing may be launched on this offer, or is None.
 	Decline Reason
+	// OwnReason is an operator's own name for that, of which Decline is then the nearest of Marathon's.
+	OwnReason string
+	// Score ranks the offer among those that an instance could take. The highest goes first.
+	Score int
 	// Remote marks an agent outside the master's region.
 	Remote bool
 	// Scarce marks an offer to be kept for work that needs its scarce resource.
 	Scarce bool
+}
+
+// DeclineAs declines the offer for a reason of the caller's own, unless it is declined already.
+// Where only Marathon's reasons may be shown, it counts as nearest.
+func (o *Offer) DeclineAs(reason string, nearest Reason) {
+	if o.Decline == None {
+		o.Decline, o.OwnReason = cmp.Or(nearest, UnfulfilledConstraint), reason
+	}
+}
+
+// SetAttribute gives the offer a new Agent that has this attribute, in place of the first with that name.
+func (o *Offer) SetAttribute(name, text string) {
+	agent, attribute := *o.Agent, Attribute{Name: name, Text: text}
+	at, found := slices.BinarySearchFunc(agent.Attributes, name, func(a Attribute, name string) int { return cmp.Compare(a.Name, name) })
+	after := at
+	if found {
+		after++
+	}
+	agent.Attributes = slices.Concat(agent.Attributes[:at], []Attribute{attribute}, agent.Attributes[after:])
+	o.Agent = &agent
 }
 
 // Total adds up the pieces of one kind, whoever they are reserved for.

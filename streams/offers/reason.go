@@ -29,6 +29,10 @@ const (
 	NumReasons = int(NoDemand) + 1
 )
 
+// OperatorFailed is the OwnReason of an offer on which an operator panicked or broke the
+// rules. Its agent may lack attributes that the operator would have set.
+const OperatorFailed = "OperatorFailed"
+
 var reasonNames = [NumReasons]string{
 	"None", "UnfulfilledRole", "UnfulfilledConstraint", "NoCorrespondingReservationFound",
 	"AgentMaintenance", "InsufficientCpus", "InsufficientMemory", "InsufficientDisk",
@@ -40,6 +44,14 @@ func (r Reason) String() string {
 		return "Reason(" + strconv.Itoa(int(r)) + ")"
 	}
 	return reasonNames[r]
+}
+
+// Or returns an operator's own name for the reason if there is one, and otherwise the reason's.
+func (r Reason) Or(own string) string {
+	if own != "" {
+		return own
+	}
+	return r.String()
 }
 
 // MarshalText gives the reason's name.

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,16 +36,17 @@ var pseudoAttributes = map[string]int{spec.HostnameField: 1, spec.RegionField: 2
 // OfferConstraints returns the Extra bytes that make the master offer only agents on which
 // one of the waiting runs may go, for a SUBSCRIBE or an UPDATE_FRAMEWORK call. They are nil
 // if nothing can be ruled out, and depend only on the set of constraints, not on its order.
+// Constraints on the unknown attributes, whose values the master does not have, are left out.
 //
 // The master refuses constraints for a role that the framework lacks. Leave out the runs
 // of a role that has reservations to release, or their agents may never be offered.
-func OfferConstraints(call scheduler.Call_Type, waiting []*spec.Run) []byte {
+func OfferConstraints(call scheduler.Call_Type, waiting []*spec.Run, unknown ...string) []byte {
 	groups := map[string]map[string]bool{}
 	for _, run := range waiting {
 		if groups[run.Role] == nil {
 			groups[run.Role] = map[string]bool{}
 		}
-		groups[run.Role][string(constraintGroup(run.Constraints))] = true
+		groups[run.Role][string(constraintGroup(run.Constraints, unknown))] = true
 	}
 	var roles writer
 	for _, role := range sortedKeys(groups) {
@@ -77,11 +79,12 @@ func (w *writer) roleConstraints(role string, groups []string) {
 
 // constraintGroup never rules out an agent that the constraints admit. Where the
 // master cannot judge a constraint, it is asked only for agents that have the field.
-func constraintGroup(constraints []spec.Constraint) []byte {
+func constraintGroup(constraints []spec.Constraint, unknown []string) []byte {
 	var w writer
 	for _, c := range constraints {
 		pattern, portable := portablePattern(c)
 		switch {
+		case slices.Contains(unknown, c.Field):
 		case c.Operator == spec.Unlike && portable:
 			w.constraint(c.Field, predicateNotMatches, pattern)
 		case c.Operator == spec.Unlike:

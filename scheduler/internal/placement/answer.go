@@ -20,7 +20,12 @@ type Refusal struct {
 	OfferID string
 	Agent   *offers.Agent
 	Reason  offers.Reason
+	// OwnReason is set if an operator gave one.
+	OwnReason string
 }
+
+// Why names the reason as exactly as it is known.
+func (r Refusal) Why() string { return r.Reason.Or(r.OwnReason) }
 
 // Answer accepts or declines every offer exactly once. The master withholds what was not
 // used for refuseSeconds, except on agents that are wanted again at once: where something
@@ -38,7 +43,7 @@ func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
 		if s.firstLaunch == nil && s.released == nil {
 			reason := r.refusal(s)
 			for _, offer := range s.offers {
-				refusals = append(refusals, Refusal{OfferID: offer.ID, Agent: s.agent, Reason: reason})
+				refusals = append(refusals, Refusal{OfferID: offer.ID, Agent: s.agent, Reason: reason, OwnReason: s.marks.OwnReason})
 			}
 			declined = s.appendIDs(declined)
 			continue

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -19,8 +20,37 @@ type Explanation struct {
 
 // Verdict is an offer with every reason against it, in the order of the summary.
 type Verdict struct {
-	Offer   *offers.Offer
+	Offer *offers.Offer
+	// Reasons are Marathon's. An operator's own is there as the nearest of them.
 	Reasons []offers.Reason
+
+	names []string // set only if they are not those of Reasons
+}
+
+// Names returns the reasons with an operator's own in place of the nearest of Marathon's.
+func (v Verdict) Names() []string {
+	if v.names != nil {
+		return v.names
+	}
+	names := make([]string, len(v.Reasons))
+	for i, reason := range v.Reasons {
+		names[i] = reason.String()
+	}
+	return names
+}
+
+// verdictOf sorts found.
+func verdictOf(offer *offers.Offer, found []obstacle) Verdict {
+	slices.SortStableFunc(found, func(a, b obstacle) int { return cmp.Compare(a.reason, b.reason) })
+	v := Verdict{Offer: offer, Reasons: make([]offers.Reason, len(found))}
+	for i, o := range found {
+		v.Reasons[i] = o.reason
+		if name := o.name(); offer.OwnReason != "" && !slices.Contains(v.names, name) {
+			v.names = append(v.names, name)
+		}
+	}
+	v.Reasons = slices.Compact(v.Reasons)
+	return v
 }
 
 // An obstacle is one thing that keeps an instance off a bundle.
@@ -32,6 +62,15 @@ type obstacle struct {
 	// kind and free are set for tooLittle.
 	kind offers.Kind
 	free int64
+	// ownReason may be set for marked.
+	ownReason string
+}
+
+func (o obstacle) name() string { return o.reason.Or(o.ownReason) }
+
+// marking is the obstacle that the operators have put up, if its reason is not None.
+func (s *bundle) marking() obstacle {
+	return obstacle{reason: s.marks.Decline, cause: marked, ownReason: s.marks.OwnReason}
 }
 
 type cause uint8
@@ -80,12 +119,7 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 		if s.serves(run.Role) || !served[s.agent.ID] {
 			words.add(found[0])
 		}
-		reasons := make([]offers.Reason, len(found))
-		for j, o := range found {
-			reasons[j] = o.reason
-		}
-		slices.Sort(reasons)
-		verdicts = append(verdicts, Verdict{Offer: offer, Reasons: slices.Compact(reasons)})
+		verdicts = append(verdicts, verdictOf(offer, found))
 	}
 	return explanation(words.String(), verdicts)
 }
@@ -114,19 +148,19 @@ func (r *Round) firstReason(s *bundle, spread *Spread) (reason offers.Reason) {
 func ExplainReuse(run *spec.Run, instanceID string, last []*offers.Offer, config Config) Explanation {
 	round := NewRound(last, config)
 	text := "waits for its reserved resources and volumes, which no agent has offered"
-	reasons := map[*bundle]offers.Reason{}
+	reasons := map[*bundle]obstacle{}
 	for _, held := range round.byInstance[instanceID] {
 		reasons[held.bundle] = held.refusal(reuseRequirement(run))
 		text = "its reservation on " + held.bundle.agent.Hostname + " " + reuseProblem(reasons[held.bundle])
 	}
 	var verdicts []Verdict
 	for i, offer := range round.Leftovers() {
-		reason, holds := reasons[round.bundles[i]]
+		found, holds := reasons[round.bundles[i]]
 		if !holds {
-			reason = offers.NoCorrespondingReservationFound
+			found.reason = offers.NoCorrespondingReservationFound
 		}
-		if reason != offers.None {
-			verdicts = append(verdicts, Verdict{Offer: offer, Reasons: []offers.Reason{reason}})
+		if found.reason != offers.None {
+			verdicts = append(verdicts, verdictOf(offer, []obstacle{found}))
 		}
 	}
 	return explanation(text, verdicts)
@@ -157,7 +191,7 @@ func obstacles(s *bundle, spread *Spread, policy spec.AcceptPolicy, yield func(o
 		report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})
 	}
 	report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
-	report(s.marks.Decline != offers.None, obstacle{reason: s.marks.Decline, cause: marked})
+	report(s.marks.Decline != offers.None, s.marking())
 	for kind, free := range &s.free[key.access] {
 		report(free < q.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
 	}

@@ -49,6 +49,7 @@ func (r *Round) Place(run *spec.Run, spread *Spread, count int, only map[string]
 	if placed < count {
 		s.rejected.add(&s.pool(s.requirement.hard).refused)
 		tally.unused(&s.rejected, r.config.Now)
+		tally.declinedAs(s.base.ownReason)
 		r.noteShort(spread)
 	}
 	return s.placed
@@ -107,8 +108,8 @@ func (s *search) fill(r *rules, count int) (placed int) {
 			if placed++; placed == count {
 				return placed
 			}
-			g.bundles.put(bundle, s.rankAfterUse(bundle))
-			p.groups.put(g, max(1, r.crowding(g.agent())))
+			g.bundles.put(bundle, s.rank(g, bundle, true))
+			p.groups.put(g, s.groupRank(p, r, g, true))
 		}
 		if !s.blocked || placed == before {
 			s.remember(p)
@@ -143,7 +144,7 @@ func (s *search) remember(p *pool) {
 // next returns the best bundle that has room, and its group, taking both out of the sweep.
 func (s *search) next(p *pool, r *rules) (*group, *bundle) {
 	for {
-		g, ok := p.groups.next(func(g *group) int { return r.crowding(g.agent()) })
+		g, ok := p.groups.next(func(g *group) int { return s.groupRank(p, r, g, false) })
 		if !ok {
 			return nil, nil
 		}
@@ -179,7 +180,7 @@ func (s *search) enter(g *group) {
 
 func (s *search) nextIn(g *group, r *rules) *bundle {
 	for {
-		bundle, ok := g.bundles.next(s.rank)
+		bundle, ok := g.bundles.next(func(b *bundle) int { return s.rank(g, b, false) })
 		if !ok {
 			return nil
 		}
@@ -203,18 +204,24 @@ func (s *Spread) hasDaemon(agent *offers.Agent) bool {
 	return s.requirement.run.Ext.Daemon && s.On(agent.ID) > 0
 }
 
-func (s *search) rank(bundle *bundle) int {
-	if s.order == spec.Spread {
-		return s.spread.On(bundle.agent.ID)
-	}
-	return 0
+// groupRank puts the emptiest group first, and then the one with the best score.
+// used says that the group has just been given an instance.
+func (s *search) groupRank(p *pool, r *rules, g *group, used bool) int {
+	crowding := r.crowding(g.agent())
+	return turnRank(crowding*s.round.tiers+g.tier-p.tier, used && crowding == 0)
 }
 
-func (s *search) rankAfterUse(bundle *bundle) int {
-	if s.order == spec.Binpack {
+// rank orders the bundles of a group. Those for bin packing are in order already.
+func (s *search) rank(g *group, b *bundle, used bool) int {
+	switch tier := b.tier - g.tier; {
+	case s.order == spec.Spread:
+		return s.spread.On(b.agent.ID)*s.round.tiers + tier
+	case s.order != spec.Binpack:
+		return turnRank(tier, used)
+	case used:
 		return again
 	}
-	return max(1, s.rank(bundle))
+	return 0
 }
 
 func (s *search) take(bundle *bundle) Placement {

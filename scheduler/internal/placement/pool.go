@@ -20,10 +20,11 @@ type baseKey struct {
 }
 
 type base struct {
-	bundles []*bundle
-	refused Counts
-	byValue map[string]map[string][]*bundle // by field, then value; built when first needed
-	pools   map[poolKey]*pool
+	bundles   []*bundle
+	refused   Counts
+	ownReason string                          // an operator's, for the last bundle that was refused with one
+	byValue   map[string]map[string][]*bundle // by field, then value; built when first needed
+	pools     map[poolKey]*pool
 }
 
 type poolKey struct {
@@ -35,6 +36,7 @@ type pool struct {
 	groups  ring[*group]
 	bundles []*bundle
 	refused Counts // the round's other bundles
+	tier    int    // the best of its bundles
 
 	// Resources only shrink, so these stay true. No bundle has more than ceiling,
 	// which is nil until a run has found no room; hopeless shapes fit no bundle.
@@ -43,8 +45,10 @@ type pool struct {
 }
 
 // A group is the bundles of a pool whose agents agree on the fields that the rules group by.
+// Where scores come first, they also have one tier.
 type group struct {
 	bundles ring[*bundle]
+	tier    int // the best of its bundles
 	sweep   int // the last that began a pass over bundles
 	// full is, for bin packing, how many bundles at the front have no room for a shape.
 	full map[shape]int
@@ -84,6 +88,9 @@ func (r *Round) base(key baseKey) *base {
 	for _, s := range r.bundles {
 		if reason := key.refusal(s); reason != offers.None {
 			b.refused[reason]++
+			if reason == s.marks.Decline {
+				b.ownReason = cmp.Or(s.marks.OwnReason, b.ownReason)
+			}
 		} else {
 			b.bundles = append(b.bundles, s)
 		}
@@ -113,10 +120,15 @@ func (b *base) pool(r *rules, order spec.Placement, a access) *pool {
 	p.refused[offers.UnfulfilledConstraint] += len(b.bundles) - len(p.bundles)
 	if order == spec.Binpack {
 		slices.SortStableFunc(p.bundles, func(x, y *bundle) int {
-			return cmp.Or(cmp.Compare(x.free[a][offers.CPUs], y.free[a][offers.CPUs]), cmp.Compare(x.free[a][offers.Mem], y.free[a][offers.Mem]))
+			return cmp.Or(cmp.Compare(x.tier, y.tier),
+				cmp.Compare(x.free[a][offers.CPUs], y.free[a][offers.CPUs]), cmp.Compare(x.free[a][offers.Mem], y.free[a][offers.Mem]))
 		})
 	}
-	p.groups.items = groupBundles(p.bundles, r.grouping)
+	// Scores come after GROUP_BY and the spread label, and before all else.
+	byTier := order != spec.Spread && !slices.ContainsFunc(r.counted, func(c counted) bool { return c.Operator == spec.GroupBy }) &&
+		slices.ContainsFunc(p.bundles, func(s *bundle) bool { return s.tier != p.bundles[0].tier })
+	p.groups.items = groupBundles(p.bundles, r.grouping, byTier)
+	p.settleTiers()
 	b.pools[key] = p
 	return p
 }
@@ -168,15 +180,17 @@ func (b *base) index(field string) map[string][]*bundle {
 	return index
 }
 
-func groupBundles(bundles []*bundle, fields []string) []*group {
-	if len(fields) == 0 && len(bundles) > 0 {
+func groupBundles(bundles []*bundle, fields []string, byTier bool) []*group {
+	if len(fields) == 0 && !byTier && len(bundles) > 0 {
 		return []*group{{bundles: ring[*bundle]{items: bundles}}}
 	}
 	var groups []*group
 	var key []byte
 	byKey := map[string]*group{}
 	for _, s := range bundles {
-		key = key[:0]
+		if key = key[:0]; byTier {
+			key = append(strconv.AppendInt(key, int64(s.tier), 10), ' ')
+		}
 		for _, field := range fields {
 			value, _ := fieldValue(s.agent, field)
 			key = append(append(strconv.AppendInt(key, int64(len(value)), 10), ':'), value...)

@@ -58,7 +58,7 @@ func (r *Round) Reserved() iter.Seq[Reservation] {
 func (r *Round) Reuse(run *spec.Run, instanceID string) (Placement, bool) {
 	for _, held := range r.byInstance[instanceID] {
 		q := reuseRequirement(run)
-		if held.spent || held.refusal(q) != offers.None {
+		if held.spent || held.refusal(q).reason != offers.None {
 			continue
 		}
 		held.spent = true
@@ -78,16 +78,16 @@ func reuseRequirement(run *spec.Run) *requirement {
 }
 
 // refusal ignores the run's role: a reservation stays with the one that it was made for.
-func (held *reservation) refusal(q *requirement) offers.Reason {
+func (held *reservation) refusal(q *requirement) obstacle {
 	switch s := held.bundle; {
 	case !Suits(q.run, s.agent):
-		return offers.UnfulfilledConstraint
+		return obstacle{reason: offers.UnfulfilledConstraint}
 	case len(held.volumes(q.run)) < len(q.run.Volumes):
-		return offers.NoCorrespondingReservationFound
+		return obstacle{reason: offers.NoCorrespondingReservationFound}
 	case s.marks.Decline != offers.None:
-		return s.marks.Decline
+		return s.marking()
 	}
-	return held.shortage(q, reserved)
+	return obstacle{reason: held.shortage(q, reserved)}
 }
 
 // volumes returns those of the run's volumes that the reservation has, in the run's order.

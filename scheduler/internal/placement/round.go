@@ -9,7 +9,6 @@
 package placement
 
 import (
-	"cmp"
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -45,6 +44,7 @@ type Round struct {
 
 	bases  map[baseKey]*base
 	sweeps int
+	tiers  int // how many distinct scores the bundles have, and at least 1
 	// short has, for each role, the first run that Place could not satisfy.
 	short map[string]*Spread
 
@@ -61,6 +61,7 @@ type bundle struct {
 	offers []*offers.Offer
 	// marks has the first offer's id and role, and the operators' marks from all of them.
 	marks   offers.Offer
+	tier    int
 	hasGPUs bool
 	held    []*reservation
 
@@ -109,11 +110,18 @@ func NewRound(offered []*offers.Offer, config Config) *Round {
 			byKey[k], r.bundles = s, append(r.bundles, s)
 		} else {
 			s.offers = append(s.offers, offer)
-			s.marks.Decline = cmp.Or(s.marks.Decline, offer.Decline)
+			if s.marks.Decline == offers.None {
+				s.marks.Decline, s.marks.OwnReason = offer.Decline, offer.OwnReason
+			}
+			s.marks.Score = max(s.marks.Score, offer.Score)
 			s.marks.Scarce = s.marks.Scarce || offer.Scarce
+		}
+		if int(s.marks.Decline) >= offers.NumReasons {
+			s.marks.Decline, s.marks.OwnReason = offers.UnfulfilledConstraint, s.marks.Decline.Or(s.marks.OwnReason)
 		}
 		r.stockUp(s, offer)
 	}
+	r.assignTiers()
 	return r
 }
 

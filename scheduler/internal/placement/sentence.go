@@ -30,7 +30,7 @@ var units = [len(amounts{})]string{
 
 func (s *sentence) add(o obstacle) {
 	i := slices.IndexFunc(s.clauses, func(c clause) bool {
-		return c.reason == o.reason && c.cause == o.cause && c.constraint == o.constraint
+		return c.reason == o.reason && c.cause == o.cause && c.constraint == o.constraint && c.ownReason == o.ownReason
 	})
 	if i < 0 {
 		i, s.clauses = len(s.clauses), append(s.clauses, clause{obstacle: o})
@@ -103,10 +103,10 @@ func (s *sentence) words(c clause) (need, singular, plural string) {
 	case scarce:
 		return verb("is", "are", "kept for work that needs gpus")
 	default:
-		if c.reason == offers.AgentMaintenance {
+		if c.reason == offers.AgentMaintenance && c.ownReason == "" {
 			return verb("is", "are", "in or close to a maintenance window")
 		}
-		return verb("is", "are", "declined as "+c.reason.String())
+		return verb("is", "are", "declined as "+c.name())
 	}
 }
 
@@ -128,8 +128,11 @@ func describe(c *spec.Constraint) string {
 	return strings.TrimSuffix(field+" "+string(c.Operator)+" "+c.Value, " ")
 }
 
-func reuseProblem(reason offers.Reason) string {
-	switch reason {
+func reuseProblem(o obstacle) string {
+	if o.cause == marked && (o.reason != offers.AgentMaintenance || o.ownReason != "") {
+		return "is on an agent that is declined as " + o.name()
+	}
+	switch o.reason {
 	case offers.None:
 		return "was complete when last offered; waiting for the next offer"
 	case offers.UnfulfilledRole:
@@ -141,6 +144,6 @@ func reuseProblem(reason offers.Reason) string {
 	case offers.NoCorrespondingReservationFound:
 		return "lacks one of its volumes"
 	default:
-		return "cannot be used: " + reason.String()
+		return "cannot be used: " + o.name()
 	}
 }

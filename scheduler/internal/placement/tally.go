@@ -19,6 +19,8 @@ type Tally struct {
 	Rejected   Counts // adds up to Unused
 	LastUsed   time.Time
 	LastUnused time.Time
+	// OwnReason is the latest of the operators' own, which Rejected counts under the nearest of Marathon's.
+	OwnReason string `json:",omitzero"`
 }
 
 // Step is one line of Marathon's reject summary: Processed offers came this far,
@@ -45,6 +47,12 @@ func (t *Tally) unused(rejected *Counts, now time.Time) {
 		t.Processed += n
 		t.Unused += n
 		t.LastUnused = now
+	}
+}
+
+func (t *Tally) declinedAs(ownReason string) {
+	if t != nil && ownReason != "" {
+		t.OwnReason = ownReason
 	}
 }
 
