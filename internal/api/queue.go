@@ -7,7 +7,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
-	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 const (
@@ -69,7 +68,7 @@ func (s *Server) explain(r *request) (*response, error) {
 	}
 	explanation := outlook.Explain(view, r.id(), now())
 	unused := each(first(explanation.Offers.Unused, maxExplainedOffers), func(v scheduler.OfferVerdict) wire.UnusedOffer {
-		return wire.UnusedOffer{AgentID: v.Offer.Agent.ID, Host: v.Offer.Agent.Hostname, Reasons: each(v.Reasons, offers.Reason.String)}
+		return wire.UnusedOffer{AgentID: v.Offer.Agent.ID, Host: v.Offer.Agent.Hostname, Reasons: v.Names()}
 	})
 	return ok(wire.Explanation{ID: r.id(), Sentence: explanation.Sentence, Offers: unused})
 }

@@ -214,6 +214,7 @@ func (w *world) story(between func()) {
 	between()
 	w.do(scheduler.ExitSafeMode{})
 	w.do(scheduler.KillUnknown{})
+	w.do(scheduler.Reconsider{Operator: "mine"})
 	w.do(scheduler.Adopt{Instances: []*state.Instance{w.instance("/shop/web")}})
 	upgrade := w.deploy(storyApp, 2)
 	between()

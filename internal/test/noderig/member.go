@@ -25,6 +25,8 @@ const logTail = 6 << 10
 
 // Options describes a member.
 type Options struct {
+	// Binary is the program to run, if not the one that is built from this checkout.
+	Binary string
 	// Master is --master. Without one the member is `ekiden dev`.
 	Master string
 	// ZK is --zk. Without one the member is alone, on DataDir.
@@ -87,7 +89,11 @@ func Launch(t testing.TB, opts Options) *Member {
 // Command returns `ekiden args...` in an environment with no settings of the user's.
 func Command(ctx context.Context, t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	cmd := exec.CommandContext(ctx, Binary(t), args...)
+	return command(ctx, Binary(t), args...)
+}
+
+func command(ctx context.Context, binary string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "MARATHON_") || strings.HasPrefix(pair, "MESOSPHERE_") || strings.HasPrefix(pair, "EKIDEN_")
 	})
@@ -119,7 +125,11 @@ func (m *Member) Relaunch(t testing.TB) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	cmd, exited := Command(context.Background(), t, m.args()...), make(chan struct{})
+	program := m.Options.Binary
+	if program == "" {
+		program = Binary(t)
+	}
+	cmd, exited := command(context.Background(), program, m.args()...), make(chan struct{})
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, m.Options.Env...), log, log
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

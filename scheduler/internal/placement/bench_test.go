@@ -4,6 +4,7 @@ package placement_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,12 +41,17 @@ func BenchmarkRound(b *testing.B) {
 		{"fragmented-ports", strings.Join(fragments, ","), 1000, 100, same(``), true},
 		{"single-instances", whole, 20_000, 1, func(i int) string { return fmt.Sprint(small, `"mem":`, 1+float64(i)/100) }, true},
 		{"pinned", whole, 20_000, 1, func(i int) string { return fmt.Sprintf(small+`"constraints":[["hostname","IS","h%d"]]`, i%5000) }, true},
+		{"scored-3", whole, 1000, 100, same(``), true},
+		{"scored-5000", whole, 1000, 100, same(``), true},
 		{"fit-nowhere", whole, 1000, 100, func(i int) string { return fmt.Sprint(`"cpus":`, 9+i) }, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			offered := make([]*offers.Offer, 5000)
 			for i := range offered {
 				offered[i] = offer(fmt.Sprint("h", i), fmt.Sprintf("rack=r%d cpus:8 mem:16384 disk:9999 ports:%s", i/100, c.ports))
+				if distinct, ok := strings.CutPrefix(c.name, "scored-"); ok {
+					offered[i].Score = i % must(strconv.Atoi(distinct))
+				}
 			}
 			runs := make([]*spec.Run, c.runs)
 			for i := range runs {
