@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
@@ -17,7 +18,7 @@ func TestAppLifecycle(t *testing.T) {
 	created := c.do("POST /v2/apps", `{"id":"shop/web","cmd":"a && b","instances":2}`).is(201).
 		has("id", `"/shop/web"`, "tasksRunning", "0", "tasks", "[]", "networks", `[{"mode":"host"}]`, "portDefinitions.0.port", "10000").
 		sets("Location", "http://"+c.address+"/v2/apps/shop/web").sets("X-Marathon-Leader", "http://"+c.address)
-	created.sets(deploymentHeader, created.str("deployments.0.id"))
+	created.sets(rest.DeploymentHeader, created.str("deployments.0.id"))
 	c.do("POST /v2/apps", `{"id":"/shop/web","cmd":"x"}`).is(409).has("deployments", "null").says("message", "already exists")
 	c.do("POST /v2/apps", `{"id":"/shop","cmd":"x"}`).is(409)
 	c.do("PUT /v2/apps/shop/web", `{"mem":64}`).is(409).has("deployments", created.json("deployments"))
@@ -140,7 +141,7 @@ func TestMistakesAreRefusedAndChangeNothing(t *testing.T) {
 		{"GET /ekiden/v1/explain/nope", ``, 404},
 	} {
 		if got := c.do(row.line, row.body); got.status != row.status || got.str("message") == "" {
-			t.Errorf("%s %s: %d %s, want %d", clip(row.line), clip(row.body), got.status, got.text, row.status)
+			t.Errorf("%s %s: %d %s, want %d", rest.Clip(row.line), rest.Clip(row.body), got.status, got.text, row.status)
 		}
 		if after, _ := c.View(t.Context()); after != before {
 			t.Fatalf("%s %s changed the state", row.line, row.body)
@@ -168,7 +169,7 @@ func TestUnknownFieldsAreNamedInHeaders(t *testing.T) {
 	for i := range 30 {
 		many += fmt.Sprintf(`,"zzz%d":1`, i)
 	}
-	equal(t, "number of warnings", len(c.do("POST /v2/apps", many+"}").is(201).header.Values("Warning")), maxWarnings+1)
+	equal(t, "number of warnings", len(c.do("POST /v2/apps", many+"}").is(201).header.Values("Warning")), 10+1)
 }
 
 func TestFiltersAndEmbeds(t *testing.T) {

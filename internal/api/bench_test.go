@@ -126,8 +126,10 @@ func BenchmarkEndpoints(b *testing.B) {
 	} {
 		b.Run(path, func(b *testing.B) {
 			for b.Loop() {
-				c.server.listings = listings{}
-				ask(c.server, path)
+				b.StopTimer()
+				server := New(c.member, c.server.config)
+				b.StartTimer()
+				ask(server, path)
 			}
 		})
 	}

@@ -18,6 +18,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 )
 
 // answered holds the names of the routes whose success some test has checked against the document.
@@ -30,10 +32,10 @@ func TestMain(m *testing.M) {
 	if code != 0 || !whole {
 		os.Exit(code)
 	}
-	for _, r := range routes() {
-		if _, ok := answered.Load(r.name); !ok {
+	for _, r := range New(nil, Config{}).routes {
+		if _, ok := answered.Load(r.Name); !ok {
 			code = 1
-			fmt.Println("no test got a successful answer from", r.name)
+			fmt.Println("no test got a successful answer from", r.Name)
 		}
 	}
 	if err := goleak.Find(); err != nil {
@@ -44,7 +46,7 @@ func TestMain(m *testing.M) {
 }
 
 var document = sync.OnceValues(func() (*openapi3.T, error) {
-	doc, err := openapi3.NewLoader().LoadFromData(New(nil, Config{}).document().pieces[0].plain)
+	doc, err := openapi3.NewLoader().LoadFromData(fetch(New(leaderless{}, Config{}), "GET /ekiden/v1/openapi.json", "", "").Body.Bytes())
 	if err != nil {
 		return nil, err
 	}
@@ -82,23 +84,23 @@ func (m *member) do(line, body string, headers ...string) reply {
 	if got.Header.Get("Content-Type") == "application/json" && len(text) > 0 && got.Header.Get("Content-Encoding") == "" {
 		m.c.must(json.Unmarshal(text, &r.value))
 	}
-	r.conforms(m.server.match(&request{Request: call, out: httptest.NewRecorder()}), body)
+	r.conforms(m.server.match(&rest.Request{Request: call, Out: httptest.NewRecorder()}), body)
 	return r
 }
 
-func (r reply) conforms(route *route, sent string) {
+func (r reply) conforms(route *rest.Route, sent string) {
 	r.t.Helper()
 	doc, err := document()
 	if err != nil {
 		r.t.Fatalf("the OpenAPI document: %v", err)
 	}
-	if route.method == "" {
+	if route.Method == "" {
 		return
 	}
-	operation := doc.Paths.Value(route.path).GetOperation(route.method)
+	operation := doc.Paths.Value(route.Path).GetOperation(route.Method)
 	described := operation.Responses.Default()
 	if r.status < http.StatusBadRequest {
-		answered.Store(route.name, true)
+		answered.Store(route.Name, true)
 		if described = operation.Responses.Status(r.status); described == nil {
 			r.t.Fatalf("%s: the document lacks status %d", r.what, r.status)
 		}
@@ -122,7 +124,7 @@ func (r reply) conforms(route *route, sent string) {
 	}
 	if r.value != nil {
 		if err := content.Schema.Value.VisitJSON(r.value); err != nil {
-			r.t.Fatalf("%s: %s\ndiffers from the document: %v", r.what, clip(r.text), err)
+			r.t.Fatalf("%s: %s\ndiffers from the document: %v", r.what, rest.Clip(r.text), err)
 		}
 	}
 }
@@ -142,7 +144,7 @@ func (c *cluster) apply(body string) reply {
 func (r reply) is(status int) reply {
 	r.t.Helper()
 	if r.status != status {
-		r.t.Fatalf("%s: status %d, want %d: %s", r.what, r.status, status, clip(r.text))
+		r.t.Fatalf("%s: status %d, want %d: %s", r.what, r.status, status, rest.Clip(r.text))
 	}
 	return r
 }
@@ -153,17 +155,17 @@ func at(value any, path string) any {
 	if path == "" {
 		return value
 	}
-	key, rest, _ := strings.Cut(path, ".")
+	key, below, _ := strings.Cut(path, ".")
 	switch value := value.(type) {
 	case map[string]any:
-		return at(value[key], rest)
+		return at(value[key], below)
 	case []any:
 		if i, err := strconv.Atoi(key); err == nil && i < len(value) {
-			return at(value[i], rest)
+			return at(value[i], below)
 		} else if key == "#" {
 			return float64(len(value))
 		} else if key == "*" {
-			return each(value, func(item any) any { return at(item, rest) })
+			return rest.Each(value, func(item any) any { return at(item, below) })
 		}
 	}
 	return nil

@@ -14,6 +14,9 @@ import (
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/api/events"
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
+	v2 "github.com/ekiden-mesos/ekiden/internal/api/v2"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
@@ -144,7 +147,7 @@ func (c *cluster) onMesos(act func(*model.Master) error) {
 func (c *cluster) taskIDs() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Sorted(slices.Values(each(c.master.Tasks(), func(task model.Task) string { return task.ID })))
+	return slices.Sorted(slices.Values(rest.Each(c.master.Tasks(), func(task model.Task) string { return task.ID })))
 }
 
 // elect makes a member the leader. nil leaves the group without one.
@@ -174,7 +177,7 @@ type member struct {
 	c       *cluster
 	address string
 	server  *Server
-	hub     *Hub
+	hub     *events.Hub
 	// The remaining fields belong to the cluster's mutex.
 	leads bool
 	// unreadable is the error of View.
@@ -185,11 +188,11 @@ type member struct {
 
 func (c *cluster) join(options ...func(*Config)) *member {
 	listener := httptest.NewUnstartedServer(nil)
-	m := &member{c: c, address: listener.Listener.Addr().String(), hub: NewHub(0)}
+	m := &member{c: c, address: listener.Listener.Addr().String(), hub: events.NewHub(0)}
 	config := Config{
 		Member: m.address, Events: m.hub, Log: slog.New(slog.DiscardHandler), LeaderWait: time.Minute, Timeout: time.Minute,
 		Spec: marathon.Options{MesosRole: "web", Features: []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs}},
-		Info: Info{Version: "1.2.3", Marathon: MarathonConfig{FrameworkName: "marathon"}},
+		Info: v2.Info{Version: "1.2.3", Marathon: v2.MarathonConfig{FrameworkName: "marathon"}},
 	}
 	for _, option := range options {
 		option(&config)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 )
 
 // Marathon's own examples are only stored and read back: no time passes, so nothing is launched.
@@ -31,7 +33,7 @@ func TestMarathonsDefinitionsFitTheDocumentAndSurviveARoundTrip(t *testing.T) {
 				}
 				path := strings.TrimPrefix(created.is(201).header.Get("Location"), "http://localhost")
 				read := c.get(path).json(map[string]string{"apps": "app"}[kind])
-				id := c.do("PUT "+path, read).is(200).header.Get(deploymentHeader)
+				id := c.do("PUT "+path, read).is(200).header.Get(rest.DeploymentHeader)
 				c.get("/ekiden/v1/deployments/"+id).has("numAffected", "0")
 			})
 		}

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -214,91 +212,14 @@ func (l *listener) count(n int) {
 	}
 }
 
-func TestAStalledReaderIsCutOffAndTheOthersLoseNothing(t *testing.T) {
+func TestOthersLoseNothingBesideAStalledReader(t *testing.T) {
 	const events = 100_000
 	c := newCluster(t)
-	c.hub.mu.Lock()
-	c.hub.stallAfter = time.Hour
-	c.hub.mu.Unlock()
-	stalled := c.listen("")
+	c.listen("")
 	var readers sync.WaitGroup
 	for _, stream := range []*listener{c.listen(""), c.join().listen("event_type=status_update_event")} {
 		readers.Go(func() { stream.count(events) })
 	}
-	witness := c.listen("event_type=event_stream_detached")
 	c.hub.Publish(numbered(events))
 	readers.Wait()
-
-	// Only now can a short limit catch nobody but the reader that has stalled.
-	caughtUp := func() (n int) {
-		c.hub.mu.Lock()
-		defer c.hub.mu.Unlock()
-		for r := range c.hub.readers {
-			if r.position.Load() == c.hub.tail.start {
-				n++
-			}
-		}
-		return n
-	}
-	for caughtUp() < 3 && pause(stalled.ctx, time.Millisecond) {
-	}
-	c.hub.mu.Lock()
-	c.hub.stallAfter = 10 * time.Millisecond
-	c.hub.inspection.Reset(0)
-	c.hub.mu.Unlock()
-	witness.next()
-	stalled.ends()
-	subscribers, dropped := c.hub.Stats()
-	equal(t, "readers left and dropped", [2]int{subscribers, int(dropped)}, [2]int{3, 1})
-}
-
-func TestWhoCountsAsSlow(t *testing.T) {
-	for _, row := range []struct {
-		name string
-		// It takes a batch every so many seconds.
-		published, every int
-		cut              bool
-	}{
-		{"stalled but within the limit", 1000, 1000, false},
-		{"stalled beyond the limit", 1100, 1000, true},
-		{"far behind but moving", 50_000, 1, false},
-		{"far behind and moving in fits", 50_000, 45, false},
-		{"moving but too far behind", 1_100_000, 1, true},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			hub := NewHub(0)
-			hub.Open()
-			defer hub.Close()
-			ctx, cancel := context.WithCancel(t.Context())
-			r := &reader{cancel: cancel}
-			hub.attach(r)
-			for events := numbered(100); row.published > 0; row.published -= 100 {
-				hub.Publish(events)
-			}
-			for second := 1; second < 180; second++ {
-				if time.Sleep(time.Second); second%row.every == 0 {
-					r.position.Add(batchEvents)
-				}
-			}
-			equal(t, row.name+": cut off", ctx.Err() != nil, row.cut)
-		})
-	}
-}
-
-func TestABacklogKeepsNoText(t *testing.T) {
-	hub := NewHub(0)
-	hub.Open()
-	defer hub.Close()
-	backlog := hub.attach(&reader{cancel: func() {}}).next
-	hub.Publish(numbered(10))
-	text := string(backlog.render().Text)
-	runtime.GC()
-	equal(t, "text is kept", backlog.rendered.Value() != nil, false)
-	equal(t, "for a later reader", string(backlog.render().Text), text)
-}
-
-func TestPublishingToNobodyIsFree(t *testing.T) {
-	hub, events := NewHub(0), numbered(1000)
-	hub.Open()
-	equal(t, "allocations", testing.AllocsPerRun(10, func() { hub.Publish(events) }), 0)
 }

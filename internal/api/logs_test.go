@@ -43,7 +43,7 @@ func TestLogs(t *testing.T) {
 	executors := "/frameworks/" + view.Framework().ID + "/executors/"
 
 	c.do("GET /ekiden/v1/logs/"+app, "").is(404).says("message", "127.0.0.1")
-	long := strings.Repeat("a", maxLogRead-2) + "€ and more"
+	long := strings.Repeat("a", 64<<10-2) + "€ and more" // an agent gives 64 KiB at a time
 	files.Store(executors+app+"/runs/latest/stdout", long)
 	files.Store(executors+app+"/runs/latest/stderr", "bad \xff byte")
 	files.Store(executors+spec.ExecutorID(ref.Instance)+"/runs/latest/tasks/"+pod+"/stdout", "<b>pod</b>")

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 )
 
@@ -20,7 +21,7 @@ func TestPodLifecycle(t *testing.T) {
 	c := newCluster(t)
 	c.do("HEAD /v2/pods", "").is(200)
 	created := c.do("POST /v2/pods", webPod).is(201).sets("Location", "http://"+c.address+"/v2/pods/g/pod")
-	c.get("/v2/deployments").has("0.id", q(created.header.Get(deploymentHeader)), "0.affectedPods", `["/g/pod"]`, "0.affectedApps", "[]",
+	c.get("/v2/deployments").has("0.id", q(created.header.Get(rest.DeploymentHeader)), "0.affectedPods", `["/g/pod"]`, "0.affectedApps", "[]",
 		"0.currentActions.0.pod", `"/g/pod"`, "0.steps.*.actions.0.action", `["StartPod","ScalePod"]`)
 	c.do("POST /v2/pods", webPod).is(409)
 	c.get("/v2/pods/g/pod::status").has("status", `"DEGRADED"`, "instances", "[]")
@@ -54,7 +55,7 @@ func TestPodLifecycle(t *testing.T) {
 	c.do("DELETE /v2/pods/g/pod::instances/"+strings.Replace(a, "g_pod", "other", 1), "").is(404)
 	c.do("DELETE /v2/pods/g/pod::instances", "["+q(b)+"]").is(200).has("*.instanceId", "["+q(b)+"]")
 
-	if c.do("DELETE /v2/pods/g/pod", "").is(202).header.Get(deploymentHeader) == "" {
+	if c.do("DELETE /v2/pods/g/pod", "").is(202).header.Get(rest.DeploymentHeader) == "" {
 		t.Error("the deletion names no deployment")
 	}
 	c.do("GET /v2/pods/g/pod::status", "").is(404)

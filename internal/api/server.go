@@ -1,65 +1,66 @@
-// Package api serves Marathon's HTTP API under /v2, and Ekiden's own under /ekiden/v1.
+// Package api is the HTTP server of one member. It joins Marathon's API (package v2)
+// and Ekiden's own (package v1) in one table of routes, from which the OpenAPI
+// document is made too.
+//
+// Every request passes through [Server.ServeHTTP], and reaches the records and the
+// core through the methods of its [rest.Request].
 //
 // Reads come from immutable views and never wait for the core. A write is parsed
 // and merged on the request's goroutine against a view, and the core applies it
 // only if what it read is unchanged. A standby passes to the leader what only the
-// leader can answer. No write is ever repeated unless it certainly had no effect.
+// leader can answer.
 package api
 
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/api/access"
+	"github.com/ekiden-mesos/ekiden/internal/api/events"
+	"github.com/ekiden-mesos/ekiden/internal/api/proxy"
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 )
 
 // Server is the API of one member. Serve it directly: an http.ServeMux in front
 // would redirect the doubled slashes that clients send.
 type Server struct {
-	backend Backend
+	backend rest.Backend
 	config  Config
 
-	routes      []*route
-	extra       *http.ServeMux
-	credentials [sha256.Size]byte
-	// slots holds a value for each counted request in progress. When it is full, requests are refused.
-	slots     chan struct{}
-	listings  listings
-	document  func() *body
-	sandboxes recentSandboxes
-	levels    levelTimer
-
-	closed context.Context
-	close  context.CancelFunc
+	routes []*rest.Route
+	extra  *http.ServeMux
+	guard  access.Guard
+	proxy  proxy.Proxy
+	// inProgress holds a value for each counted request. When it is full, requests are refused.
+	inProgress   chan struct{}
+	closeStreams context.CancelFunc
 }
 
 // New returns a server that has no goroutines of its own.
-func New(backend Backend, config Config) *Server {
+func New(backend rest.Backend, config Config) *Server {
 	config.Scheme = cmp.Or(config.Scheme, "http")
 	config.LeaderWait = cmp.Or(config.LeaderWait, 2500*time.Millisecond)
 	config.Timeout = cmp.Or(config.Timeout, 30*time.Second)
 	config.Log = cmp.Or(config.Log, slog.Default())
-	config.Events = cmp.Or(config.Events, NewHub(0))
+	config.Events = cmp.Or(config.Events, events.NewHub(0))
 	if config.Peers == nil {
 		config.Peers = directTransport()
 	}
 	if config.Agents == nil {
 		config.Agents = directTransport()
 	}
+	closed, closeStreams := context.WithCancel(context.Background())
 	s := &Server{
-		backend: backend, config: config, routes: routes(), extra: http.NewServeMux(),
-		credentials: sha256.Sum256([]byte(config.Credentials)),
+		backend: backend, config: config, extra: http.NewServeMux(), closeStreams: closeStreams,
+		guard: access.Guard{Member: config.Member, Credentials: config.Credentials, AllowOrigins: config.AllowOrigins, AllowHosts: config.AllowHosts},
+		proxy: proxy.Proxy{Member: config.Member, Scheme: config.Scheme, Peers: config.Peers, LeaderWait: config.LeaderWait, Closed: closed, Log: config.Log},
 	}
-	s.document = sync.OnceValue(func() *body { return jsonBody(s.describe()) })
-	s.closed, s.close = context.WithCancel(context.Background())
+	s.routes = s.table(closed)
 	if config.MaxConcurrent > 0 {
-		s.slots = make(chan struct{}, config.MaxConcurrent)
+		s.inProgress = make(chan struct{}, config.MaxConcurrent)
 	}
 	for pattern, handler := range config.Routes {
 		s.extra.Handle(pattern, handler)
@@ -74,84 +75,8 @@ func directTransport() *http.Transport {
 // Close ends the event streams, which would keep http.Server.Shutdown waiting,
 // and closes idle outgoing connections. Other requests are still served.
 func (s *Server) Close() {
-	s.close()
+	s.closeStreams()
 	for _, transport := range []http.RoundTripper{s.config.Peers, s.config.Agents} {
 		(&http.Client{Transport: transport}).CloseIdleConnections()
 	}
 }
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
-	started := time.Now()
-	out := &statusWriter{ResponseWriter: w, status: http.StatusOK}
-	r := &request{Request: incoming, out: out}
-	r.route = s.match(r)
-	s.setHeaders(w.Header())
-	if s.config.Observe != nil {
-		defer func() { s.config.Observe(r.route.name, out.status, time.Since(started)) }()
-	}
-
-	if answer := s.guard(r); answer != nil {
-		answer.send(r)
-		return
-	}
-	if s.slots != nil && r.route.flags&uncounted == 0 {
-		select {
-		case s.slots <- struct{}{}:
-			defer func() { <-s.slots }()
-		default:
-			s.failure(r, unavailable("Too many concurrent requests; the limit is %d.", cap(s.slots))).send(r)
-			return
-		}
-	}
-	answer, err := s.dispatch(r)
-	if err != nil {
-		answer = s.failure(r, err)
-	}
-	answer.send(r)
-}
-
-func (s *Server) setHeaders(header http.Header) {
-	header.Set("Cache-Control", "no-cache, no-store, must-revalidate")
-	header.Set("Pragma", "no-cache")
-	header.Set("Expires", "0")
-	header.Set("X-Frame-Options", "DENY")
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("X-Xss-Protection", "1; mode=block")
-	if leader := s.backend.Roster().Leader; leader != "" {
-		header.Set(leaderHeader, s.config.Scheme+"://"+leader)
-	}
-}
-
-func (s *Server) dispatch(r *request) (*response, error) {
-	if err := r.readQuery(); err != nil {
-		return nil, err
-	}
-	if r.route.body != nil {
-		if err := r.readBody(); err != nil {
-			return nil, err
-		}
-	}
-	var cancel context.CancelFunc
-	r.ctx, cancel = context.WithTimeout(r.Context(), s.config.Timeout)
-	defer cancel()
-	if r.route.flags&leaderOnly == 0 {
-		if answer, err := r.route.handle(s, r); !errors.Is(err, election.ErrNotLeader) {
-			return answer, err
-		}
-	}
-	return s.onLeader(r)
-}
-
-// statusWriter remembers the status, for metrics.
-type statusWriter struct {
-	http.ResponseWriter
-	status int
-}
-
-func (w *statusWriter) WriteHeader(status int) {
-	w.status = status
-	w.ResponseWriter.WriteHeader(status)
-}
-
-// Unwrap is for http.ResponseController.
-func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

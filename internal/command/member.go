@@ -14,6 +14,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
+	v2 "github.com/ekiden-mesos/ekiden/internal/api/v2"
 	"github.com/ekiden-mesos/ekiden/internal/node"
 	"github.com/ekiden-mesos/ekiden/internal/operator"
 	"github.com/ekiden-mesos/ekiden/internal/store"
@@ -128,8 +129,8 @@ func (f *memberFlags) dataDir(command string) (string, error) {
 func (m *member) describe() {
 	info, s := &m.API.Info, &m.Scheduler
 	info.Version, info.BuildRef = build()
-	info.HTTP = api.HTTPConfig{HTTPPort: m.door.httpPort, HTTPSPort: m.door.httpsPort}
-	info.Marathon = api.MarathonConfig{
+	info.HTTP = v2.HTTPConfig{HTTPPort: m.door.httpPort, HTTPSPort: m.door.httpsPort}
+	info.Marathon = v2.MarathonConfig{
 		AccessControlAllowOrigin: m.API.AllowOrigins,
 		Checkpoint:               s.Checkpoint,
 		DeclineOfferDuration:     s.DeclineFor.Milliseconds(),

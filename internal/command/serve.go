@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/election"
-	"github.com/ekiden-mesos/ekiden/internal/api"
+	v2 "github.com/ekiden-mesos/ekiden/internal/api/v2"
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 )
@@ -96,7 +96,7 @@ func (f *zooKeeperFlags) join(ctx context.Context, m *member, secure *tls.Config
 	defer conn.Close()
 	m.Store, m.Elector, m.StoreTimeout = store.New(conn), election.OnZooKeeper(conn, m.door.member), f.Timeout.Duration()
 	m.API.Info.Marathon.HA = true
-	m.API.Info.ZooKeeper = api.ZooKeeperConfig{ZK: conn.URL().String(), SessionTimeout: int64(f.SessionTimeout), MaxVersions: m.Scheduler.MaxVersions}
+	m.API.Info.ZooKeeper = v2.ZooKeeperConfig{ZK: conn.URL().String(), SessionTimeout: int64(f.SessionTimeout), MaxVersions: m.Scheduler.MaxVersions}
 	if m.door.loopback {
 		m.Log.Warn("this member listens on loopback, where members on other machines cannot reach it; see --http_address")
 	} else if m.door.httpPort != 0 && m.door.httpsPort != 0 {

@@ -26,7 +26,13 @@ var layers = [][]string{
 	{"."},
 	{"internal/command"},
 	{"internal/node"},
-	{"internal/api", "internal/ui", "internal/cli"},
+	{"internal/api"},
+	{"internal/api/v1", "internal/api/v2", "internal/api/access", "internal/api/proxy"},
+	{"internal/api/cache", "internal/api/change", "internal/api/events"},
+	{"internal/api/lookup"},
+	{"internal/api/rest"},
+	{"internal/ui", "internal/cli"},
+	{"internal/api/wire", "internal/api/openapi"},
 	{"internal/marathon/render", "internal/marathon/migrate", "internal"},
 	{"internal/marathon"},
 	{"internal/probe"},
@@ -43,6 +49,9 @@ var layers = [][]string{
 
 // library is what other frameworks build on; it works without the Marathon parts.
 var library = []string{"mesosclient", "streams", "election", "scheduler/replay", "internal/zkconn"}
+
+// apart are the packages that only internal/api joins. None imports another.
+var apart = []string{"internal/api/v1", "internal/api/v2", "internal/api/access", "internal/api/proxy"}
 
 func within(pkg string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool {
@@ -79,6 +88,8 @@ func objection(pkg, imported string) string {
 		return "test rigs stay out of the product"
 	case depth(target) < depth(pkg):
 		return "imports point down the list of layers"
+	case within(pkg, apart...) && within(target, apart...):
+		return "the two APIs, access and the proxy know nothing of each other"
 	case within(pkg, library...) && !within(target, library...):
 		return "the library works without the Marathon parts"
 	}
@@ -99,6 +110,13 @@ func TestObjections(t *testing.T) {
 		{"internal/node", module + "internal/test/zkrig", false},
 		{"cmd/ekiden", module + "internal/test/zkrig", false},
 		{"bench", module + "internal/test/zkrig", true},
+		{"internal/api/v1", module + "internal/api/v2", false},
+		{"internal/api/v2", module + "internal/api/proxy", false},
+		{"internal/api/v2", module + "internal/api/cache", true},
+		{"internal/api/rest", module + "internal/api", false},
+		{"internal/marathon/render", module + "internal/api/wire", false},
+		{"internal/marathon", module + "internal/marathon/render", false},
+		{"scheduler/spec", module + "internal/marathon", false},
 		{"elsewhere", module + "streams", false},
 		{"streams", "C", false},
 		{"streams", "context", true},

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/backup"
 	"github.com/ekiden-mesos/ekiden/internal/ui"
@@ -42,7 +43,7 @@ func (n *Node) serve() (shutDown func()) {
 	handler := n.newAPI()
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn), ConnContext: api.ConnContext,
+		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn), ConnContext: rest.ConnContext,
 	}
 	var serving sync.WaitGroup
 	for _, listener := range n.config.Listeners {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api"
+	"github.com/ekiden-mesos/ekiden/internal/api/events"
 	"github.com/ekiden-mesos/ekiden/internal/operator"
 	"github.com/ekiden-mesos/ekiden/internal/probe"
 	"github.com/ekiden-mesos/ekiden/internal/store"
@@ -91,11 +92,11 @@ type Recorder interface {
 	Failed() bool
 }
 
-// Node is one member. It implements api.Backend, and is safe for concurrent use.
+// Node is one member. It implements rest.Backend, and is safe for concurrent use.
 type Node struct {
 	config    Config
 	log       *slog.Logger
-	hub       *api.Hub
+	hub       *events.Hub
 	metrics   *metrics
 	prober    *probe.Prober
 	operators []*operator.Runner
@@ -118,7 +119,7 @@ func New(config Config) *Node {
 	n := &Node{
 		config: config,
 		log:    config.Log,
-		hub:    api.NewHub(config.EventBacklog),
+		hub:    events.NewHub(config.EventBacklog),
 		shown:  newLatest(shown{}),
 		roster: newLatest(election.Roster{}),
 	}

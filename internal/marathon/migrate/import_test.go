@@ -309,7 +309,7 @@ func TestRefusals(t *testing.T) {
 
 func TestMarathonsDocumentedResponses(t *testing.T) {
 	documented := func(name string) string {
-		text, err := os.ReadFile(filepath.Join("../../../shared/marathon/definitions/responses", name))
+		text, err := os.ReadFile(filepath.Join("../../../../shared/marathon/definitions/responses", name))
 		if err != nil {
 			t.Skipf("Marathon's documented responses are not at hand: %v", err)
 		}

@@ -1,0 +1,189 @@
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// transferTimeout is how long a client may take to send a body or to read an answer.
+const transferTimeout = 2 * time.Minute
+
+// Request is one request on its way through the server.
+type Request struct {
+	*http.Request
+	Out   http.ResponseWriter
+	Route *Route
+	// Backend is the member that serves the request. Handlers use View, Outlook and
+	// Submit in place of its methods of those names.
+	Backend Backend
+	// Path has no empty segments.
+	Path  string
+	Query url.Values
+	// Content is nil unless the route takes one.
+	Content []byte
+	// Ctx limits the work before the answer starts.
+	Ctx context.Context
+	// Warnings are sent with the answer, whatever it is.
+	Warnings []marathon.Warning
+}
+
+// ReadBody fills Content, within the limit on size.
+func (r *Request) ReadBody() error {
+	tooLarge := Refuse(http.StatusBadRequest, "The body is larger than %d MiB.", marathon.MaxBodyBytes>>20)
+	if r.ContentLength > marathon.MaxBodyBytes {
+		return tooLarge
+	}
+	control := http.NewResponseController(r.Out)
+	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
+	body, err := io.ReadAll(io.LimitReader(r.Body, marathon.MaxBodyBytes+1))
+	if err != nil {
+		return Refuse(http.StatusBadRequest, "The body could not be read: %v", err)
+	}
+	if len(body) > marathon.MaxBodyBytes {
+		return tooLarge
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	r.Content = bytes.TrimPrefix(body, []byte("\ufeff"))
+	return nil
+}
+
+// Decode reads a body that is not a definition.
+func (r *Request) Decode(into any) error {
+	err := json.Unmarshal(r.Content, into)
+	if err == nil {
+		return nil
+	}
+	status, detail := http.StatusBadRequest, spec.Detail{Path: "/", Errors: []string{err.Error()}}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		status = http.StatusUnprocessableEntity
+		detail = spec.Detail{Path: "/" + mismatch.Field, Errors: []string{"must not be a JSON " + Clip(mismatch.Value)}}
+	}
+	return &spec.Error{Status: status, Message: marathon.InvalidJSON, Details: []spec.Detail{detail}}
+}
+
+// Param returns a parameter of the path, or "" if the route has none of that name.
+func (r *Request) Param(name string) string {
+	pattern := r.Route.pattern
+	if pattern == nil || pattern.SubexpIndex(name) < 0 {
+		return ""
+	}
+	return pattern.FindStringSubmatch(r.Path)[pattern.SubexpIndex(name)]
+}
+
+// ID returns the app, pod or group in the path. On a route without one it is the root.
+func (r *Request) ID() string { return "/" + r.Param("id") }
+
+// ParseVersion reads a version from a path or a query.
+func ParseVersion(text string) (spec.Version, error) {
+	version, err := spec.ParseVersion(text)
+	if err != nil {
+		return 0, Refuse(http.StatusUnprocessableEntity, "%v", err)
+	}
+	return version, nil
+}
+
+var switches = map[string]bool{"force": true, "partialUpdate": true, "scale": true, "wipe": true, "dryRun": true, "strict": true, "active": true, "direct": true}
+
+// IsSwitch reports whether a parameter of the query is true or false.
+func IsSwitch(name string) bool { return switches[name] }
+
+// ReadQuery refuses what it would be unsafe to overlook. Dropping a malformed host
+// would kill the tasks on every host, and taking dryRun=1 for false would deploy
+// what the caller only wanted to see.
+func (r *Request) ReadQuery() (err error) {
+	// A semicolon is text to Marathon, and a fault to net/url.
+	if r.Query, err = url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B")); err != nil {
+		return Refuse(http.StatusBadRequest, "The query cannot be read: %v", err)
+	}
+	writes := r.Route.Method != "" && r.Method != http.MethodGet && r.Method != http.MethodHead
+	if writes && r.Query.Has("dryRun") && !r.Off("dryRun") && !strings.Contains(r.Route.Query, "dryRun") {
+		return Refuse(http.StatusBadRequest, "This route has no dry run, and nothing was changed. Use POST /ekiden/v1/plan or PUT /v2/groups/{id}.")
+	}
+	for name := range strings.FieldsSeq(r.Route.Query) {
+		value := strings.ToLower(r.Query.Get(name))
+		if switches[name] && value != "true" && value != "false" && (value != "" || name == "dryRun" && r.Query.Has(name)) {
+			return Refuse(http.StatusBadRequest, "The parameter %s must be true or false.", name)
+		}
+	}
+	return nil
+}
+
+// On reports whether a switch that defaults to false is set.
+func (r *Request) On(name string) bool { return strings.EqualFold(r.Query.Get(name), "true") }
+
+// Off reports whether a switch that defaults to true is cleared.
+func (r *Request) Off(name string) bool { return strings.EqualFold(r.Query.Get(name), "false") }
+
+// Number reads a whole number from the query.
+func (r *Request) Number(name string, fallback, least, most int64) (int64, error) {
+	text := r.Query.Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < least || n > most {
+		return 0, Refuse(http.StatusBadRequest, "The parameter %s must be a whole number from %d to %d.", name, least, most)
+	}
+	return n, nil
+}
+
+// Paged answers with the part of a list that the request asks for, and converts only that part.
+func Paged[R, T any](r *Request, records state.List[R], convert func(R) T) (*Response, error) {
+	offset, err := r.Number("offset", 0, 0, 1<<31-1)
+	if err != nil {
+		return nil, err
+	}
+	limit, err := r.Number("limit", 100, 0, 10_000)
+	if err != nil {
+		return nil, err
+	}
+	items := []T{}
+	for i := int(offset); i < records.Len && len(items) < int(limit); i++ {
+		items = append(items, convert(records.At(i)))
+	}
+	return OK(wire.Page[T]{Total: records.Len, Items: items})
+}
+
+// First returns at most n items.
+func First[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+// Each converts a list, and never returns nil.
+func Each[R, T any](records []R, convert func(R) T) []T {
+	items := make([]T, len(records))
+	for i, record := range records {
+		items[i] = convert(record)
+	}
+	return items
+}
+
+// ClientAddress takes a standby's word for whom it speaks.
+func (r *Request) ClientAddress() string {
+	if forwarded := r.Header.Get(ForwardedHeader); forwarded != "" && r.Header.Get(ViaHeader) != "" {
+		return Clip(forwarded)
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
+}
+
+// Origin tells the core where a command came from.
+func (r *Request) Origin() scheduler.Origin {
+	return scheduler.Origin{ClientIP: r.ClientAddress(), URI: r.URL.EscapedPath()}
+}
+
+// Now returns the time as the records hold it.
+func Now() state.Time { return state.TimeOf(time.Now()) }

@@ -1,0 +1,97 @@
+package v1
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+const (
+	maxAffected = 10
+	maxWaits    = 1000
+)
+
+func steer(move scheduler.Move) rest.Handler {
+	return func(r *rest.Request) (*rest.Response, error) {
+		id := r.Param("deploymentId")
+		reply, err := r.Submit(scheduler.Steer{ID: id, Move: move})
+		if errors.Is(err, scheduler.ErrNotFound) {
+			return nil, notInProgress(r, id)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return rest.OK(summarize(reply.Deployment))
+	}
+}
+
+func notInProgress(r *rest.Request, id string) error {
+	if view, err := r.View(); err == nil && view.Deployment(id) != nil {
+		return rest.Refuse(http.StatusConflict, "Deployment '%s' has already ended: %s.", id, view.Deployment(id).Outcome)
+	}
+	return rest.Missing("Deployment", id)
+}
+
+func summarize(d *state.Deployment) wire.Deployment {
+	return wire.Deployment{
+		ID: d.ID, Version: d.Version, Outcome: d.Outcome.String(), Ended: d.Ended, Reason: d.Reason,
+		Paused: d.Paused, Promoted: d.Promoted, Reverts: d.Reverts, Successor: d.Successor,
+		CurrentStep: render.CurrentStep(d), TotalSteps: len(d.Steps),
+		Affected: rest.Each(rest.First(d.Runs, maxAffected), func(c state.RunChange) string { return c.ID }), NumAffected: len(d.Runs),
+	}
+}
+
+func getHistory(r *rest.Request) (*rest.Response, error) {
+	view, err := r.View()
+	if err != nil {
+		return nil, err
+	}
+	service, active := idParameter(r, "service"), r.On("active")
+	return rest.Paged(r, state.ListOf(lookup.Deployments(view, func(d *state.Deployment) bool {
+		return (!active || lookup.InProgress(d)) &&
+			(service == "" || slices.ContainsFunc(d.Runs, func(c state.RunChange) bool { return c.ID == service }))
+	})), summarize)
+}
+
+func getDeployment(r *rest.Request) (*rest.Response, error) {
+	view, outlook, err := r.Outlook()
+	if err != nil {
+		return nil, err
+	}
+	d := view.Deployment(r.Param("deploymentId"))
+	if d == nil {
+		return nil, rest.Missing("Deployment", r.Param("deploymentId"))
+	}
+	waits := outlook.Waits(view, d, rest.Now())
+	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
+	detail.Waits = rest.Each(rest.First(waits, maxWaits), func(w scheduler.Wait) wire.Wait {
+		return wire.Wait{Kind: string(w.Kind), Service: w.RunID, Subject: w.Subject, Host: w.Host, Since: w.Since, Text: w.Text}
+	})
+	if lookup.InProgress(d) {
+		detail.Progress = rest.Each(d.Runs, func(c state.RunChange) wire.Progress { return progress(view, c) })
+	}
+	return rest.OK(detail)
+}
+
+func progress(view *state.View, c state.RunChange) wire.Progress {
+	target := view.RunAt(c.ID, c.After)
+	counts := view.Progress(c.ID, cmp.Or(target, &spec.Run{}).ConfigVersion)
+	p := wire.Progress{ID: c.ID, Old: counts.Old + counts.Leaving, Updated: counts.Updated, Ready: counts.Ready}
+	switch {
+	case target == nil:
+	case target.Ext.Daemon:
+		p.Wanted = max(p.Updated, p.Old)
+	default:
+		p.Wanted = target.Instances
+	}
+	return p
+}

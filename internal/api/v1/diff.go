@@ -1,0 +1,48 @@
+package v1
+
+import (
+	"cmp"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+func diff(r *rest.Request) (*rest.Response, error) {
+	view, current, err := lookup.InPath(r, lookup.Service)
+	if err != nil {
+		return nil, err
+	}
+	to, err := versionParameter(r, "to", view, current)
+	if err != nil {
+		return nil, err
+	}
+	from, err := versionParameter(r, "from", view, current)
+	if err != nil {
+		return nil, err
+	}
+	if r.Query.Get("from") == "" {
+		from = nil
+		for run := range view.Versions(current.ID) {
+			if run.Version < to.Version && lookup.SameKind(run, to) {
+				from = run
+			}
+		}
+	}
+	return rest.OK(wire.Diff{ID: to.ID, From: cmp.Or(from, &spec.Run{}).Version, To: to.Version, Fields: marathon.List(spec.Diff(from, to))})
+}
+
+// versionParameter defaults to the current version.
+func versionParameter(r *rest.Request, name string, view *state.View, current *spec.Run) (*spec.Run, error) {
+	if r.Query.Get(name) == "" {
+		return current, nil
+	}
+	version, err := rest.ParseVersion(r.Query.Get(name))
+	if err != nil {
+		return nil, err
+	}
+	return lookup.Version(view, current, version)
+}

@@ -1,0 +1,26 @@
+package v1
+
+import (
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+)
+
+// maxExplainedOffers bounds the offers in an explanation.
+const maxExplainedOffers = 100
+
+func explain(r *rest.Request) (*rest.Response, error) {
+	view, outlook, err := r.Outlook()
+	if err != nil {
+		return nil, err
+	}
+	// One that is being deleted has an explanation too.
+	if view.Service(r.ID()) == nil {
+		return nil, rest.Missing("App or pod", r.ID())
+	}
+	explanation := outlook.Explain(view, r.ID(), rest.Now())
+	unused := rest.Each(rest.First(explanation.Offers.Unused, maxExplainedOffers), func(v scheduler.OfferVerdict) wire.UnusedOffer {
+		return wire.UnusedOffer{AgentID: v.Offer.Agent.ID, Host: v.Offer.Agent.Hostname, Reasons: v.Names()}
+	})
+	return rest.OK(wire.Explanation{ID: r.ID(), Sentence: explanation.Sentence, Offers: unused})
+}

@@ -1,0 +1,88 @@
+// Package v1 holds the handlers of Ekiden's own API under /ekiden/v1, which has all
+// that Marathon's lacks. Its bodies are in package wire.
+package v1
+
+import (
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/internal/api/change"
+	"github.com/ekiden-mesos/ekiden/internal/api/openapi"
+	"github.com/ekiden-mesos/ekiden/internal/api/rest"
+	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
+
+// Config is what the handlers need besides a request.
+type Config struct {
+	Deployer *change.Deployer
+	// Member is this process's host:port, and Version its release.
+	Member, Version string
+	// Agents carries requests for logs to Mesos agents.
+	Agents http.RoundTripper
+	// Backup and Series may be nil.
+	Backup http.Handler
+	Series func() []wire.Sample
+	// Document returns the OpenAPI document of both APIs.
+	Document func() *rest.Body
+	Log      *slog.Logger
+}
+
+type handlers struct {
+	config    Config
+	sandboxes recentSandboxes
+}
+
+// Routes returns the operations under /ekiden/v1.
+func Routes(config Config) []*rest.Route {
+	h := &handlers{config: config}
+	return slices.Concat(h.clusterRoutes(), h.releaseRoutes())
+}
+
+func (h *handlers) clusterRoutes() []*rest.Route {
+	return []*rest.Route{
+		rest.Read("/ekiden/v1/status", "Get this member's cluster context", h.getStatus, "", wire.Status{}).With(rest.Uncounted),
+		rest.Read("/ekiden/v1/cluster", "Get the leader's status and totals", h.getCluster, "", wire.Cluster{}).With(rest.LeaderOnly),
+		rest.Read("/ekiden/v1/live", "Probe liveness", live, "", rest.Message{}).With(rest.Public | rest.Uncounted),
+		rest.Read("/ekiden/v1/ready", "Probe readiness", h.ready, "", rest.Message{}).With(rest.Public | rest.Uncounted),
+		rest.Read("/ekiden/v1/members", "List the members", getMembers, "", wire.Members{}),
+		rest.Read("/ekiden/v1/assignments", "List health check shards and tokens", getAssignments, "", wire.Assignments{}),
+		rest.Write("POST /ekiden/v1/safe-mode/exit", "Stop waiting for Mesos to confirm tasks", h.override(scheduler.ExitSafeMode{}), "", nil, rest.Answers{204: nil}),
+		rest.Read("/ekiden/v1/unknown-tasks", "List tasks that are not on record", getUnknownTasks, "", wire.UnknownTasks{}).With(rest.LeaderOnly),
+		rest.Write("POST /ekiden/v1/unknown-tasks/kill", "Allow the unknown tasks to be killed", h.override(scheduler.KillUnknown{}), "", nil, rest.Answers{204: nil}),
+		rest.Read("/ekiden/v1/series", "Get recent counts of offers and launches", h.getSeries, "", wire.Series{}).With(rest.LeaderOnly),
+		rest.Read("/ekiden/v1/backup", "Download the state", h.backup, "", openapi.Media("application/octet-stream")),
+		rest.Read("/ekiden/v1/openapi.json", "Get this document", h.getDocument, "", map[string]json.RawMessage{}),
+		{Name: "POST " + wire.ReportsPath, Summary: "Send a member's health verdicts", Handle: takeReport, Flags: rest.Uncounted, Body: scheduler.Report{}, Answers: rest.Answers{204: nil}},
+	}
+}
+
+func (h *handlers) releaseRoutes() []*rest.Route {
+	const page = " offset limit"
+	definition := openapi.Either{marathon.AppRequest{}, spec.Pod{}, change.GroupUpdate{}}
+	definitions := openapi.Either{definition, openapi.ListOf{definition}}
+	all := []*rest.Route{
+		rest.Read("/ekiden/v1/services", "List apps and pods with their counts", getServices, "q condition group direct"+page, wire.Page[wire.Service]{}),
+		rest.Read("/ekiden/v1/services/{id}", "Get an app or pod", getService, "", wire.ServiceDetail{}),
+		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group"+page, wire.Page[wire.Group]{}),
+		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q"+page, wire.Page[wire.Instance]{}),
+		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly),
+		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", diff, "from to", wire.Diff{}),
+		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}),
+		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}),
+		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}),
+		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}),
+		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}),
+		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active"+page, wire.Page[wire.Deployment]{}),
+		rest.Read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", getDeployment, "", wire.DeploymentDetail{}).With(rest.LeaderOnly),
+	}
+	for _, move := range []scheduler.Move{scheduler.Pause, scheduler.Resume, scheduler.Promote, scheduler.RollBack, scheduler.Cancel} {
+		name := "POST /ekiden/v1/deployments/{deploymentId}/" + string(move)
+		all = append(all, rest.Write(name, "Steer a deployment: "+string(move), steer(move), "", nil, rest.Answers{200: wire.Deployment{}}))
+	}
+	return all
+}
