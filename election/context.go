@@ -2,13 +2,17 @@ package election
 
 import "time"
 
-// Context is what one member knows about the cluster at one moment. It is a
-// value: a change is a new Context, and ExitRules is never written in place.
+// Context is what one member knows about the cluster at one moment, and the one
+// place where its parts ask about leadership, term, pre-check and safe mode. It is
+// a value: a change is a new Context, and ExitRules is never written in place.
 // The zero Context is a standby that may do nothing.
 type Context struct {
 	// Leader is set while this member leads.
 	Leader bool `json:"leader"`
-	// Term is the number of the leader's term, or 0 if that is not known.
+	// LeaderAddress is the host:port of the first in the roster, or empty. That member
+	// may not have begun its term yet, or may just have ended it.
+	LeaderAddress string `json:"leaderAddress,omitempty"`
+	// Term is the number of this member's term, or 0 on a standby.
 	Term uint64 `json:"term"`
 	// LeaderReady is set once the leader has loaded its state and takes writes.
 	LeaderReady bool `json:"leaderReady"`
@@ -31,6 +35,9 @@ type ExitRule struct {
 
 // Met reports whether the rule no longer holds safe mode.
 func (r ExitRule) Met() bool { return r.Have >= r.Need }
+
+// TakesWrites reports whether this member leads and is ready for commands.
+func (c Context) TakesWrites() bool { return c.Leader && c.LeaderReady }
 
 // Check returns ErrNotLeader unless this member leads in the given term.
 func (c Context) Check(term uint64) error {

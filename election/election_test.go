@@ -83,7 +83,7 @@ func observe(t *testing.T, conn *Conn) func(members ...string) {
 	}
 }
 
-func TestHandOverIsInOrderAndNeedsNoExpiry(t *testing.T) {
+func TestHandoverIsInOrderAndNeedsNoExpiry(t *testing.T) {
 	url := zkrig.Shared(t).URL(zkrig.FreshPath())
 	roster := observe(t, connect(t, url, long))
 	roster()

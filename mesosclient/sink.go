@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	slotSize       = 2 << 10 // a call takes one more slot of the window for each
+	bytesPerUnit   = 2 << 10 // a call takes one more unit of the window for each
 	keptBufferSize = 4 << 20 // a larger write buffer is not reused
 )
 
@@ -44,7 +44,7 @@ type sink struct {
 
 type pendingCall struct {
 	kind  scheduler.Call_Type
-	slots int64
+	units int64
 	call  Call // kept only for done
 	done  func(Call, error)
 }
@@ -80,11 +80,11 @@ func (s *sink) send(ctx context.Context, call Call, done func(Call, error)) erro
 	}
 	*scratch = body
 
-	entry := pendingCall{kind: call.Message.Type, slots: min(s.size, 1+int64(len(body))/slotSize), done: done}
+	entry := pendingCall{kind: call.Message.Type, units: min(s.size, 1+int64(len(body))/bytesPerUnit), done: done}
 	if done != nil {
 		entry.call = call
 	}
-	if err := s.acquire(ctx, entry.slots); err != nil {
+	if err := s.acquire(ctx, entry.units); err != nil {
 		return err
 	}
 	return s.enqueue(entry, body)
@@ -92,8 +92,8 @@ func (s *sink) send(ctx context.Context, call Call, done func(Call, error)) erro
 
 // acquire waits for room in the window. The end of the subscription empties
 // the window, so that ends the wait too.
-func (s *sink) acquire(ctx context.Context, slots int64) error {
-	if s.window.Acquire(ctx, slots) != nil {
+func (s *sink) acquire(ctx context.Context, units int64) error {
+	if s.window.Acquire(ctx, units) != nil {
 		return s.sub.interruption(ctx)
 	}
 	return nil
@@ -104,7 +104,7 @@ func (s *sink) enqueue(entry pendingCall, body []byte) error {
 	defer s.mu.Unlock()
 	// Checked under the lock, so that no call slips in behind abandon.
 	if err := s.sub.Err(); err != nil {
-		s.window.Release(entry.slots)
+		s.window.Release(entry.units)
 		return err
 	}
 	s.unwritten = s.head.appendRequest(s.unwritten, body)
@@ -263,7 +263,7 @@ func (s *sink) finish(entry pendingCall, result error) {
 	if entry.done != nil {
 		entry.done(entry.call, result)
 	}
-	s.window.Release(entry.slots)
+	s.window.Release(entry.units)
 }
 
 // abandon fails every call that has no reply. The subscription has ended.

@@ -91,7 +91,7 @@ func TestCallsArePipelinedUpToTheWindow(t *testing.T) {
 
 func TestLargeCallsFillTheWindowSooner(t *testing.T) {
 	sub := open(t, newClient(t, Config{Window: 8, Master: script{call: (*peer).freeze}.start(t)}))
-	must(t, sub.Send(testContext(t), bulky(100*slotSize)))
+	must(t, sub.Send(testContext(t), bulky(100*bytesPerUnit)))
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	wantError(t, sub.Send(brief, numbered(1)), context.DeadlineExceeded)

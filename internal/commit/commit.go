@@ -1,6 +1,6 @@
 // Package commit stands between the core's decisions and the world. It lets
 // nothing out before it is durable, and no call out on a subscription that a
-// later leader may have been robbed of.
+// later leader may have lost to this one.
 //
 // A Committer has no goroutine, clock or I/O of its own, so a simulator can run
 // it against a model journal and master.
@@ -15,6 +15,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -49,10 +50,12 @@ type Sink interface {
 	Send(ctx context.Context, calls []mesosclient.Call)
 }
 
-// Publisher shows durable batches to readers.
-type Publisher interface {
-	// Publish comes before the batch's replies and calls, so that whoever hears of
-	// a change can read it.
+// Member is the process that a committer works for.
+type Member interface {
+	// Context returns the cluster context as it is now.
+	Context() election.Context
+	// Publish shows a durable batch to readers. It comes before the batch's replies
+	// and calls, so that whoever hears of a change can read it.
 	Publish(Batch, Receipt)
 }
 
@@ -86,7 +89,8 @@ type Receipt struct {
 // Committer commits the batches of one term. It is for one goroutine.
 type Committer struct {
 	journal   Journal
-	publisher Publisher
+	member    Member
+	term      uint64
 	seq       uint64
 	entry     []byte
 	sink      Sink         // nil between subscriptions
@@ -94,9 +98,9 @@ type Committer struct {
 	failed    error
 }
 
-// New returns a committer for a journal whose last entry has the number head.
-func New(journal Journal, head uint64, publisher Publisher) *Committer {
-	return &Committer{journal: journal, publisher: publisher, seq: head}
+// New returns a committer for one term of member, whose journal ends with the entry head.
+func New(member Member, term uint64, journal Journal, head uint64) *Committer {
+	return &Committer{member: member, term: term, journal: journal, seq: head}
 }
 
 // Commit stores the batch's changes as one entry. Then it publishes the batch,
@@ -106,6 +110,10 @@ func New(journal Journal, head uint64, publisher Publisher) *Committer {
 // journal. The core is then ahead of what is known to be durable, so the term is
 // over and every later Commit fails too.
 func (c *Committer) Commit(ctx context.Context, batch Batch) error {
+	if c.failed == nil {
+		// A batch without changes meets no fence, so only this stops its calls.
+		c.failed = c.member.Context().Check(c.term)
+	}
 	if c.failed != nil {
 		return c.failed
 	}
@@ -117,7 +125,7 @@ func (c *Committer) Commit(ctx context.Context, batch Batch) error {
 		c.failed = err
 		return err
 	}
-	c.publisher.Publish(batch, receipt)
+	c.member.Publish(batch, receipt)
 	for i := range batch.Steps {
 		if step := &batch.Steps[i]; step.Answer != nil {
 			step.Answer(step.Frame.Reply)

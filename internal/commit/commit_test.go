@@ -18,12 +18,15 @@ import (
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
-// world is a journal and a publisher, and writes down in order all that reaches it.
+// world is a journal and a member, and writes down in order all that reaches it.
 type world struct {
 	trace   []string
 	seq     uint64
 	deposed bool
+	cluster election.Context
 }
+
+func (w *world) Context() election.Context { return w.cluster }
 
 func (w *world) note(format string, args ...any) {
 	w.trace = append(w.trace, fmt.Sprintf(format, args...))
@@ -100,8 +103,8 @@ var errFailedOver = fmt.Errorf("%w: %w", mesosclient.ErrDisconnected, &mesosclie
 
 // subscribedWorld has 7 entries and the open subscription "first".
 func subscribedWorld(t *testing.T) (*world, func(...commit.Step) error) {
-	w := &world{seq: 7}
-	committer := commit.New(w, w.seq, w)
+	w := &world{seq: 7, cluster: election.Context{Leader: true, Term: 3}}
+	committer := commit.New(w, 3, w, w.seq)
 	run := func(steps ...commit.Step) error { return committer.Commit(t.Context(), commit.Batch{Steps: steps}) }
 	if err := run(w.subscribed("first")); err != nil {
 		t.Fatal(err)
@@ -168,6 +171,16 @@ func TestNothingLeavesAfterAFailedWrite(t *testing.T) {
 	// The core takes a repeat of that update for one it has stored.
 	if err := run(update(mesos.Call_ACKNOWLEDGE)); failure == nil || !errors.Is(err, failure) || len(w.trace) > 0 {
 		t.Errorf("after %v: let out %q and returned %v", failure, w.trace, err)
+	}
+}
+
+func TestNothingLeavesOutsideTheTerm(t *testing.T) {
+	for _, cluster := range []election.Context{{}, {Leader: true, Term: 4}} {
+		w, run := subscribedWorld(t)
+		w.cluster = cluster
+		if err := run(update(mesos.Call_KILL)); !errors.Is(err, election.ErrNotLeader) || len(w.trace) > 0 {
+			t.Errorf("in %+v: let out %q and returned %v", cluster, w.trace, err)
+		}
 	}
 }
 

@@ -16,10 +16,10 @@ const maxAhead = 16 << 10
 // decider is the one goroutine that touches the core.
 type decider struct {
 	*term
-	core    *scheduler.Core
-	pending []commit.Step
-	ahead   int         // the weight of pending
-	view    *state.View // nil if the records have changed since the last batch
+	core          *scheduler.Core
+	pending       []commit.Step
+	pendingWeight int         // the steps, changes and calls in pending
+	view          *state.View // nil if the records have changed since the last batch
 }
 
 // run steps the core while the committer works. Select takes its cases with equal
@@ -32,15 +32,15 @@ func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 	ticks := time.NewTicker(scheduler.TickInterval)
 	defer ticks.Stop()
 	for deciding := true; deciding; {
-		idle, mesos, requests, tick := d.idle, d.mesos, d.requests, ticks.C
+		idle, mesos, requests, tick := d.committerIdle, d.mesos, d.requests, ticks.C
 		if len(d.pending) == 0 {
 			idle = nil
-		} else if d.ahead >= maxAhead {
+		} else if d.pendingWeight >= maxAhead {
 			mesos, requests, tick = nil, nil, nil
 		}
 		select {
 		case spare := <-idle:
-			d.handOver(spare)
+			d.passBatch(spare)
 		case a := <-mesos:
 			d.take(a)
 		case a := <-requests:
@@ -53,11 +53,11 @@ func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 			deciding = false
 		}
 	}
-	close(d.deaf)
+	close(d.inputClosed)
 	if len(d.pending) > 0 {
 		select {
-		case spare := <-d.idle:
-			d.handOver(spare)
+		case spare := <-d.committerIdle:
+			d.passBatch(spare)
 		case <-ctx.Done():
 		}
 	}
@@ -68,7 +68,7 @@ func (d *decider) take(a arrival) {
 	for _, input := range a.inputs {
 		frame := d.step(input)
 		d.pending = append(d.pending, commit.Step{Input: input, Frame: frame, Answer: a.answer, Sink: a.sink, Ended: a.ended})
-		d.ahead += 1 + len(frame.Changes) + len(frame.Calls)
+		d.pendingWeight += 1 + len(frame.Changes) + len(frame.Calls)
 		if len(frame.Changes) > 0 {
 			d.view = nil
 		}
@@ -97,12 +97,12 @@ func saveOnPanic(recorder Recorder) {
 	}
 }
 
-// handOver gives the pending steps to a committer that has asked for them.
-func (d *decider) handOver(spare []commit.Step) {
+// passBatch gives the pending steps to a committer that has asked for them.
+func (d *decider) passBatch(spare []commit.Step) {
 	if d.view == nil {
 		d.view = d.core.View()
 	}
 	d.batches <- commit.Batch{Steps: d.pending, View: d.view, Outlook: d.core.Outlook()}
-	d.pending, d.ahead = spare, 0
+	d.pending, d.pendingWeight = spare, 0
 	d.metrics.uncommitted.Set(0)
 }

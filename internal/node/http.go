@@ -67,12 +67,13 @@ func (n *Node) serve() (shutDown func()) {
 // SendReport gives this member's report to the leader, whichever member that is.
 // A report may be repeated, so after an error the caller simply sends the next.
 func (n *Node) SendReport(ctx context.Context, report scheduler.Report) error {
-	peer, leader := n.config.API, n.Roster().Leader
-	if leader == "" {
-		return fmt.Errorf("%w: there is no leader", election.ErrNotLeader)
-	}
-	if leader == peer.Member {
+	peer, cluster := n.config.API, n.Context()
+	if cluster.Leader {
 		return n.Report(ctx, report)
+	}
+	leader := cluster.LeaderAddress
+	if leader == "" || leader == peer.Member {
+		return fmt.Errorf("%w: there is no leader", election.ErrNotLeader)
 	}
 	body, err := json.Marshal(report)
 	if err != nil {

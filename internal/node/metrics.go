@@ -21,7 +21,7 @@ type metrics struct {
 	stages meters
 
 	leaderChanges, steps, stepSeconds, commitBytes prometheus.Counter
-	takeover, asking, uncommitted                  prometheus.Gauge
+	timeToLead, queuedCommands, uncommitted        prometheus.Gauge
 	commitSeconds                                  prometheus.Histogram
 	snapshots, notices, requests                   *prometheus.CounterVec
 	requestSeconds                                 *prometheus.HistogramVec
@@ -55,10 +55,10 @@ func newMetrics(n *Node) *metrics {
 		registry:       registry,
 		declined:       newDeclines(),
 		leaderChanges:  counter("ekiden_leader_changes_total", "Leaders that this member has seen."),
-		takeover:       gauge("ekiden_takeover_seconds", "Time from this member's election until it took writes."),
+		timeToLead:     gauge("ekiden_takeover_seconds", "Time from this member's election until it took writes."),
 		steps:          counter("ekiden_core_inputs_total", "Inputs that the core has handled."),
 		stepSeconds:    counter("ekiden_core_busy_seconds_total", "Time that the core has spent on inputs."),
-		asking:         gauge("ekiden_queued_commands", "Commands that wait for their durable reply."),
+		queuedCommands: gauge("ekiden_queued_commands", "Commands that wait for their durable reply."),
 		uncommitted:    gauge("ekiden_queued_frames", "Decisions that wait for the next commit."),
 		commitBytes:    counter("ekiden_commit_bytes_total", "Bytes appended to the journal, before compression."),
 		commitSeconds:  with.NewHistogram(latency("ekiden_commit_seconds", "Time to store and publish one journal entry.")),

@@ -9,7 +9,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// mirror keeps the records as the store has them, until a core takes them over.
+// mirror keeps the records as the store has them, until they are given to a core.
 // It is a store.Reader, for one goroutine at a time.
 type mirror struct {
 	store  *store.Store

@@ -104,7 +104,6 @@ type Node struct {
 	shown     *latest[shown]
 	roster    *latest[election.Roster]
 	stop      context.CancelCauseFunc // begins an orderly end; set by Run
-	led       bool                    // for Run's goroutine
 }
 
 // New returns a node that does nothing until Run.
@@ -143,10 +142,10 @@ func (n *Node) Run(ctx context.Context) error {
 	n.stop = stop
 
 	// These outlast the term, so that requests in progress can still find the next leader.
-	lasting, dismiss := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, endDuties := context.WithCancel(context.WithoutCancel(ctx))
 	var duties sync.WaitGroup
 	defer duties.Wait()
-	defer dismiss()
+	defer endDuties()
 	defer (&http.Client{Transport: n.config.API.Peers}).CloseIdleConnections()
 	duties.Go(func() { stop(n.config.Elector.Watch(lasting, n.rosterChanged)) })
 	duties.Go(func() { n.sample(lasting) })
@@ -168,12 +167,13 @@ func (n *Node) Run(ctx context.Context) error {
 		}
 		duties.Go(func() { own.Follow(lasting) })
 	}
-	err := context.Cause(running)
+	led, err := false, context.Cause(running)
 	if err == nil {
-		err = cmp.Or(n.stand(running), context.Cause(running))
+		led, err = n.standForElection(running)
+		err = cmp.Or(err, context.Cause(running))
 	}
-	n.shown.update(func(s *shown) { s.final = true })
-	if n.led && running.Err() != nil && slices.ContainsFunc(n.Roster().Members, n.isPeer) {
+	n.shown.update(func(s *shown) { s.stopping = true })
+	if led && running.Err() != nil && slices.ContainsFunc(n.Roster().Members, n.isPeer) {
 		time.Sleep(min(linger, n.config.ShutdownTimeout))
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
@@ -184,12 +184,12 @@ func (n *Node) Run(ctx context.Context) error {
 
 func (n *Node) isPeer(member string) bool { return member != n.config.API.Member }
 
-// stand loads the state, stands for election while mirroring, and leads if elected.
+// standForElection loads the state, stands for election while mirroring, and leads if elected.
 // The end of ctx withdraws a standby at once, and asks a leader to finish.
-func (n *Node) stand(ctx context.Context) error {
+func (n *Node) standForElection(ctx context.Context) (led bool, err error) {
 	m, err := n.load(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	standing, withdraw := context.WithCancelCause(context.WithoutCancel(ctx))
 	mirroring, endMirror := context.WithCancelCause(ctx)
@@ -202,17 +202,18 @@ func (n *Node) stand(ctx context.Context) error {
 			withdraw(err)
 		}
 	})
-	return n.config.Elector.Lead(standing, func(leading context.Context, won election.Term) error {
-		n.led = true
+	err = n.config.Elector.Lead(standing, func(leading context.Context, won election.Term) error {
+		led = true
 		endMirror(errElected)
 		helpers.Wait()
-		helpers.Go(func() { n.limitHandOver(ctx, leading, withdraw) })
+		helpers.Go(func() { n.limitHandover(ctx, leading, withdraw) })
 		return n.lead(leading, ctx.Done(), won, m)
 	})
+	return led, err
 }
 
-// limitHandOver cuts the term short if it outlives stopping by the shutdown timeout.
-func (n *Node) limitHandOver(stopping, leading context.Context, cut context.CancelCauseFunc) {
+// limitHandover cuts the term short if it outlives stopping by the shutdown timeout.
+func (n *Node) limitHandover(stopping, leading context.Context, cut context.CancelCauseFunc) {
 	select {
 	case <-leading.Done():
 		return
@@ -227,9 +228,10 @@ func (n *Node) limitHandOver(stopping, leading context.Context, cut context.Canc
 }
 
 func (n *Node) rosterChanged(roster election.Roster) {
-	if before := n.roster.get(); roster.Leader != before.Leader && roster.Leader != "" {
+	if roster.Leader != n.Context().LeaderAddress && roster.Leader != "" {
 		n.metrics.leaderChanges.Inc()
 	}
 	n.log.Info("members", "leader", roster.Leader, "members", roster.Members)
 	n.roster.update(func(r *election.Roster) { *r = roster })
+	n.shown.update(func(s *shown) { s.cluster.LeaderAddress = roster.Leader })
 }

@@ -172,7 +172,7 @@ func TestCommandInALostTermIsNotRetried(t *testing.T) {
 	}
 }
 
-func TestHandOverAnswersEveryCommand(t *testing.T) {
+func TestHandoverAnswersEveryCommand(t *testing.T) {
 	tr, cluster := newTree(t), threeAgents(t)
 	m := start(t, tr, cluster)
 	var writers sync.WaitGroup
@@ -204,7 +204,7 @@ func TestHandOverAnswersEveryCommand(t *testing.T) {
 	}
 }
 
-func TestHandOverDoesNotWaitForAStuckStore(t *testing.T) {
+func TestHandoverDoesNotWaitForAStuckStore(t *testing.T) {
 	tr := newTree(t)
 	m := start(t, tr, threeAgents(t), func(c *node.Config) { c.ShutdownTimeout = 50 * time.Millisecond })
 	m.awaitTicks(t)

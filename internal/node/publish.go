@@ -12,9 +12,12 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// Publish makes term a commit.Publisher.
+// Publish, with Context, makes term a commit.Member.
 func (t *term) Publish(batch commit.Batch, receipt commit.Receipt) {
-	t.shown.update(func(s *shown) { s.seq, s.view, s.outlook = receipt.Seq, batch.View, batch.Outlook })
+	t.shown.update(func(s *shown) {
+		s.seq, s.view = receipt.Seq, batch.View
+		s.setOutlook(batch.Outlook)
+	})
 	if receipt.Bytes > 0 {
 		t.metrics.commitBytes.Add(float64(receipt.Bytes))
 		t.grew(receipt.Bytes)

@@ -4,7 +4,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/ekiden-mesos/ekiden/mesosclient"
-	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -18,8 +17,8 @@ func (scrape) Describe(chan<- *prometheus.Desc) {}
 func (s scrape) Collect(ch chan<- prometheus.Metric) {
 	out, now, info := samples(ch), s.shown.get(), s.config.API.Info
 	out.gauge("ekiden_build_info", "Always 1.", 1, "version", info.Version)
-	out.gauge("ekiden_leader", "1 while this member leads and takes writes.", oneIf(now.term != nil))
-	out.gauge("ekiden_term", "The number of this member's term, or 0.", int(now.elected))
+	out.gauge("ekiden_leader", "1 while this member leads and takes writes.", oneIf(now.cluster.TakesWrites()))
+	out.gauge("ekiden_term", "The number of this member's term, or 0.", int(now.cluster.Term))
 	out.gauge("ekiden_members", "Members that stand for election.", len(s.roster.get().Members))
 	out.gauge("ekiden_journal_entry", "The last journal entry that this member has.", int(now.seq))
 
@@ -31,8 +30,8 @@ func (s scrape) Collect(ch chan<- prometheus.Metric) {
 	out.counter("ekiden_launches_total", "Instances launched.", s.metrics.launches.Load())
 	out.pipeline(s.Node)
 	out.mesos(s.config.Mesos.Stats())
-	if now.term != nil {
-		out.leader(now.term, now.outlook.Status)
+	if now.cluster.TakesWrites() {
+		out.leader(now)
 		out.records(now.view)
 	}
 }
@@ -68,16 +67,16 @@ func (out samples) mesos(stats mesosclient.Stats) {
 	}
 }
 
-func (out samples) leader(t *term, status scheduler.Status) {
-	queued := 0
+func (out samples) leader(now shown) {
+	t, status, queued := now.term, now.outlook.Status, 0
 	if box := t.outbox.Load(); box != nil {
 		queued = int(box.queued.Load())
 	}
 	out.gauge("ekiden_queued_calls", "Committed calls that wait for room in the window.", queued)
 	out.gauge("ekiden_queued_event_batches", "Batches of Mesos events that wait for the core.", len(t.mesos))
-	out.gauge("ekiden_mesos_subscribed", "1 while the leader is subscribed.", oneIf(status.Subscribed))
+	out.gauge("ekiden_mesos_subscribed", "1 while the leader is subscribed.", oneIf(now.cluster.PreCheckDone))
 	out.gauge("ekiden_offers_suppressed", "1 while offers are suppressed.", oneIf(status.Suppressed))
-	out.gauge("ekiden_safe_mode", "1 while Mesos has yet to answer for some tasks.", oneIf(status.SafeMode))
+	out.gauge("ekiden_safe_mode", "1 while Mesos has yet to answer for some tasks.", oneIf(now.cluster.SafeMode))
 	out.gauge("ekiden_unknown_tasks_held", "1 while unknown tasks wait for an operator's word.", oneIf(status.UnknownHeld))
 	out.gauge("ekiden_instances_waiting", "Instances that wait for an offer.", status.Waiting)
 }

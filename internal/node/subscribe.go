@@ -17,7 +17,7 @@ func (t *term) subscribe(ctx context.Context) error {
 		return t.converse(subscribed, sub, t.pipeline(ctx, sub))
 	})
 	select {
-	case <-t.deaf:
+	case <-t.inputClosed:
 		// The term is ending for a reason of its own.
 		return nil
 	default:
@@ -70,8 +70,8 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, even
 	return ended
 }
 
-// explain adds the way out to the refusals that protect running tasks.
-func explain(err error) error {
+// withRemedy adds the way out to the refusals that protect running tasks.
+func withRemedy(err error) error {
 	if errors.Is(err, scheduler.ErrNoFrameworkID) {
 		return fmt.Errorf("%w, so subscribing would launch every task a second time; load a backup with `ekiden restore`, "+
 			"or, if those tasks are known to be gone, run `ekiden state forget-framework`", err)

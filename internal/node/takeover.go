@@ -25,7 +25,7 @@ func (t *term) checkVacant(ctx context.Context, ended error) error {
 	}
 	var known bool
 	var err error
-	if !t.persist(ctx, "cannot yet tell whether a Marathon is subscribed", func() error {
+	if !t.retry(ctx, "cannot yet tell whether a Marathon is subscribed", func() error {
 		if known, err = migrate.CheckVacant(ctx, t.config.Mesos, framework.ID, failedOver); errors.Is(err, mesosclient.ErrNoMaster) {
 			return err
 		}
@@ -46,12 +46,12 @@ func (t *term) checkVacant(ctx context.Context, ended error) error {
 	return nil
 }
 
-// adopt runs beside a subscription until the takeover is over. It takes a census at
-// the start, and again whenever a task turns up that no census has been asked about.
+// adopt runs beside a subscription until the takeover is over. It takes a census, which is
+// the master's list of tasks, at the start, and again whenever a task turns up that no census has been asked about.
 func (t *term) adopt(ctx context.Context, masterURL string) {
 	examined := map[string]bool{}
 	for now := range t.shown.follow(ctx) {
-		if now.outlook == nil || !now.view.Framework().Takeover {
+		if !now.cluster.TakesWrites() || !now.view.Framework().Takeover {
 			return
 		}
 		due := now.outlook.Status.AwaitingAdoption
@@ -59,7 +59,7 @@ func (t *term) adopt(ctx context.Context, masterURL string) {
 			due, examined[task.TaskID] = due || !examined[task.TaskID], true
 		}
 		if due {
-			t.persist(ctx, "cannot adopt tasks yet; to launch without adopting, POST /ekiden/v1/safe-mode/exit", func() error {
+			t.retry(ctx, "cannot adopt tasks yet; to launch without adopting, POST /ekiden/v1/safe-mode/exit", func() error {
 				return t.adoptOnce(ctx, masterURL)
 			})
 		}
@@ -76,7 +76,7 @@ func (t *term) adoptOnce(ctx context.Context, masterURL string) error {
 		return err
 	}
 	now := t.shown.get()
-	if census.Awaited > 0 && now.outlook != nil && now.outlook.Status.AwaitingAdoption {
+	if census.Awaited > 0 && now.cluster.TakesWrites() && now.outlook.Status.AwaitingAdoption {
 		return fmt.Errorf("the master is new, and %d agents have yet to report their tasks", census.Awaited)
 	}
 	adoption, skipped := census.Adoption(now.view, masterURL)
@@ -93,8 +93,8 @@ func (t *term) adoptOnce(ctx context.Context, masterURL string) error {
 	return nil
 }
 
-// persist repeats try until it succeeds, logging each new failure. It returns false if ctx ends first.
-func (t *term) persist(ctx context.Context, trouble string, try func() error) bool {
+// retry repeats try until it succeeds, logging each new failure. It returns false if ctx ends first.
+func (t *term) retry(ctx context.Context, trouble string, try func() error) bool {
 	logged := ""
 	for wait := firstTakeoverPause; ; wait = min(2*wait, lastTakeoverPause) {
 		err := try()

@@ -18,7 +18,7 @@ import (
 const (
 	// queuedArrivals is how many batches of Mesos events may wait for the core.
 	queuedArrivals = 4
-	// flushTimeout is how long a hand-over waits for the master to take the last
+	// flushTimeout is how long a handover waits for the master to take the last
 	// calls. The next leader reconciles any that it does not.
 	flushTimeout = 250 * time.Millisecond
 )
@@ -32,12 +32,12 @@ type term struct {
 	// mesos carries everything about the subscription, in order. requests is
 	// unbuffered, so its sender knows whether the core has seen a request.
 	mesos, requests chan arrival
-	deaf            chan struct{} // closed when the core takes no more input
-	over            chan struct{} // closed when no more replies will come
+	inputClosed     chan struct{} // closed when the core takes no more input
+	repliesClosed   chan struct{} // closed when no more replies will come
 
-	// The committer asks for each batch by sending, on idle, the slice to fill next.
-	idle    chan []commit.Step
-	batches chan commit.Batch
+	// The committer asks for each batch by sending, on committerIdle, the slice to fill next.
+	committerIdle chan []commit.Step
+	batches       chan commit.Batch
 
 	outbox atomic.Pointer[outbox] // of the open subscription
 
@@ -50,8 +50,8 @@ type term struct {
 // or, once stopping is closed, has committed what it had decided.
 func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.Term, m *mirror) error {
 	began := time.Now()
-	n.shown.update(func(s *shown) { s.elected = won.Number })
-	defer n.shown.update(func(s *shown) { s.elected, s.term, s.outlook = 0, nil, nil })
+	n.shown.update(func(s *shown) { s.beginTerm(won) })
+	defer n.shown.update((*shown).endTerm)
 	writer, err := n.config.Store.Open(ctx, won)
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.
 	t := n.newTerm(won, writer, m)
 	core, err := scheduler.New(t.settings, m.state)
 	if err != nil {
-		return explain(err)
+		return withRemedy(err)
 	}
 	d := &decider{term: t, core: core, view: n.shown.get().view}
 	if n.config.Recorder != nil {
@@ -72,10 +72,10 @@ func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.
 	n.hub.Open()
 	defer n.hub.Close()
 	outlook := core.Outlook()
-	n.shown.update(func(s *shown) { s.term, s.outlook = t, outlook })
-	n.metrics.takeover.Set(time.Since(began).Seconds())
+	n.shown.update(func(s *shown) { s.openTerm(t, outlook) })
+	n.metrics.timeToLead.Set(time.Since(began).Seconds())
 	n.log.Info("leading", "member", won.Member, "term", won.Number, "entry", m.seq, "took", time.Since(began))
-	return explain(t.run(ctx, stopping, d))
+	return withRemedy(t.run(ctx, stopping, d))
 }
 
 func (n *Node) newTerm(won election.Term, writer *store.Writer, m *mirror) *term {
@@ -88,8 +88,8 @@ func (n *Node) newTerm(won election.Term, writer *store.Writer, m *mirror) *term
 	t := &term{
 		Node: n, settings: settings, writer: writer, growth: m.growth,
 		mesos: make(chan arrival, queuedArrivals), requests: make(chan arrival),
-		deaf: make(chan struct{}), over: make(chan struct{}),
-		idle: make(chan []commit.Step, 1), batches: make(chan commit.Batch, 1),
+		inputClosed: make(chan struct{}), repliesClosed: make(chan struct{}),
+		committerIdle: make(chan []commit.Step, 1), batches: make(chan commit.Batch, 1),
 		snapshotDue: make(chan struct{}),
 	}
 	t.snapshotBytes.Store(int64(m.growth.base))
@@ -102,6 +102,11 @@ func (t *term) run(ctx context.Context, stopping <-chan struct{}, d *decider) er
 	var stages sync.WaitGroup
 	defer stages.Wait()
 	defer end(election.ErrNotLeader)
+	// The cluster context tells of the end at once, however long the stages take to stop.
+	stages.Go(func() {
+		<-ctx.Done()
+		t.shown.update((*shown).endTerm)
+	})
 	stages.Go(func() { d.run(ctx, stopping) })
 	for _, stage := range []func(context.Context) error{t.subscribe, t.followMembers, t.compact} {
 		stages.Go(func() {
@@ -127,9 +132,9 @@ func (t *term) run(ctx context.Context, stopping <-chan struct{}, d *decider) er
 
 // commitAll commits whatever the core has decided since the last commit, until the core stops.
 func (t *term) commitAll(ctx context.Context) error {
-	defer close(t.over)
-	committer := commit.New(t.writer, t.writer.Head(), t)
-	t.idle <- nil
+	defer close(t.repliesClosed)
+	committer := commit.New(t, t.settings.Term, t.writer, t.writer.Head())
+	t.committerIdle <- nil
 	for batch := range t.batches {
 		began, head := time.Now(), t.writer.Head()
 		if err := committer.Commit(ctx, batch); err != nil {
@@ -139,7 +144,7 @@ func (t *term) commitAll(ctx context.Context) error {
 			t.metrics.commitSeconds.Observe(time.Since(began).Seconds())
 		}
 		clear(batch.Steps)
-		t.idle <- batch.Steps[:0]
+		t.committerIdle <- batch.Steps[:0]
 	}
 	return nil
 }
@@ -170,7 +175,7 @@ func (t *term) deliver(ctx context.Context, queue chan<- arrival, a arrival) err
 	select {
 	case queue <- a:
 		return nil
-	case <-t.deaf:
+	case <-t.inputClosed:
 		return election.ErrNotLeader
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -183,8 +188,8 @@ func (t *term) tell(ctx context.Context, queue chan<- arrival, message scheduler
 
 // ask delivers a message and waits for its durable reply.
 func (t *term) ask(ctx context.Context, queue chan<- arrival, message scheduler.Message) (*scheduler.Reply, error) {
-	t.metrics.asking.Inc()
-	defer t.metrics.asking.Dec()
+	t.metrics.queuedCommands.Inc()
+	defer t.metrics.queuedCommands.Dec()
 	replied := make(chan *scheduler.Reply, 1)
 	a := arriving(message)
 	a.answer = func(reply *scheduler.Reply) { replied <- reply }
@@ -196,7 +201,7 @@ func (t *term) ask(ctx context.Context, queue chan<- arrival, message scheduler.
 		return reply, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
-	case <-t.over:
+	case <-t.repliesClosed:
 		if len(replied) == 0 {
 			return nil, errUnknownOutcome
 		}

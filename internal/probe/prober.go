@@ -65,12 +65,12 @@ type Prober struct {
 	// owned and claimed are this member's shards.
 	owned, claimed [state.NumShards]bool
 	services       map[string]*service
-	tokens         map[uint64]*duty
+	tokens         map[uint64]*heldToken
 
-	// A check is in at most one of waiting and flying.
-	waiting queue
-	flying  map[*check]struct{}
-	pace    pacer
+	// A check is in at most one of waiting and inFlight.
+	waiting  queue
+	inFlight map[*check]struct{}
+	pace     pacer
 
 	reporter
 }
@@ -87,14 +87,14 @@ func New(config Config) *Prober {
 		config:   config,
 		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")", simulated: config.Simulated},
 		services: map[string]*service{},
-		tokens:   map[uint64]*duty{},
-		flying:   map[*check]struct{}{},
+		tokens:   map[uint64]*heldToken{},
+		inFlight: map[*check]struct{}{},
 		reporter: reporter{differing: map[*check]struct{}{}},
 	}
 }
 
-// landing is a probe that has ended.
-type landing struct {
+// finishedProbe is a probe that has ended.
+type finishedProbe struct {
 	check  *check
 	result result
 }
@@ -104,8 +104,8 @@ type landing struct {
 func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	// No worker ever blocks on landings or sent: they have room for all that can be under way.
-	landings := make(chan landing, p.config.Concurrency)
+	// No worker ever blocks on finished or sent: they have room for all that can be under way.
+	finished := make(chan finishedProbe, p.config.Concurrency)
 	sent := make(chan error, 1)
 	fresh := make(chan *state.View, 1) // a newer view replaces the one that waits
 	workers.Go(func() { keepLatest(views, fresh) })
@@ -119,13 +119,13 @@ func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 		if now.Before(restUntil) {
 			readable, wake = nil, restUntil
 		}
-		for len(p.flying) < p.config.Concurrency && len(p.waiting) > 0 {
+		for len(p.inFlight) < p.config.Concurrency && len(p.waiting) > 0 {
 			if due := p.waiting[0].due; due.After(now) {
 				wake = earlier(wake, due)
 				break
 			}
-			c, probing := p.takeOff(ctx, now)
-			workers.Go(func() { landings <- landing{c, p.client.probeAll(probing, c.targets)} })
+			c, probing := p.beginProbe(ctx, now)
+			workers.Go(func() { finished <- finishedProbe{c, p.client.probeAll(probing, c.targets)} })
 		}
 		if p.view != nil && !p.sending {
 			if now.Before(p.reportAt) {
@@ -141,8 +141,8 @@ func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 		case <-ctx.Done():
 			return
 		case <-timer.C:
-		case l := <-landings:
-			p.land(l.check, l.result, time.Now())
+		case l := <-finished:
+			p.endProbe(l.check, l.result, time.Now())
 		case err := <-sent:
 			p.delivered(err, time.Now())
 		case view := <-readable:
@@ -170,8 +170,8 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// takeOff starts the check that has been due the longest.
-func (p *Prober) takeOff(ctx context.Context, now time.Time) (*check, context.Context) {
+// beginProbe starts the check that has been due the longest.
+func (p *Prober) beginProbe(ctx context.Context, now time.Time) (*check, context.Context) {
 	c := heap.Pop(&p.waiting).(*check)
 	if missed := now.Sub(c.due).Truncate(c.interval); missed > 0 {
 		p.missed.Add(float64(missed / c.interval))
@@ -179,18 +179,18 @@ func (p *Prober) takeOff(ctx context.Context, now time.Time) (*check, context.Co
 	}
 	c.started = now
 	ctx, c.cancel = context.WithCancel(ctx)
-	p.flying[c] = struct{}{}
+	p.inFlight[c] = struct{}{}
 	p.underWay.Inc()
 	return c, ctx
 }
 
-func (p *Prober) land(c *check, r result, now time.Time) {
+func (p *Prober) endProbe(c *check, r result, now time.Time) {
 	c.cancel()
 	c.cancel = nil
-	delete(p.flying, c)
+	delete(p.inFlight, c)
 	p.underWay.Dec()
 	if len(p.tokens) > 0 && (c.dropped || !c.probed) {
-		p.hurry(now)
+		p.reportEarly(now)
 	}
 	if !c.dropped {
 		p.byOutcome[r.outcome].Inc()
@@ -227,7 +227,7 @@ func (p *Prober) drop(c *check) {
 
 // stuck returns a check whose probe should have ended long ago, or nil.
 func (p *Prober) stuck(now time.Time) *check {
-	for c := range p.flying {
+	for c := range p.inFlight {
 		if now.Sub(c.started) > c.longest()+wedgedAfter {
 			return c
 		}

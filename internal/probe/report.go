@@ -34,7 +34,7 @@ type reporter struct {
 	complained   bool
 }
 
-func (r *reporter) hurry(now time.Time) { r.reportAt = earlier(r.reportAt, now.Add(reportSoon)) }
+func (r *reporter) reportEarly(now time.Time) { r.reportAt = earlier(r.reportAt, now.Add(reportSoon)) }
 
 func (r *reporter) compare(c *check, now time.Time) {
 	if !c.differs() {
@@ -43,7 +43,7 @@ func (r *reporter) compare(c *check, now time.Time) {
 	}
 	r.differing[c] = struct{}{}
 	if now.Sub(c.reported) >= repeatAfter {
-		r.hurry(now)
+		r.reportEarly(now)
 	}
 }
 
@@ -52,17 +52,17 @@ func (p *Prober) compose(now time.Time) scheduler.Report {
 	p.sending, p.reportAt = true, now.Add(reportEvery)
 	p.countRound(now)
 	report := scheduler.Report{Member: p.config.Member, Round: p.round}
-	claims, heard := p.claims()
+	claims, believed := p.claims()
 	if !p.wedged {
 		report.Claims = claims
 	}
 	results := 0
 	for c := range p.differing {
-		if now.Sub(c.reported) < repeatAfter || c.kind != secondOpinion && !heard[c.of.shard] {
+		if now.Sub(c.reported) < repeatAfter || c.kind != secondOpinion && !believed[c.of.shard] {
 			continue
 		}
 		if results++; results > maxResults {
-			p.hurry(now)
+			p.reportEarly(now)
 			break
 		}
 		p.include(&report, c, now)

@@ -12,15 +12,15 @@ import (
 // service is an app as the prober last read it.
 type service struct {
 	shard int
-	seen  standing
+	seen  serviceFacts
 	// instances are those that have checks here.
 	instances map[string]*instance
 	// view is the last one that had the app.
 	view *state.View
 }
 
-// standing is all that an app's checks depend on. While it is unchanged, its instances are not read.
-type standing struct {
+// serviceFacts is all that an app's checks depend on. While it is unchanged, its instances are not read.
+type serviceFacts struct {
 	counts *state.Counts
 	// probing is set if the app is this member's to probe, and deploying if its readiness counts.
 	probing, deploying bool
@@ -34,8 +34,8 @@ type instance struct {
 	// health is empty, or follows the run's Probes. The others may be nil.
 	health             []*check
 	readiness, opinion *check
-	// seen is the standing in which it was last found.
-	seen standing
+	// seen is what held of its app when it was last found.
+	seen serviceFacts
 }
 
 func (i *instance) launch() scheduler.Launch {
@@ -63,7 +63,7 @@ func (p *Prober) observe(view *state.View, now time.Time) {
 			p.services[record.ID] = s
 		}
 		found, s.view = found+1, view
-		next := standing{view.Counts(record.ID), p.owned[s.shard] && record.Target != 0, record.Deployment != ""}
+		next := serviceFacts{view.Counts(record.ID), p.owned[s.shard] && record.Target != 0, record.Deployment != ""}
 		if next != s.seen {
 			s.seen = next
 			p.readService(s, record.ID, now)
@@ -78,7 +78,7 @@ func (p *Prober) observe(view *state.View, now time.Time) {
 func (p *Prober) forgetServices() {
 	for id, s := range p.services {
 		if s.view != p.view {
-			s.seen = standing{}
+			s.seen = serviceFacts{}
 			p.sweep(s)
 			delete(p.services, id)
 		}
@@ -179,15 +179,15 @@ func (p *Prober) readHealth(i *instance, before []state.Health, now time.Time) {
 	}
 }
 
-// keep starts or drops the check in a slot, so that it is there exactly if wanted.
-func (p *Prober) keep(slot **check, wanted bool, i *instance, create func(*instance) *check, now time.Time) {
+// keep starts or drops the check in one of an instance's fields, so that it is there exactly if wanted.
+func (p *Prober) keep(field **check, wanted bool, i *instance, create func(*instance) *check, now time.Time) {
 	switch {
 	case !wanted:
-		p.drop(*slot)
-		*slot = nil
-	case *slot == nil:
-		*slot = p.start(create(i), now)
+		p.drop(*field)
+		*field = nil
+	case *field == nil:
+		*field = p.start(create(i), now)
 	default:
-		p.compare(*slot, now)
+		p.compare(*field, now)
 	}
 }

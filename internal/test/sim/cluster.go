@@ -77,7 +77,7 @@ func (c *cluster) addHost(rack string) {
 	}
 	var err error
 	h.agent, err = c.AddAgent(config)
-	c.w.sound(err)
+	c.w.noError(err)
 	c.hosts = append(c.hosts, h)
 	c.w.note("new agent", h.name+" in rack "+rack)
 }
@@ -113,7 +113,7 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 		b.LoseKills = 1 + w.IntN(2)
 	}
 	if w.strikes(w.weather.slowTask) {
-		b.StartDelay = w.spell()
+		b.StartDelay = w.faultLength()
 	}
 	switch command := info.Command.GetValue(); {
 	case w.calmSince != 0:
@@ -130,8 +130,8 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 	return b
 }
 
-// pump brings the master up to the present and passes on what it has said.
-func (c *cluster) pump() {
+// advance brings the master up to the present and passes on what it has said.
+func (c *cluster) advance() {
 	c.Advance(c.w.now.Time())
 	c.outputs = c.Outputs(c.outputs[:0])
 	for _, output := range c.outputs {
@@ -193,7 +193,7 @@ func (c *cluster) repair() {
 // renew brings a host back with its disks, under a new agent id.
 func (c *cluster) renew(h *host) {
 	agent, err := c.RebootAsNew(h.agent)
-	c.w.sound(err)
+	c.w.noError(err)
 	c.formerAgents = append(c.formerAgents, h.agent)
 	h.agent, h.down, h.cut = agent, false, false
 }

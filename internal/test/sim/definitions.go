@@ -116,7 +116,7 @@ func (b *blueprint) parse(options marathon.Options) (run *spec.Run, err error) {
 	return run, err
 }
 
-// object is the members of a JSON object.
+// object is the fields of a JSON object.
 type object []string
 
 func (o *object) add(present bool, format string, args ...any) {

@@ -15,12 +15,12 @@ type fault func(*world)
 
 var faults = []fault{
 	onLeader(func(t *term) { t.crash("crash") }),
-	onLeader(func(t *term) { t.die("hand-over", 0) }),
-	onLeader(func(t *term) { t.pause(t.w.spell()) }),
+	onLeader(func(t *term) { t.die("handover", 0) }),
+	onLeader(func(t *term) { t.pause(t.w.faultLength()) }),
 	onLeader(func(t *term) { t.w.zk.expire(t.process) }),
 	onLeader(breakSubscription),
 	onMember(func(p *process) { p.crash("crash") }),
-	onMember(func(p *process) { p.pause(p.w.spell()) }),
+	onMember(func(p *process) { p.pause(p.w.faultLength()) }),
 	onMember(cutFromZooKeeper),
 	onMember(wedgeProber),
 	blindProber,
@@ -29,7 +29,7 @@ var faults = []fault{
 	failMasterOver,
 	failMasterOver,
 	repeatUpdates,
-	launchStrays,
+	launchUnknownTasks,
 
 	onHost("agent cut off", func(c *cluster, h *host) { c.isolate(h, c.Cut) }),
 	onHost("agent partitioned", func(c *cluster, h *host) { c.isolate(h, c.Partition) }),
@@ -81,13 +81,13 @@ func onTask(kind string, strike func(c *cluster, id string)) fault {
 func breakSubscription(t *term) {
 	if w := t.w; t.link != nil {
 		w.note("subscription broken", t.String())
-		t.noMesos = w.now.Add(sometimes(w.dice, 0.5, w.spell()))
+		t.noMesos = w.now.Add(sometimes(w.dice, 0.5, w.faultLength()))
 		t.link.sever()
 	}
 }
 
 func cutFromZooKeeper(p *process) {
-	d := p.w.spell()
+	d := p.w.faultLength()
 	p.w.note("cut from ZooKeeper", fmt.Sprint(p, " for ", d))
 	p.noZK = p.w.now.Add(d)
 	p.w.zk.absent(p, d)
@@ -99,7 +99,7 @@ func electFalsely(w *world) {
 		w.note("false election", w.zk.candidates[1].String())
 		w.zk.elect(w.zk.candidates[1])
 		rightful := w.zk.candidates[0]
-		w.after(w.spell(), func() { w.zk.expire(rightful) })
+		w.after(w.faultLength(), func() { w.zk.expire(rightful) })
 	}
 }
 
@@ -107,7 +107,7 @@ func failMasterOver(w *world) {
 	outage := w.upTo(3 * time.Second)
 	w.note("master failover", "")
 	w.mesos.downUntil = w.now.Add(outage)
-	w.mesos.Failover(func(string) time.Duration { return outage + sometimes(w.dice, 0.4, w.spell()) })
+	w.mesos.Failover(func(string) time.Duration { return outage + sometimes(w.dice, 0.4, w.faultLength()) })
 }
 
 // repeatUpdates resends what is unacknowledged, and then updates that later ones have overtaken.
@@ -133,7 +133,7 @@ func (c *cluster) isolate(h *host, cut func(string) error) {
 	agent := h.agent
 	_ = cut(agent)
 	h.cut = c.w.chance(0.5)
-	c.w.after(c.w.spell(), func() {
+	c.w.after(c.w.faultLength(), func() {
 		c.w.note("agent back", h.name)
 		h.cut = false
 		_ = c.Heal(agent)
@@ -143,13 +143,13 @@ func (c *cluster) isolate(h *host, cut func(string) error) {
 func drain(c *cluster, h *host) {
 	agent := h.agent
 	_ = c.Drain(agent)
-	c.w.after(c.w.spell(), func() { _ = c.Reactivate(agent) })
+	c.w.after(c.w.faultLength(), func() { _ = c.Reactivate(agent) })
 }
 
 func planMaintenance(c *cluster, h *host) {
-	w, agent, notice := c.w, h.agent, c.w.spell()
+	w, agent, notice := c.w, h.agent, c.w.faultLength()
 	h.planned = true
-	_ = c.ScheduleMaintenance(agent, w.now.Add(notice).Time(), sometimes(w.dice, 0.7, w.spell()))
+	_ = c.ScheduleMaintenance(agent, w.now.Add(notice).Time(), sometimes(w.dice, 0.7, w.faultLength()))
 	w.after(notice, func() {
 		if w.strikes(0.5) && c.MachineDown(agent) == nil && h.agent == agent {
 			w.note("machine down", h.name)
@@ -168,13 +168,13 @@ func sicken(c *cluster, id string) {
 	}
 	set(true)
 	if c.w.chance(0.5) {
-		c.w.after(c.w.spell(), func() { set(false) })
+		c.w.after(c.w.faultLength(), func() { set(false) })
 	}
 }
 
-// launchStrays is another scheduler that takes the subscription for a moment and
+// launchUnknownTasks is another scheduler that takes the subscription for a moment and
 // leaves tasks behind. It acknowledges their updates, so only reconciliation shows them.
-func launchStrays(w *world) {
+func launchUnknownTasks(w *world) {
 	c, id := w.mesos, w.ledger.state.Framework().ID
 	if id == "" || w.now < c.downUntil {
 		return
@@ -192,7 +192,7 @@ func launchStrays(w *world) {
 	ours := map[string]bool{}
 	c.listeners[stream] = func(event *mesosapi.Event) {
 		if event.GetOffers() != nil && len(ours) == 0 {
-			call(strayLaunch(w, &event.Offers.Offers[0], ours))
+			call(unknownLaunch(w, &event.Offers.Offers[0], ours))
 		} else if update := event.GetUpdate(); update != nil && ours[update.Status.TaskID.Value] && len(update.Status.UUID) > 0 {
 			s := update.Status
 			call(mesosapi.Call{Type: mesosapi.Call_ACKNOWLEDGE, Acknowledge: &mesosapi.Call_Acknowledge{AgentID: *s.AgentID, TaskID: s.TaskID, UUID: s.UUID}})
@@ -201,7 +201,7 @@ func launchStrays(w *world) {
 	w.after(2*time.Second, func() { c.Disconnect(stream) })
 }
 
-func strayLaunch(w *world, offer *mesos.Offer, launched map[string]bool) mesosapi.Call {
+func unknownLaunch(w *world, offer *mesos.Offer, launched map[string]bool) mesosapi.Call {
 	launch := new(mesos.Offer_Operation_Launch)
 	for range pick(w.dice, 1, 4, 10) {
 		id := fmt.Sprintf("%s%x", strayPrefix, w.Uint32())

@@ -29,8 +29,8 @@ type judge struct {
 
 	told map[string]news // by task id
 	// members is how many the term was last told of.
-	members int
-	hearing hearing
+	members        int
+	reconciliation reconciliation
 	// culls are the times of the health kills that had no good successor, by configuration.
 	culls map[configuration][]state.Time
 }
@@ -52,20 +52,20 @@ func newJudge(w *world, config scheduler.Config, records *state.State) *judge {
 func (j *judge) follow(input scheduler.Input, frame scheduler.Frame) {
 	// No survey is due while the process is paused.
 	if gap := input.At.Sub(j.now); gap > idleHeartbeat {
-		j.hearing.surveyBy = j.hearing.surveyBy.Add(gap)
+		j.reconciliation.surveyBy = j.reconciliation.surveyBy.Add(gap)
 	}
 	j.now, j.cause, j.overdue = input.At, input.Message, false
-	if !j.w.sound(frame.Fatal) {
+	if !j.w.noError(frame.Fatal) {
 		return
 	}
 	j.hear(input.Message)
 	for _, change := range frame.Changes {
-		j.weigh(change)
+		j.judgeChange(change)
 	}
 	if _, ok := j.cause.(scheduler.Deploy); ok && frame.Reply.Err == nil && len(frame.Changes) > 0 {
 		j.planned(frame.Reply.Deployment)
 	}
-	j.listen(frame.Calls)
+	j.judgeQuestions(frame.Calls)
 }
 
 func (j *judge) hear(message scheduler.Message) {
@@ -73,16 +73,16 @@ func (j *judge) hear(message scheduler.Message) {
 	case scheduler.Members:
 		j.members = len(slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(m.Addresses), j.config.Member)))))
 	case scheduler.Disconnected, scheduler.Subscribing:
-		j.hearing.open = false
+		j.reconciliation.open = false
 	case scheduler.ExitSafeMode:
-		j.hearing.safeUntil = j.now
+		j.reconciliation.safeUntil = j.now
 	case scheduler.KillUnknown:
-		for id := range j.hearing.strays {
-			j.hearing.strays[id] = true
+		for id := range j.reconciliation.strays {
+			j.reconciliation.strays[id] = true
 		}
 	case scheduler.Mesos:
 		if m.Event.Subscribed != nil {
-			j.openHearing()
+			j.beginReconciliation()
 		} else if update := m.Event.Update; update != nil {
 			j.hearStatus(&update.Status)
 		}
@@ -103,8 +103,8 @@ func (j *judge) hearStatus(status *mesos.TaskStatus) {
 	j.heardOf(id, !n.ended && !n.unreachable)
 }
 
-// weigh applies one change and judges the decision in it, if there is one.
-func (j *judge) weigh(change state.Change) {
+// judgeChange applies one change and judges the decision in it, if there is one.
+func (j *judge) judgeChange(change state.Change) {
 	switch next := change.Record.(type) {
 	case *state.Instance:
 		old := j.records.Instance(next.ID)
@@ -118,7 +118,7 @@ func (j *judge) weigh(change state.Change) {
 	case *state.Service:
 		old := j.records.Service(next.ID)
 		if j.records.Apply(change); old != nil && !change.Remove {
-			j.served(old, next)
+			j.serviceChanged(old, next)
 		}
 	case *state.Deployment:
 		if j.records.Apply(change); !change.Remove && next.Outcome == state.RolledBack {
@@ -193,16 +193,16 @@ func takenForGood(i *state.Instance) bool {
 }
 
 // size is how many instances a run should have. A daemon, or a run whose
-// deployment is paused, has as many as it has places.
+// deployment is paused, has as many as it has slots.
 func (j *judge) size(run *spec.Run) int {
 	if d := j.records.Deployment(j.records.Service(run.ID).Deployment); d != nil && d.Paused || run.Ext.Daemon && run.Instances > 0 {
-		return j.places(run.ID, func(i *state.Instance) bool { return !i.Inactive })
+		return j.filledSlots(run.ID, func(i *state.Instance) bool { return !i.Inactive })
 	}
 	return run.Instances
 }
 
-// places counts the indexes that have an instance which is not retired and passes the test.
-func (j *judge) places(runID string, test func(*state.Instance) bool) int {
+// filledSlots counts the slots that have an instance which is not retired and passes the test.
+func (j *judge) filledSlots(runID string, test func(*state.Instance) bool) int {
 	indexes := map[int]bool{}
 	for i := range j.records.Instances(runID) {
 		if !i.Retired && test(i) {

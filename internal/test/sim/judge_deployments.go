@@ -8,8 +8,8 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// served judges a change to a service's record.
-func (j *judge) served(old, next *state.Service) {
+// serviceChanged judges a change to a service's record.
+func (j *judge) serviceChanged(old, next *state.Service) {
 	if _, asked := j.cause.(scheduler.Command); old.Spec != next.Spec && !asked {
 		if !j.overdue {
 			j.w.fail(Deployments, "the definition of %s changed unasked", next.ID)

@@ -50,20 +50,20 @@ func (j *judge) killed(old, next *state.Instance) {
 			j.w.fail(Silence, "%s timed out before Mesos had answered for it", old.ID)
 		}
 	default:
-		if !k.named() && j.count(old.RunID, j.unconfirmed) > 0 {
+		if !k.requested() && j.count(old.RunID, j.unconfirmed) > 0 {
 			j.w.fail(Silence, "%s was killed as %q in safe mode", old.ID, reason)
 		}
 	}
 	if (reason == state.Upgraded || reason == state.Evacuated) && takenForGood(old) {
 		k.keepFloor()
 	}
-	if reason == state.FailedHealth && service.Action != state.Restart && !old.Evacuating && !k.succeeded() {
+	if reason == state.FailedHealth && service.Action != state.Restart && !old.Evacuating && !k.hasSuccessor() {
 		k.keepBudget()
 	}
 }
 
-// named reports whether the user asked for this instance, or one that shares its index.
-func (k killing) named() bool {
+// requested reports whether the user asked for this instance, or one that shares its index.
+func (k killing) requested() bool {
 	kill, _ := k.cause.(scheduler.Kill)
 	deploy, _ := k.cause.(scheduler.Deploy)
 	return slices.Contains(kill.Instances, k.victim.ID) || slices.ContainsFunc(deploy.Victims, func(id string) bool {
@@ -79,16 +79,16 @@ func unless(holds bool, objection string) string {
 	return objection
 }
 
-func (k killing) unrequested() string { return unless(k.named(), "nobody asked for that") }
+func (k killing) unrequested() string { return unless(k.requested(), "nobody asked for that") }
 
 func (k killing) undeleted() string { return unless(k.service.Spec == 0, "its app exists") }
 
 func (k killing) needed() string {
 	run := k.target
-	if k.named() {
+	if k.requested() {
 		run = k.records.Run(k.victim.RunID)
 	}
-	others := k.places(run.ID, func(i *state.Instance) bool { return i.Index != k.victim.Index })
+	others := k.filledSlots(run.ID, func(i *state.Instance) bool { return i.Index != k.victim.Index })
 	return unless(others >= run.Instances, "its app has no instance too many")
 }
 
@@ -120,11 +120,11 @@ func (k killing) unmoved() string {
 	}
 	n := k.size(k.target)
 	spare := int(float64(n)*k.target.Upgrade.MaximumOverCapacity) > 0
-	return unless(!spare || k.service.Action == state.Restart || k.succeeded(), "its successor is not good yet")
+	return unless(!spare || k.service.Action == state.Restart || k.hasSuccessor(), "its successor is not good yet")
 }
 
-// succeeded reports whether the victim's index has another instance that may be good.
-func (k killing) succeeded() bool {
+// hasSuccessor reports whether the victim's index has another instance that may be good.
+func (k killing) hasSuccessor() bool {
 	return k.count(k.victim.RunID, func(i *state.Instance) bool { return i.Index == k.victim.Index && k.mayBeGood(i) }) > 0
 }
 
@@ -133,11 +133,11 @@ func (k killing) irreplaceable() string {
 		shared := k.count(k.victim.RunID, func(i *state.Instance) bool {
 			return !i.Retired && i.ID != k.victim.ID && (i.Host == k.victim.Host || i.Index == k.victim.Index)
 		})
-		displaced := k.victim.Config != k.target.ConfigVersion && counts(k.target) && k.count(k.victim.RunID, k.mayBeGood) > 0
+		displaced := k.victim.Config != k.target.ConfigVersion && dependsOnOthers(k.target) && k.count(k.victim.RunID, k.mayBeGood) > 0
 		return unless(shared > 0 || displaced || !suits(k.target, k.w.mesos.host(k.victim.Host)), "it is the daemon's one instance on an agent that matches")
 	}
 	others := k.count(k.victim.RunID, func(i *state.Instance) bool { return i.Index == k.victim.Index && i.Kill == nil && present(i) })
-	return unless(others > 0 && (k.succeeded() || !takenForGood(k.victim)), "nothing as good has taken its place")
+	return unless(others > 0 && (k.hasSuccessor() || !takenForGood(k.victim)), "nothing as good has taken its place")
 }
 
 func (k killing) timely() string {
@@ -153,7 +153,7 @@ func (k killing) keepFloor() {
 	floor, _ := bounds(k.target, k.size(k.target))
 	good := k.count(k.victim.RunID, k.mayBeGood)
 	// Outside a rollout, a good successor is enough even where the app was short before.
-	if good < floor && (k.service.Action == state.Restart || !k.succeeded()) {
+	if good < floor && (k.service.Action == state.Restart || !k.hasSuccessor()) {
 		k.w.fail(Capacity, "killing %s leaves %d good instances, and the floor is %d", k.victim.ID, good, floor)
 	}
 }

@@ -52,7 +52,7 @@ func (j *judge) keepCeiling(service *state.Service, target, stable *spec.Run, pa
 	if _, ceiling := bounds(target, n); alive > ceiling {
 		j.w.fail(Capacity, "%s has %d instances alive, and the ceiling is %d", target.ID, alive, ceiling)
 	}
-	if places := j.places(target.ID, func(i *state.Instance) bool { return present(i) && !dying(i) }); places > n {
+	if places := j.filledSlots(target.ID, func(i *state.Instance) bool { return present(i) && !dying(i) }); places > n {
 		j.w.fail(Capacity, "%s fills %d places, and has only %d", target.ID, places, n)
 	}
 }
@@ -67,7 +67,7 @@ func (j *judge) keepHold(d *state.Deployment, target *spec.Run, launched *state.
 		return
 	}
 	j.w.tally["canary launch"]++
-	if n := j.places(target.ID, func(i *state.Instance) bool {
+	if n := j.filledSlots(target.ID, func(i *state.Instance) bool {
 		return i.Config == target.ConfigVersion && present(i) && !dying(i) && i.Condemned == 0 && !i.Evacuating
 	}); n > limit {
 		j.w.fail(Deployments, "%s has %d canaries, and may have %d", target.ID, n, limit)
@@ -83,8 +83,8 @@ func suits(run *spec.Run, h *host) bool {
 	})
 }
 
-// counts reports whether instances on other hosts can keep the run off a host.
-func counts(run *spec.Run) bool {
+// dependsOnOthers reports whether instances on other hosts can keep the run off a host.
+func dependsOnOthers(run *spec.Run) bool {
 	return slices.ContainsFunc(run.Constraints, func(c spec.Constraint) bool {
 		return c.Operator == spec.MaxPer || c.Operator == spec.GroupBy || c.Operator == spec.Cluster
 	})

@@ -21,8 +21,8 @@ const (
 	maxStrayKills = 2
 )
 
-// hearing is what one subscription has asked of Mesos and been told.
-type hearing struct {
+// reconciliation is what one subscription has asked of Mesos and been told.
+type reconciliation struct {
 	open bool
 	// safeUntil is when silent instances stop holding up their apps.
 	safeUntil state.Time
@@ -42,28 +42,28 @@ type silence struct {
 	asks         int
 }
 
-func (j *judge) openHearing() {
-	j.hearing = hearing{
+func (j *judge) beginReconciliation() {
+	j.reconciliation = reconciliation{
 		open: true, safeUntil: j.now.Add(j.config.SafeModeTimeout), surveyBy: j.now.Add(surveyWithin),
 		strays: map[string]bool{}, killed: map[string]bool{},
 	}
 	for i := range j.records.AllInstances() {
 		if !i.Idle() {
-			j.hearing.silent = append(j.hearing.silent, &silence{instance: i.ID, inherited: true, since: j.now, askBy: j.now})
+			j.reconciliation.silent = append(j.reconciliation.silent, &silence{instance: i.ID, inherited: true, since: j.now, askBy: j.now})
 		}
 	}
 }
 
 func (j *judge) expectNews(i *state.Instance) {
-	j.hearing.silent = append(j.hearing.silent, &silence{instance: i.ID, since: j.now, askBy: j.now.Add(j.config.ConfirmLaunch)})
+	j.reconciliation.silent = append(j.reconciliation.silent, &silence{instance: i.ID, since: j.now, askBy: j.now.Add(j.config.ConfirmLaunch)})
 }
 
-func (h *hearing) find(instanceID string) int {
+func (h *reconciliation) find(instanceID string) int {
 	return slices.IndexFunc(h.silent, func(s *silence) bool { return s.instance == instanceID })
 }
 
 func (j *judge) heardOf(taskID string, alive bool) {
-	h, instance := &j.hearing, j.records.Instance(instanceOf(taskID))
+	h, instance := &j.reconciliation, j.records.Instance(instanceOf(taskID))
 	switch {
 	case holdsAlive(instance, taskID):
 		if at := h.find(instance.ID); at >= 0 {
@@ -78,13 +78,13 @@ func (j *judge) heardOf(taskID string, alive bool) {
 
 // unconfirmed reports whether the instance still holds its app in safe mode.
 func (j *judge) unconfirmed(i *state.Instance) bool {
-	h := &j.hearing
+	h := &j.reconciliation
 	at := h.find(i.ID)
 	return !h.open || j.now < h.safeUntil && present(i) && at >= 0 && h.silent[at].inherited
 }
 
-// listen judges a step's calls, and at a tick those that are missing.
-func (j *judge) listen(calls []mesosclient.Call) {
+// judgeQuestions judges a step's calls, and at a tick those that are missing.
+func (j *judge) judgeQuestions(calls []mesosclient.Call) {
 	strayKills := 0
 	for _, call := range calls {
 		switch message := call.Message; message.Type {
@@ -93,20 +93,20 @@ func (j *judge) listen(calls []mesosclient.Call) {
 		case mesosapi.Call_KILL:
 			if id := message.Kill.TaskID.Value; !holdsAlive(j.records.Instance(instanceOf(id)), id) {
 				strayKills++
-				j.killedStray(id)
+				j.killedUnknown(id)
 			}
 		}
 	}
 	if strayKills > maxStrayKills {
 		j.w.fail(Silence, "%d unknown tasks were killed at once", strayKills)
 	}
-	if _, tick := j.cause.(scheduler.Tick); !tick || !j.hearing.open {
+	if _, tick := j.cause.(scheduler.Tick); !tick || !j.reconciliation.open {
 		return
 	}
-	if j.now > j.hearing.surveyBy.Add(idleHeartbeat) {
+	if j.now > j.reconciliation.surveyBy.Add(idleHeartbeat) {
 		j.w.fail(Silence, "implicit reconciliation is overdue")
 	}
-	for _, s := range j.hearing.silent {
+	for _, s := range j.reconciliation.silent {
 		if i := j.records.Instance(s.instance); j.now >= s.askBy && i != nil && !i.Idle() {
 			rule := TaskIDs
 			if s.inherited {
@@ -118,7 +118,7 @@ func (j *judge) listen(calls []mesosclient.Call) {
 }
 
 func (j *judge) asked(tasks []mesosapi.Call_Reconcile_Task) {
-	h := &j.hearing
+	h := &j.reconciliation
 	if len(tasks) == 0 {
 		h.surveyBy = j.now.Add(j.config.ReconcileInterval + surveyWithin)
 	} else if len(tasks) > maxAsks {
@@ -140,9 +140,9 @@ func (j *judge) asked(tasks []mesosapi.Call_Reconcile_Task) {
 	}
 }
 
-// killedStray judges the first KILL of a task that lives and has no record.
-func (j *judge) killedStray(id string) {
-	h := &j.hearing
+// killedUnknown judges the first KILL of a task that lives and has no record.
+func (j *judge) killedUnknown(id string) {
+	h := &j.reconciliation
 	if h.killed[id] || h.strays[id] || !j.w.mesos.lives(id) {
 		return
 	}

@@ -165,7 +165,7 @@ func (l *ledger) compare(p *process, seq uint64, view *state.View) {
 		return
 	}
 	var held, stored bytes.Buffer
-	if l.w.sound(errors.Join(view.WriteSnapshot(&held), l.state.WriteSnapshot(&stored))) && !bytes.Equal(held.Bytes(), stored.Bytes()) {
+	if l.w.noError(errors.Join(view.WriteSnapshot(&held), l.state.WriteSnapshot(&stored))) && !bytes.Equal(held.Bytes(), stored.Bytes()) {
 		l.w.fail(Durability, "the records of %s differ from the journal's at entry %d", p, seq)
 	}
 	l.w.tally["compared with the journal"]++

@@ -74,9 +74,9 @@ func (l *link) request(call mesosclient.Call) model.Request {
 	request := model.Request{Call: new(*call.Message)}
 	if len(call.Extra) > 0 {
 		wire, err := call.Append(nil)
-		l.w.sound(err)
+		l.w.noError(err)
 		decoded, err := model.DecodeRequest(wire)
-		if l.w.sound(err) {
+		if l.w.noError(err) {
 			request = decoded
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// guard is a piece of the product that upholds a rule, and the edit that takes it out.
+// catchPanic is a piece of the product that upholds a rule, and the edit that takes it out.
 type guard struct {
 	name, file    string
 	with, without string
@@ -36,7 +36,7 @@ var guards = []guard{
 	{"replies wait for the write", commitFile, storeFirst,
 		"for i := range batch.Steps { s := &batch.Steps[i]\n" +
 			"if _, ok := s.Input.Message.(scheduler.Command); ok { s.Answer(s.Frame.Reply); s.Answer = nil } }\n" + storeFirst, []Rule{Durability}},
-	{"views wait for the write", commitFile, storeFirst, "c.publisher.Publish(batch, Receipt{Seq: c.seq})\n" + storeFirst, []Rule{Durability}},
+	{"views wait for the write", commitFile, storeFirst, "c.member.Publish(batch, Receipt{Seq: c.seq})\n" + storeFirst, []Rule{Durability}},
 	{"a failed write stops the batch", commitFile, "c.seq, err = c.journal.Append(ctx, entry)", "c.seq, _ = c.journal.Append(ctx, entry)",
 		[]Rule{Durability, Subscribing}},
 	{"a reply without changes is fenced", commitFile, "return s.Frame.Reply != nil", "return false", []Rule{Durability}},

@@ -19,20 +19,20 @@ type prober struct {
 }
 
 func wedgeProber(p *process) {
-	p.prober.wedgedUntil = p.w.now.Add(p.w.spell())
+	p.prober.wedgedUntil = p.w.now.Add(p.w.faultLength())
 	p.w.note("prober wedged", fmt.Sprint(p, " for ", p.prober.wedgedUntil.Sub(p.w.now)))
 }
 
 // blindProber always strikes the same member, so that any second opinion is a true one.
 func blindProber(w *world) {
 	p := w.processes[w.number%uint64(len(w.processes))]
-	p.prober.blindUntil = w.now.Add(w.spell())
+	p.prober.blindUntil = w.now.Add(w.faultLength())
 	w.note("prober blinded", fmt.Sprint(p, " for ", p.prober.blindUntil.Sub(w.now)))
 }
 
 func (p *process) probe() {
 	w := p.w
-	p.after(w.pace(time.Second), p.probe)
+	p.after(w.stretched(time.Second), p.probe)
 	if w.now >= p.noZK {
 		p.prober.view = w.ledger.view()
 	}

@@ -126,7 +126,7 @@ func (p *process) boundary(name string, risk float64) {
 	case w.strikes(risk * w.weather.crash):
 		p.crash("crash " + name)
 	case w.strikes(risk * w.weather.pause):
-		p.pause(w.spell())
+		p.pause(w.faultLength())
 	default:
 		return
 	}
@@ -164,7 +164,7 @@ func (p *process) spawn(body func()) *fiber {
 	f := &fiber{w: p.w}
 	f.next, f.stop = iter.Pull(func(yield func(struct{}) bool) {
 		f.yield = yield
-		p.w.guard(body)
+		p.w.catchPanic(body)
 	})
 	p.fibers = append(p.fibers, f)
 	p.after(0, f.resume)

@@ -9,7 +9,7 @@
 //   - the ledger reads the journal for itself, and sees everything that leaves a process;
 //   - a judge follows each term's decisions, and weighs them against what that
 //     term was told and what really happened to the tasks;
-//   - the census compares what runs in the end with what was asked for.
+//   - the final inspection compares what runs in the end with what was asked for.
 //
 // Only one goroutine runs at a time, and time is simulated, so a number always gives the same run.
 package sim
@@ -103,7 +103,7 @@ type appointment struct {
 // Run plays the simulation with this number. It writes a timeline to trace, unless that is nil.
 func Run(number uint64, trace io.Writer) (Tally, *Failure) {
 	w := &world{dice: dice{rand.New(rand.NewPCG(number, 0))}, number: number, trace: trace, tally: Tally{}, now: epoch}
-	w.guard(func() {
+	w.catchPanic(func() {
 		w.populate()
 		w.storm()
 		for !w.over {
@@ -134,13 +134,13 @@ func (w *world) next() {
 	first := w.agenda[len(w.agenda)-1]
 	if at, ok := w.mesos.Next(); ok && at.Before(first.at.Time()) {
 		w.now = max(w.now, state.TimeOf(at.Add(time.Millisecond-1)))
-		w.mesos.pump()
+		w.mesos.advance()
 		return
 	}
 	w.agenda, w.now = w.agenda[:len(w.agenda)-1], first.at
-	w.mesos.pump()
+	w.mesos.advance()
 	first.do()
-	w.mesos.pump()
+	w.mesos.advance()
 }
 
 // at schedules do behind everything else that is due by then.
@@ -160,16 +160,16 @@ func (w *world) fail(rule Rule, format string, args ...any) {
 	w.over = true
 }
 
-// sound reports whether err is nil, and fails the run otherwise.
-func (w *world) sound(err error) bool {
+// noError reports whether err is nil, and fails the run otherwise.
+func (w *world) noError(err error) bool {
 	if err != nil {
 		w.fail(Soundness, "%v", err)
 	}
 	return err == nil
 }
 
-// guard turns a panic into a failure, so that it too comes with its number.
-func (w *world) guard(do func()) {
+// catchPanic turns a panic into a failure, so that it too comes with its number.
+func (w *world) catchPanic(do func()) {
 	defer func() {
 		if cause := recover(); cause != nil && cause != (unwinding{}) {
 			w.fail(Soundness, "panic: %v\n%s", cause, debug.Stack())
@@ -193,8 +193,8 @@ func (d dice) chance(p float64) bool { return p > 0 && d.Float64() < p }
 
 func (d dice) upTo(limit time.Duration) time.Duration { return time.Duration(d.Int64N(int64(limit))) }
 
-// spell is the length of a fault: as often too short to be noticed as long enough to matter.
-func (d dice) spell() time.Duration {
+// faultLength is the length of a fault: as often too short to be noticed as long enough to matter.
+func (d dice) faultLength() time.Duration {
 	return d.upTo(pick(d, time.Second, 8*time.Second, 45*time.Second))
 }
 

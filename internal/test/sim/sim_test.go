@@ -24,7 +24,7 @@ var (
 // expected must each happen in 500 runs, or the simulations are not testing what they claim to.
 var expected = []string{
 	"crash before a write", "crash during a write", "crash after a write", "crash after publishing", "crash after a reply",
-	"crash before subscribing", "crash between calls", "pause", "hand-over", "false election", "failed over",
+	"crash before subscribing", "crash between calls", "pause", "handover", "false election", "failed over",
 	"lost request", "lost reply", "late request", "cut from ZooKeeper", "snapshot", "subscription broken",
 	"master failover", "backward update", "lost launch", "agent gone", "agent renewed", "machine down", "prober wedged", "prober blinded",
 	"kill: requested", "kill: deleted", "kill: scaled down", "kill: upgraded", "kill: unhealthy", "kill: maintenance",

@@ -50,7 +50,7 @@ func (p *process) lead(writer *store.Writer) (err error) {
 }
 
 func (t *term) commitAll() error {
-	committer := commit.New(t.writer, t.writer.Head(), t)
+	committer := commit.New(t, t.config.Term, t.writer, t.writer.Head())
 	var spare []commit.Step
 	for {
 		for len(t.pending) == 0 {
@@ -68,7 +68,12 @@ func (t *term) commitAll() error {
 	}
 }
 
-// Publish makes term a commit.Publisher.
+// Context says what the process believes. One that learns of its loss exits, so only the store's fence stops a deposed one.
+func (t *term) Context() election.Context {
+	return election.Context{Leader: true, LeaderReady: true, Term: t.config.Term}
+}
+
+// Publish, with Context, makes term a commit.Member.
 func (t *term) Publish(batch commit.Batch, receipt commit.Receipt) {
 	t.w.ledger.published(t.process, batch, receipt.Seq)
 	if receipt.Bytes == 0 {
@@ -95,7 +100,7 @@ func (t *term) compact() {
 }
 
 func (t *term) tick() {
-	t.after(t.w.pace(scheduler.TickInterval), t.tick)
+	t.after(t.w.stretched(scheduler.TickInterval), t.tick)
 	if t.twin == nil && t.w.strikes(0.008) {
 		t.twin = newTwin(t)
 	}

@@ -21,7 +21,7 @@ type twin struct {
 
 func newTwin(t *term) *twin {
 	core, err := scheduler.Restore(t.config, t.judge.records.Fork(), t.core.Memory())
-	if !t.w.sound(err) {
+	if !t.w.noError(err) {
 		return nil
 	}
 	t.w.note("twin", t.String())
@@ -39,10 +39,10 @@ func (t *twin) follow(input scheduler.Input, original scheduler.Frame) bool {
 
 func (t *twin) digest(frame scheduler.Frame) []byte {
 	digest, err := state.AppendEntry(nil, frame.Changes...)
-	t.w.sound(err)
+	t.w.noError(err)
 	for _, call := range frame.Calls {
 		digest, err = call.Append(digest)
-		t.w.sound(err)
+		t.w.noError(err)
 	}
 	for _, event := range frame.Events {
 		digest = append(digest, byte(event.Kind))

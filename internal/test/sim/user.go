@@ -45,7 +45,7 @@ func (u *user) begin() {
 	u.send(u.putAll())
 	if u.w.weather.crowded {
 		body := fmt.Sprintf(`{"cmd":%q,"instances":%d,"cpus":0.001,"mem":1,"portDefinitions":[]}`, works, crowd)
-		if run, _, err := marathon.ParseApp([]byte(body), "/crowd", nil, u.options()); u.w.sound(err) {
+		if run, _, err := marathon.ParseApp([]byte(body), "/crowd", nil, u.options()); u.w.noError(err) {
 			u.send(scheduler.Deploy{Put: []*spec.Run{run}})
 		}
 	}
@@ -74,7 +74,7 @@ func (u *user) put(blueprints ...*blueprint) scheduler.Deploy {
 	d := scheduler.Deploy{Force: w.chance(0.6), DryRun: w.chance(0.03)}
 	for _, b := range blueprints {
 		run, err := b.parse(u.options())
-		if !w.sound(err) {
+		if !w.noError(err) {
 			break
 		}
 		d.Put, d.Expect = append(d.Put, run), append(d.Expect, scheduler.Expectation{ID: b.id})

@@ -85,7 +85,7 @@ func (w *world) storm() {
 			w.at(at, w.user.act)
 		}
 	}
-	w.at(at.Add(w.spell()), w.calm)
+	w.at(at.Add(w.faultLength()), w.calm)
 }
 
 const (
@@ -94,11 +94,11 @@ const (
 	patience = 30 * time.Minute
 	// steadyFor is how long it must then stay converged.
 	steadyFor     = 10 * time.Second
-	censusEvery   = 5 * time.Second
+	inspectEvery  = 5 * time.Second
 	idleHeartbeat = 4 * time.Second
 )
 
-// calm ends the faults and demands convergence. An operator does what only an operator can.
+// calm ends the faults and requires convergence. An operator does what only an operator can.
 func (w *world) calm() {
 	w.calmSince = w.now
 	w.note("calm", "")
@@ -107,7 +107,7 @@ func (w *world) calm() {
 	var inspect func()
 	inspect = func() {
 		w.user.operate()
-		switch lack := w.census(); {
+		switch lack := w.shortfall(); {
 		case lack == "":
 			w.over = w.over || w.now.Sub(steadySince) >= steadyFor
 		case w.now.Sub(w.calmSince) > patience:
@@ -116,13 +116,13 @@ func (w *world) calm() {
 		default:
 			steadySince = w.now
 		}
-		w.after(censusEvery, inspect)
+		w.after(inspectEvery, inspect)
 	}
-	w.after(censusEvery, inspect)
+	w.after(inspectEvery, inspect)
 }
 
-// pace stretches a period as the calm goes on, which keeps long waits cheap.
-func (w *world) pace(period time.Duration) time.Duration {
+// stretched stretches a period as the calm goes on, which keeps long waits cheap.
+func (w *world) stretched(period time.Duration) time.Duration {
 	if w.calmSince == 0 {
 		return period
 	}

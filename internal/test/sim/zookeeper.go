@@ -27,7 +27,7 @@ func newZooKeeper(w *world) *zooKeeper {
 
 func (z *zooKeeper) administer(op zkconn.Op) {
 	_, err := z.tree.Multi(context.Background(), op)
-	z.w.sound(err)
+	z.w.noError(err)
 }
 
 func (z *zooKeeper) join(p *process) {

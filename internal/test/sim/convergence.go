@@ -12,9 +12,9 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// census returns the first thing that keeps the cluster from having converged, or "".
-func (w *world) census() string {
-	for _, lack := range [...]func() string{w.lackOfLeader, w.lackOfProgress, w.lackOfTasks, w.lackOfOrder, w.lackOfShards, w.lackOfVolumes} {
+// shortfall returns the first thing that keeps the cluster from having converged, or "".
+func (w *world) shortfall() string {
+	for _, lack := range [...]func() string{w.missingLeader, w.missingProgress, w.missingTasks, w.missingOrder, w.missingShards, w.missingVolumes} {
 		if text := lack(); text != "" {
 			return text
 		}
@@ -22,12 +22,12 @@ func (w *world) census() string {
 	return ""
 }
 
-func (w *world) lackOfLeader() string {
+func (w *world) missingLeader() string {
 	t := w.leader()
-	return unless(t != nil && t.judge.hearing.open && len(w.zk.candidates) == len(w.processes), "there is no subscribed leader with all its members")
+	return unless(t != nil && t.judge.reconciliation.open && len(w.zk.candidates) == len(w.processes), "there is no subscribed leader with all its members")
 }
 
-func (w *world) lackOfProgress() string {
+func (w *world) missingProgress() string {
 	for d := range w.ledger.state.Deployments() {
 		if d.Outcome == state.InProgress {
 			return fmt.Sprintf("deployment %s is stuck at %v", d.ID, d.Steps[d.Step])
@@ -36,8 +36,8 @@ func (w *world) lackOfProgress() string {
 	return ""
 }
 
-// lackOfTasks compares what really runs with the definitions, and the records with what runs.
-func (w *world) lackOfTasks() string {
+// missingTasks compares what really runs with the definitions, and the records with what runs.
+func (w *world) missingTasks() string {
 	records, running := w.ledger.state, map[string][]*state.Instance{}
 	seen := map[string]bool{}
 	for _, task := range w.mesos.Tasks() {
@@ -61,14 +61,14 @@ func (w *world) lackOfTasks() string {
 		}
 	}
 	for run := range records.Runs(spec.Root) {
-		if text := w.lackOfInstances(run, running[run.ID]); text != "" {
+		if text := w.missingInstances(run, running[run.ID]); text != "" {
 			return text
 		}
 	}
 	return ""
 }
 
-func (w *world) lackOfInstances(run *spec.Run, running []*state.Instance) string {
+func (w *world) missingInstances(run *spec.Run, running []*state.Instance) string {
 	indexes, hosts := map[int]bool{}, map[string]int{}
 	for _, i := range running {
 		indexes[i.Index] = true
@@ -81,15 +81,15 @@ func (w *world) lackOfInstances(run *spec.Run, running []*state.Instance) string
 		return unless(len(running) == run.Instances, fmt.Sprintf("%s runs %d of %d instances", run.ID, len(running), run.Instances))
 	}
 	for _, h := range w.mesos.hosts {
-		if hosts[h.name] > 1 || hosts[h.name] == 0 && !h.lost && suits(run, h) && !counts(run) {
+		if hosts[h.name] > 1 || hosts[h.name] == 0 && !h.lost && suits(run, h) && !dependsOnOthers(run) {
 			return fmt.Sprintf("the daemon %s runs %d instances on %s", run.ID, hosts[h.name], h.name)
 		}
 	}
 	return ""
 }
 
-// lackOfOrder looks for anything left hanging at the master or in the records.
-func (w *world) lackOfOrder() string {
+// missingOrder looks for anything left hanging at the master or in the records.
+func (w *world) missingOrder() string {
 	records, stats := w.ledger.state, w.mesos.Stats()
 	listening := w.config.KeepOffers
 	for s := range records.Services(spec.Root) {
@@ -114,7 +114,7 @@ func (w *world) lackOfOrder() string {
 			"nothing needs offers, and they are not suppressed"))
 }
 
-func (w *world) lackOfShards() string {
+func (w *world) missingShards() string {
 	for token := range w.ledger.state.Tokens() {
 		return fmt.Sprintf("a token is left: %+v", *token)
 	}
@@ -127,8 +127,8 @@ func (w *world) lackOfShards() string {
 	return ""
 }
 
-// lackOfVolumes holds that each volume belongs to an instance, and that each instance still has its own.
-func (w *world) lackOfVolumes() string {
+// missingVolumes holds that each volume belongs to an instance, and that each instance still has its own.
+func (w *world) missingVolumes() string {
 	owned, there := map[string]bool{}, map[string]bool{}
 	for i := range w.ledger.state.AllInstances() {
 		if i.Reservation != nil {
