@@ -65,6 +65,7 @@ func (c *Client) Close() { c.masters.close() }
 // handle returns, nil included, is Run's result. Run also returns an error from
 // prepare, a master's refusal of the SUBSCRIBE call itself (a *Refusal, or a
 // *StatusError of 400, 401 or 403), and the cause of ctx when that is done.
+// After [Subscription.Finish] it never subscribes again, and returns nil if that went well.
 func (c *Client) Run(
 	ctx context.Context,
 	prepare func(ctx context.Context, ended error) (Call, error),
@@ -118,6 +119,9 @@ func (o *outage) isNews(err error, now time.Time) bool {
 func serve(sub *Subscription, handle func(context.Context, *Subscription) error) (ended, result error) {
 	defer sub.Close()
 	err := handle(sub.ctx, sub)
+	if sub.ending.begun.Load() {
+		return nil, sub.finished(err)
+	}
 	if sub.Err() != nil && errors.Is(err, sub.ctx.Err()) {
 		return sub.Err(), nil
 	}

@@ -34,7 +34,7 @@ func runBatch(t *testing.T, cluster *mesostest.Cluster, n int) mesosclient.Stats
 		call.Message.Subscribe.FrameworkInfo.Principal = new("alice")
 		return call, err
 	}
-	if err := client.Run(ctx, subscribe, jobs.serve); err != errFinished { //nolint:errorlint // It must not be a disconnection's cause.
+	if err := client.Run(ctx, subscribe, jobs.serve); err != nil {
 		t.Fatalf("%v with %d jobs waiting and %d running", err, len(jobs.waiting), len(jobs.running))
 	}
 	return client.Stats()

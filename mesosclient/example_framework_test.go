@@ -2,7 +2,6 @@ package mesosclient_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -20,8 +19,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
-var errFinished = errors.New("all jobs have finished")
-
 // A batch is a framework that runs each of its commands until it succeeds.
 type batch struct {
 	id      string            // the framework's, once known
@@ -38,7 +35,7 @@ func (b *batch) serve(ctx context.Context, sub *mesosclient.Subscription) error 
 	b.id = sub.FrameworkID()
 	events := streams.Map(streams.From(sub.Next), offers.Convert)
 	events = streams.Map(events, offers.Maintenance(time.Hour, time.Now))
-	err := events.Run(ctx, func(ctx context.Context, event *offers.Event) error {
+	return events.Run(ctx, func(ctx context.Context, event *offers.Event) error {
 		for _, call := range b.decide(event) {
 			if err := sub.Send(ctx, mesosclient.Call{Message: call}); err != nil {
 				return err
@@ -47,15 +44,8 @@ func (b *batch) serve(ctx context.Context, sub *mesosclient.Subscription) error 
 		if len(b.waiting)+len(b.running) > 0 {
 			return nil
 		}
-		// The stream may end before the reply comes. Should the call be lost, the
-		// master removes the framework after its failover timeout.
-		_ = sub.Do(ctx, mesosclient.Call{Message: &scheduler.Call{Type: scheduler.Call_TEARDOWN}})
-		return errFinished
+		return sub.Finish(ctx, mesosclient.Call{Message: &scheduler.Call{Type: scheduler.Call_TEARDOWN}})
 	})
-	if len(b.waiting)+len(b.running) == 0 {
-		return errFinished
-	}
-	return err
 }
 
 func (b *batch) decide(event *offers.Event) (answers []*scheduler.Call) {
@@ -131,5 +121,5 @@ func Example_framework() {
 	jobs := &batch{waiting: []string{"make docs", "make test", "make dist"}, running: map[string]string{}}
 	err = client.Run(context.Background(), jobs.subscribe, jobs.serve)
 	fmt.Println(err, "after", cluster.Stats().Launched, "launches")
-	// Output: all jobs have finished after 4 launches
+	// Output: <nil> after 4 launches
 }

@@ -23,6 +23,7 @@ type Subscription struct {
 	events *eventStream
 	sink   *sink
 	begun  bool // Next has returned SUBSCRIBED
+	ending ending
 }
 
 // newSubscription returns a subscription that is not yet connected, and that
@@ -83,7 +84,7 @@ func (s *Subscription) Err() error {
 }
 
 // Close ends the subscription and waits until every call has its result. It
-// does not wait for replies: Flush does. The framework stays registered for
+// does not wait for replies: Flush and Finish do. The framework stays registered for
 // its failover timeout.
 func (s *Subscription) Close() {
 	s.end(ErrClosed)
@@ -108,6 +109,10 @@ func (s *Subscription) Next(ctx context.Context) (*scheduler.Event, error) {
 		defer context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })()
 		var err error
 		if event, err = s.events.next(); err != nil {
+			if s.ending.begun.Load() {
+				// The last calls may still be answered, and Finish then ends the subscription.
+				<-s.ctx.Done()
+			}
 			s.end(err)
 			return nil, s.Err()
 		}

@@ -8,7 +8,7 @@
 //
 // The package starts no goroutine and decides nothing. A replay gives the same
 // calls only if the framework takes its time and its randomness from its
-// inputs. Package replaytest compares those calls with a golden file.
+// inputs. Package replaytest compares those calls with the recorded ones or a golden file.
 package replay
 
 import (

@@ -1,4 +1,5 @@
-// Package replaytest holds a framework to the calls that it made before.
+// Package replaytest holds a framework to the calls that it made before: those in a
+// recording ([Recorded]), or those in a golden file ([Golden]).
 //
 // Run `go test -replay.update` to write the golden files, and read their diff
 // as part of the change.
@@ -22,7 +23,7 @@ import (
 
 var update = flag.Bool("replay.update", false, "write golden files instead of comparing with them")
 
-// TB is the part of testing.TB that Golden needs.
+// TB is the part of testing.TB that this package needs.
 type TB interface {
 	Helper()
 	Errorf(format string, args ...any)
@@ -71,27 +72,18 @@ func compare(path, golden string, framework Framework) error {
 // Transcript replays a recording or capture, and returns a line for each step
 // with the framework's calls in full below it. A call that a client would refuse to send is an error.
 func Transcript(src io.Reader, framework Framework) (string, error) {
-	reader, err := replay.NewReader(src)
+	var text strings.Builder
+	err := play(src, framework, func(number int, step replay.Step, calls [][]byte) error {
+		fmt.Fprintf(&text, "%d %s\n", number, describe(step))
+		for _, lines := range format(calls) {
+			fmt.Fprintf(&text, "  > %s\n", strings.Join(lines, "\n    "))
+		}
+		return nil
+	})
 	if err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	for number := 1; ; number++ {
-		step, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return text.String(), nil
-		} else if err != nil {
-			return "", err
-		}
-		fmt.Fprintf(&text, "%d %s\n", number, describe(step))
-		for _, call := range framework(step) {
-			wire, err := call.Append(nil)
-			if err != nil {
-				return "", fmt.Errorf("step %d: %w", number, err)
-			}
-			fmt.Fprintf(&text, "  > %s\n", strings.Join(replay.FormatCall(wire), "\n    "))
-		}
-	}
+	return text.String(), nil
 }
 
 func describe(step replay.Step) string {

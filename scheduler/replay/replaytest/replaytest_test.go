@@ -1,13 +1,17 @@
 package replaytest
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 
@@ -69,6 +73,42 @@ func TestGolden(t *testing.T) {
 		var got complaints
 		*update = row.update
 		Golden(&got, row.path, golden, row.framework)
+		if (len(got) == 0) != (row.complaint == "") || !strings.Contains(strings.Join(got, ""), row.complaint) {
+			t.Errorf("%s: got %q, want %q", row.name, got, row.complaint)
+		}
+	}
+}
+
+func TestRecorded(t *testing.T) {
+	var file bytes.Buffer
+	w := replay.NewWriter(&file)
+	for _, id := range []string{"O1", "O2", "unanswered"} {
+		event := &scheduler.Event{Type: scheduler.Event_OFFERS, Offers: &scheduler.Event_Offers{Offers: []mesos.Offer{{ID: mesos.OfferID{Value: id}}}}}
+		if w.Event(time.Now(), event); id != "unanswered" {
+			w.Decision(declineAll(replay.Step{Event: event}), nil)
+		}
+	}
+	whole, cut := filepath.Join(t.TempDir(), "whole"), filepath.Join(t.TempDir(), "cut")
+	if err := errors.Join(w.Flush(), os.WriteFile(whole, file.Bytes(), 0o600), os.WriteFile(cut, file.Bytes()[:file.Len()-1], 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	alwaysO1 := func(replay.Step) []mesosclient.Call {
+		return []mesosclient.Call{{Message: calls.Decline(mesos.OfferID{Value: "O1"})}}
+	}
+	for _, row := range []struct {
+		name, path string
+		framework  Framework
+		complaint  string
+	}{
+		{"the same calls", whole, declineAll, ""},
+		{"another field", whole, alwaysO1, "step 2, OFFERS (1): the calls differ"},
+		{"no calls", whole, func(replay.Step) []mesosclient.Call { return nil }, "step 1"},
+		{"one call more", whole, func(s replay.Step) []mesosclient.Call { return append(declineAll(s), declineAll(s)...) }, "step 1"},
+		{"a master's stream", "../testdata/01-lifecycle/events.pb.recordio", declineAll, "no decisions"},
+		{"a truncated recording", cut, declineAll, "offset"},
+	} {
+		var got complaints
+		Recorded(&got, row.path, row.framework)
 		if (len(got) == 0) != (row.complaint == "") || !strings.Contains(strings.Join(got, ""), row.complaint) {
 			t.Errorf("%s: got %q, want %q", row.name, got, row.complaint)
 		}
