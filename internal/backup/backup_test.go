@@ -114,7 +114,7 @@ func TestRefusedFiles(t *testing.T) {
 	for file, want := range map[string]error{
 		"":                                  backup.ErrNotBackup,
 		`{"id": "/web"}`:                    backup.ErrNotBackup,
-		"Ekiden backup, format 2\nwhatever": state.ErrNewerFormat,
+		"Ekiden backup, format 3\nwhatever": state.ErrNewerFormat,
 		"Ekiden backup, format x\n":         backup.ErrDamaged,
 		string(encoded(t, dangling)):        backup.ErrDamaged,
 		string(summed([]byte(fileStart))):   backup.ErrDamaged,

@@ -25,7 +25,8 @@ import (
 
 // Format is the version of the file that this release writes: a line that names
 // the format, a line of JSON, a snapshot as an S2 stream, and the SHA-256 of all that.
-const Format = 1
+// Earlier formats, which it reads, differ only in the format of the snapshot.
+const Format = 2
 
 const (
 	magic = "Ekiden backup, format "
@@ -49,10 +50,24 @@ type Header struct {
 type Backup struct {
 	Header
 	View *state.View
+	// read is set by Read.
+	read *original
 }
 
-// Write writes the file's bytes.
+// original is a file as it was read, and what it gave.
+type original struct {
+	file   []byte
+	header Header
+	view   *state.View
+}
+
+// Write writes the file's bytes. A backup that is as Read returned it keeps its
+// format, so that the release which made it can still restore it.
 func (b Backup) Write(w io.Writer) error {
+	if b.read != nil && b.read.header == b.Header && b.read.view == b.View {
+		_, err := w.Write(b.read.file)
+		return err
+	}
 	header, err := json.Marshal(b.Header)
 	if err != nil {
 		return err
@@ -91,7 +106,11 @@ func Read(r io.Reader) (Backup, error) {
 	if err != nil && !errors.Is(err, state.ErrNewerFormat) {
 		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	return b, err
+	if err != nil {
+		return Backup{}, err
+	}
+	b.read = &original{data, b.Header, b.View}
+	return b, nil
 }
 
 // checkFormat looks at the first line without consuming it.

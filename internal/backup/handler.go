@@ -26,7 +26,7 @@ func Handler(source string, current func(context.Context) (*state.View, error)) 
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Disposition", `attachment; filename="ekiden.backup"`)
-		if (Backup{Header{state.TimeOf(time.Now()), source}, view}).Write(w) != nil {
+		if (Backup{Header: Header{state.TimeOf(time.Now()), source}, View: view}).Write(w) != nil {
 			panic(http.ErrAbortHandler)
 		}
 	})

@@ -48,7 +48,7 @@ func (e *encoder) outcome(o outcome) (data []byte, err error) {
 		return nil, nil
 	}
 	const usualChange = 256
-	e.data, err = state.AppendEntry(slices.Grow(e.head(o), usualChange*len(o.changes)), o.changes...)
+	e.data, err = state.AppendChanges(slices.Grow(e.head(o), usualChange*len(o.changes)), o.changes...)
 	return e.data, err
 }
 
@@ -70,12 +70,12 @@ func (e *encoder) matches(d decision, calls [][]byte, stored []byte) bool {
 	// One change at a time, because the entry of a large launch is megabytes.
 	rest, same := bytes.CutPrefix(stored, e.head(d.outcome))
 	for i := 0; same && i < len(d.changes); i++ {
-		entry, err := state.AppendEntry(e.data[:0], d.changes[i])
+		entry, err := state.AppendChanges(e.data[:0], d.changes[i])
 		if err != nil {
 			return false
 		}
 		e.data = entry
-		rest, same = bytes.CutPrefix(rest, entry[1:])
+		rest, same = bytes.CutPrefix(rest, entry)
 	}
 	return sameCalls && same && len(rest) == 0
 }

@@ -7,28 +7,34 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/s2"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Format is the version of the stored format that this code reads and writes.
-const Format = 1
+// Format is the version of the stored format that this code writes. It reads all earlier ones.
+const Format = 2
 
-// A record is stored as: magic, checksum, format, codec, three uvarints, data.
-// The first three keep their place and meaning in every format, so that a newer
+// A record is stored as: magic, checksum, format, and a protobuf message. The
+// first three keep their place and meaning in every format, so that a newer
 // record can be told from a damaged one.
 const (
 	magic      = "EKDN"
 	checksumAt = 4
 	formatAt   = 8
-	codecAt    = 9
-	numbersAt  = 10
-
-	codecPlain = 0
-	codecS2    = 1
+	bodyAt     = 9
 
 	// pieceBytes is the most data that one record holds, before compression.
 	pieceBytes = 256 << 10
 	// minCompressBytes is the size below which compression is not tried.
 	minCompressBytes = 256
+)
+
+// The fields of that message. Those that are zero are left out.
+const (
+	seqField    protowire.Number = 1
+	epochField  protowire.Number = 2
+	partsField  protowire.Number = 3
+	dataField   protowire.Number = 4
+	packedField protowire.Number = 5 // the data as an S2 block, in place of dataField
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -51,27 +57,36 @@ var packing = sync.Pool{New: func() any { return new([]byte) }}
 
 // encode returns the stored form, which shares no memory with r.
 func (r record) encode(path string) []byte {
-	codec, data := byte(codecPlain), r.data
+	field, data := dataField, r.data
 	if len(data) >= minCompressBytes {
 		scratch := packing.Get().(*[]byte)
 		defer packing.Put(scratch)
 		*scratch = s2.Encode((*scratch)[:cap(*scratch)], data)
 		if packed := *scratch; len(packed) < len(data)-len(data)/8 {
-			codec, data = codecS2, packed
+			field, data = packedField, packed
 		}
 	}
-	stored := make([]byte, numbersAt, numbersAt+3*binary.MaxVarintLen64+len(data))
+	stored := make([]byte, bodyAt, bodyAt+4*(1+binary.MaxVarintLen64)+len(data))
 	copy(stored, magic)
-	stored[formatAt], stored[codecAt] = Format, codec
-	for _, n := range []uint64{r.seq, r.epoch, r.parts} {
-		stored = binary.AppendUvarint(stored, n)
+	stored[formatAt] = Format
+	stored = appendNumber(stored, seqField, r.seq)
+	stored = appendNumber(stored, epochField, r.epoch)
+	stored = appendNumber(stored, partsField, r.parts)
+	if len(data) > 0 {
+		stored = protowire.AppendBytes(protowire.AppendTag(stored, field, protowire.BytesType), data)
 	}
-	stored = append(stored, data...)
 	binary.BigEndian.PutUint32(stored[checksumAt:], checksum(path, stored))
 	return stored
 }
 
-// verify tells whether stored is an intact record of this format for path.
+func appendNumber(stored []byte, field protowire.Number, value uint64) []byte {
+	if value == 0 {
+		return stored
+	}
+	return protowire.AppendVarint(protowire.AppendTag(stored, field, protowire.VarintType), value)
+}
+
+// verify tells whether stored is an intact record for path, of a format that this code reads.
 func verify(path string, stored []byte) error {
 	switch {
 	case len(stored) <= formatAt || string(stored[:checksumAt]) != magic:
@@ -79,39 +94,66 @@ func verify(path string, stored []byte) error {
 	case binary.BigEndian.Uint32(stored[checksumAt:]) != checksum(path, stored):
 		return damaged(path, "fails its checksum")
 	case stored[formatAt] > Format:
-		return fmt.Errorf("%w: %s has format %d, and this version reads format %d; "+
-			"run the newer version, or restore a backup made by this one", ErrNewerFormat, path, stored[formatAt], Format)
-	case stored[formatAt] != Format || len(stored) < numbersAt:
+		return newer(path, fmt.Sprintf("has format %d, and this version reads up to format %d", stored[formatAt], Format))
+	case stored[formatAt] == 0:
 		return damaged(path, "has a bad header")
 	}
 	return nil
 }
 
 // decode reads a record. Its data may share memory with stored.
-func decode(path string, stored []byte) (record, error) {
+func decode(path string, stored []byte) (r record, err error) {
 	if err := verify(path, stored); err != nil {
 		return record{}, err
 	}
-	r := record{data: stored[numbersAt:]}
-	for _, field := range []*uint64{&r.seq, &r.epoch, &r.parts} {
-		value, width := binary.Uvarint(r.data)
-		if width <= 0 {
-			return record{}, damaged(path, "has a bad header")
-		}
-		*field, r.data = value, r.data[width:]
+	if stored[formatAt] == 1 {
+		return decodeFormat1(path, stored[bodyAt:])
 	}
-	switch stored[codecAt] {
-	case codecPlain:
-		return r, nil
-	case codecS2:
-		size, err := s2.DecodedLen(r.data)
-		if err == nil && size <= pieceBytes {
-			if r.data, err = s2.Decode(nil, r.data); err == nil {
-				return r, nil
-			}
+	for body := stored[bodyAt:]; len(body) > 0; {
+		field, wire, size := protowire.ConsumeField(body)
+		if size < 0 {
+			return record{}, damaged(path, "has a bad field")
+		}
+		_, _, tagSize := protowire.ConsumeTag(body)
+		if err := r.set(path, field, wire, body[tagSize:size]); err != nil {
+			return record{}, err
+		}
+		body = body[size:]
+	}
+	return r, nil
+}
+
+// set takes one field, which is known to be well formed.
+func (r *record) set(path string, field protowire.Number, wire protowire.Type, value []byte) (err error) {
+	switch {
+	case field == seqField && wire == protowire.VarintType:
+		r.seq, _ = protowire.ConsumeVarint(value)
+	case field == epochField && wire == protowire.VarintType:
+		r.epoch, _ = protowire.ConsumeVarint(value)
+	case field == partsField && wire == protowire.VarintType:
+		r.parts, _ = protowire.ConsumeVarint(value)
+	case field == dataField && wire == protowire.BytesType:
+		r.data, _ = protowire.ConsumeBytes(value)
+	case field == packedField && wire == protowire.BytesType:
+		packed, _ := protowire.ConsumeBytes(value)
+		r.data, err = unpack(path, packed)
+	default:
+		err = newer(path, fmt.Sprintf("has field %d, which this version does not know", field))
+	}
+	return err
+}
+
+func unpack(path string, packed []byte) ([]byte, error) {
+	if size, err := s2.DecodedLen(packed); err == nil && size <= pieceBytes {
+		if data, err := s2.Decode(nil, packed); err == nil {
+			return data, nil
 		}
 	}
-	return record{}, damaged(path, "cannot be decompressed")
+	return nil, damaged(path, "cannot be decompressed")
+}
+
+func newer(path, what string) error {
+	return fmt.Errorf("%w: %s %s; run the newer version, or restore a backup made by this one", ErrNewerFormat, path, what)
 }
 
 func damaged(path, what string) error {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 )
 
@@ -23,7 +25,7 @@ func reseal(path string, stored []byte) []byte {
 
 func TestAnyChangeToARecordIsDamage(t *testing.T) {
 	stored := record{seq: 300, epoch: 2, parts: 1, data: bytes.Repeat([]byte("text "), 100)}.encode("/a")
-	if stored[codecAt] != codecS2 || len(stored) > 100 {
+	if len(stored) > 100 {
 		t.Fatalf("500 repetitive bytes are stored in %d", len(stored))
 	}
 	_, err := decode("/b", stored)
@@ -45,16 +47,28 @@ func TestARecordMayNotExpandPastAPiece(t *testing.T) {
 	is(t, err, ErrDamaged)
 }
 
-func TestANewerFormatIsRefusedUntouched(t *testing.T) {
-	s := New(NewMemoryTree())
-	open(t, s)
-	newer := record{seq: 1}.encode(headPath)
-	newer[formatAt]++
-	_, err := s.tree.Multi(t.Context(), zkconn.Set(headPath, reseal(headPath, newer), zkconn.AnyVersion))
-	ok(t, err)
-	refusedEverywhere(t, s, ErrNewerFormat)
-	if term, _ := s.tree.Get(t.Context(), termPath); term.Version != 0 {
-		t.Fatal("the term was taken")
+func TestANewerFormatOrFieldIsRefusedUntouched(t *testing.T) {
+	laterFormat := record{seq: 1}.encode(headPath)
+	laterFormat[formatAt]++
+	for _, newer := range [][]byte{laterFormat, appendNumber(record{seq: 1}.encode(headPath), protowire.MaxValidNumber, 1)} {
+		s := New(NewMemoryTree())
+		open(t, s)
+		_, err := s.tree.Multi(t.Context(), zkconn.Set(headPath, reseal(headPath, newer), zkconn.AnyVersion))
+		ok(t, err)
+		refusedEverywhere(t, s, ErrNewerFormat)
+		if term, _ := s.tree.Get(t.Context(), termPath); term.Version != 0 {
+			t.Fatal("the term was taken")
+		}
+	}
+}
+
+func TestFormat2KeepsItsFieldNumbers(t *testing.T) {
+	want := record{seq: 7, epoch: 8, parts: 9, data: []byte("abc")}
+	for _, data := range []string{"\x22\x03abc", "\x2a\x05\x03\x08abc"} {
+		got, err := decode("/a", reseal("/a", []byte("EKDN....\x02\x08\x07\x10\x08\x18\x09"+data)))
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %+v, %v", data, got, err)
+		}
 	}
 }
 
@@ -72,6 +86,7 @@ func refusedEverywhere(t *testing.T, s *Store, want error) {
 func FuzzRecord(f *testing.F) {
 	f.Add(record{seq: 1, epoch: 2, parts: 3, data: []byte("entry")}.encode("/a"))
 	f.Add(record{data: bytes.Repeat([]byte("text "), 100)}.encode("/a"))
+	f.Add([]byte("EKDN....\x01\x01\x07\x08\x09\x03\x08abc"))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		if len(stored) > formatAt {
 			stored = reseal("/a", slices.Clone(stored)) // or nothing would get past the checksum
@@ -155,8 +170,17 @@ func TestFormat1Nodes(t *testing.T) {
 func continueFormat1(t *testing.T, s *Store) {
 	got := readAll(t, s)
 	format1.equal(t, got)
+	wantFormat := func(want int) {
+		t.Helper()
+		if info, err := s.Info(t.Context()); err != nil || info.Format != want {
+			t.Errorf("got %+v, %v; want format %d", info, err, want)
+		}
+	}
+	wantFormat(1)
 	w := open(t, s)
+	wantFormat(Format)
 	got.appendSmall(t, w, 1)
+	got.equal(t, readAll(t, s)) // both formats in one journal
 	got.snapshot(t, w)
 	got.equal(t, readAll(t, s))
 }

@@ -176,7 +176,7 @@ func (s *Store) syncedHead(ctx context.Context) (uint64, error) {
 
 // Info describes a store. It is zero for one that has never been opened.
 type Info struct {
-	Format     int    `json:"format"`
+	Format     int    `json:"format"`     // the latest that has been written to it
 	Head       uint64 `json:"head"`       // the last entry
 	Snapshot   uint64 `json:"snapshot"`   // the last entry that the snapshot covers
 	Writers    uint64 `json:"writers"`    // how often the store has been opened for writing
@@ -190,11 +190,17 @@ func (s *Store) Info(ctx context.Context) (Info, error) {
 		return Info{}, err
 	}
 	var records [3]record
+	var format byte
 	for i, path := range []string{termPath, manifestPath, headPath} {
-		if records[i], err = s.get(ctx, path); err != nil {
+		node, err := s.tree.Get(ctx, path)
+		if err != nil {
 			return Info{}, err
 		}
+		if records[i], err = decode(path, node.Data); err != nil {
+			return Info{}, err
+		}
+		format = max(format, node.Data[formatAt])
 	}
 	term, manifest, head := records[0], records[1], records[2]
-	return Info{Format: Format, Head: head.seq, Snapshot: manifest.seq, Writers: term.epoch, LastWriter: string(term.data)}, nil
+	return Info{Format: int(format), Head: head.seq, Snapshot: manifest.seq, Writers: term.epoch, LastWriter: string(term.data)}, nil
 }

@@ -184,7 +184,7 @@ func TestBadFilesGetTheirOffset(t *testing.T) {
 		{"JSON that is no event", "2\n{}", 0, 0, replay.ErrForeign},
 		{"a text about us", "ekiden recording notes\n", 0, 0, replay.ErrForeign},
 		{"half a header", "ekiden rec", 0, 0, replay.ErrTruncated},
-		{"a later format", "ekiden recording 2\nanything", 0, 0, replay.ErrNewerFormat},
+		{"a later format", "ekiden recording 3\nanything", 0, 0, replay.ErrNewerFormat},
 		{"a cut event", heartbeat + "2\n\x08", 1, 4, replay.ErrTruncated},
 		{"a cut length", heartbeat + "2", 1, 4, replay.ErrTruncated},
 		{"an absurd length", heartbeat + "99999999999\n", 1, 4, replay.ErrDamaged},

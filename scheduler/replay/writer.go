@@ -21,7 +21,8 @@ import (
 // the first byte of each is its kind.
 const (
 	// Format is the version that this release writes. It reads all earlier ones.
-	Format = 1
+	// Formats 1 and 2 have the same records, and differ in the state that Ekiden puts in them.
+	Format = 2
 	// MaxRecord is the size in bytes of the largest input or call.
 	MaxRecord = 256 << 20
 

@@ -10,7 +10,8 @@ import (
 )
 
 // Record is a pointer to a Framework, Group, Definition, Service, Instance,
-// Agent, Deployment, Shard, Token or Revocation.
+// Agent, Deployment, Shard, Token or Revocation. The file fields.go says how to
+// add a record type, or a field to one.
 type Record interface {
 	tag() tag
 	// codeKey codes what identifies the record, and codeBody the rest.

@@ -1,0 +1,291 @@
+package state
+
+import (
+	"errors"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// This file gives the number under which each record type and each field is stored.
+//
+// To add a field, add one line at the end of its struct's function with the next
+// number. Its zero value must mean what records meant before it existed, because
+// that is what they are read with.
+//
+// To add a record type, give it the next tag, a row in kinds and the methods of
+// Record, and keep it in View, New, Freeze and Records.
+//
+// Then run `go test ./scheduler/state -update`, which adds it to testdata/fields.txt.
+// Neither needs a new Format, and the tests fail until all of this is done. A number
+// is never changed or used again, and a field that has been released is always read.
+//
+// An earlier release refuses a field or a record type that it does not know. It does
+// not notice a new value of an enum, so one that it would misread needs a field too.
+
+// A tag is the number of a record type, as a field of an entry.
+type tag = protowire.Number
+
+const (
+	removalTag    tag = 1 // wraps a record that has only its key
+	frameworkTag  tag = 2
+	groupTag      tag = 3
+	definitionTag tag = 4
+	serviceTag    tag = 5
+	instanceTag   tag = 6
+	agentTag      tag = 7
+	deploymentTag tag = 8
+	shardTag      tag = 9
+	tokenTag      tag = 10
+	revocationTag tag = 11
+)
+
+var kinds = [...]kind{
+	frameworkTag:  {"framework", func() Record { return new(Framework) }},
+	groupTag:      {"group", func() Record { return new(Group) }},
+	definitionTag: {"definition", func() Record { return new(Definition) }},
+	serviceTag:    {"service", func() Record { return new(Service) }},
+	instanceTag:   {"instance", func() Record { return new(Instance) }},
+	agentTag:      {"agent", func() Record { return new(Agent) }},
+	deploymentTag: {"deployment", func() Record { return new(Deployment) }},
+	shardTag:      {"shard", func() Record { return new(Shard) }},
+	tokenTag:      {"token", func() Record { return new(Token) }},
+	revocationTag: {"revocation", func() Record { return new(Revocation) }},
+}
+
+func (*Framework) tag() tag       { return frameworkTag }
+func (*Framework) codeKey(*coder) {}
+func (f *Framework) codeBody(c *coder) {
+	text(c, 1, &f.ID)
+	text(c, 2, &f.Name)
+	text(c, 3, &f.Role)
+	text(c, 4, &f.User)
+	flag(c, 5, &f.Takeover)
+}
+
+func (*Group) tag() tag           { return groupTag }
+func (g *Group) codeKey(c *coder) { name(c, 1, &g.ID) }
+func (g *Group) codeBody(c *coder) {
+	number(c, 2, &g.Version)
+	names(c, 3, &g.Dependencies)
+	flag(c, 4, &g.EnforceRole)
+}
+
+func (g *Group) code(c *coder) {
+	g.codeKey(c)
+	g.codeBody(c)
+}
+
+func (*Definition) tag() tag { return definitionTag }
+func (d *Definition) codeKey(c *coder) {
+	name(c, 1, &d.ID)
+	number(c, 2, &d.Version)
+}
+
+func (d *Definition) codeBody(c *coder) {
+	d.codeRun(c, 3)
+}
+
+// codeRun codes the definition in the stored form of package spec. Reading replaces all of d.
+func (d *Definition) codeRun(c *coder, n protowire.Number) {
+	if !c.reading {
+		c.claim(n)
+		putBytes(c, n, (*spec.Run)(d).Encode())
+		return
+	}
+	var data []byte
+	if c.at(n, protowire.BytesType) {
+		data = c.take()
+		c.advance()
+	}
+	if run, err := spec.DecodeRun(data); err != nil {
+		c.fail(err)
+	} else {
+		*d = Definition(*run)
+	}
+}
+
+func (*Service) tag() tag           { return serviceTag }
+func (v *Service) codeKey(c *coder) { name(c, 1, &v.ID) }
+func (v *Service) codeBody(c *coder) {
+	number(c, 2, &v.Spec)
+	number(c, 3, &v.Target)
+	name(c, 4, &v.Deployment)
+	number(c, 5, &v.Action)
+	number(c, 6, &v.Since)
+	number(c, 7, &v.DelayMillis)
+	number(c, 8, &v.DelayedUntil)
+	optional(c, 9, &v.LastFailure, (*Failure).code)
+}
+
+func (f *Failure) code(c *coder) {
+	text(c, 1, &f.TaskID)
+	name(c, 2, &f.AgentID)
+	name(c, 3, &f.Host)
+	text(c, 4, &f.Message)
+	number(c, 5, &f.State)
+	number(c, 6, &f.Version)
+	number(c, 7, &f.At)
+}
+
+var errNoTask = errors.New("it has no task")
+
+func (*Instance) tag() tag           { return instanceTag }
+func (i *Instance) codeKey(c *coder) { text(c, 1, &i.ID) }
+func (i *Instance) codeBody(c *coder) {
+	name(c, 2, &i.RunID)
+	name(c, 3, &i.AgentID)
+	name(c, 4, &i.Host)
+	name(c, 5, &i.Role)
+	number(c, 6, &i.Version)
+	number(c, 7, &i.Config)
+	number(c, 8, &i.Index)
+	number(c, 9, &i.Incarnation)
+	number(c, 10, &i.StagedAt)
+	number(c, 11, &i.Since)
+	numbers(c, 12, &i.Ports)
+	list(c, 13, &i.Tasks, func(t *Task, c *coder) { t.code(c, i.ID) })
+	if len(i.Tasks) == 0 {
+		c.fail(errNoTask)
+	}
+	list(c, 14, &i.Probes, (*Health).code)
+	name(c, 15, &i.Confirmer)
+	optional(c, 16, &i.Readiness, (*Readiness).code)
+	number(c, 17, &i.Condemned)
+	flag(c, 18, &i.Evacuating)
+	flag(c, 19, &i.Inactive)
+	flag(c, 20, &i.Expunged)
+	flag(c, 21, &i.Retired)
+	optional(c, 22, &i.Kill, (*Kill).code)
+	optional(c, 23, &i.Reservation, (*Reservation).code)
+}
+
+func (t *Task) code(c *coder, instanceID string) {
+	suffixed(c, 1, 2, instanceID, &t.ID)
+	number(c, 3, &t.State)
+	number(c, 4, &t.StartedAt)
+	text(c, 5, &t.Message)
+	text(c, 6, &t.ContainerID)
+	names(c, 7, &t.IPs)
+	optional(c, 8, &t.Health, (*Health).code)
+	optional(c, 9, &t.Check, (*CheckResult).code)
+}
+
+func (h *Health) code(c *coder) {
+	number(c, 1, &h.Failures)
+	number(c, 2, &h.FirstSuccess)
+	number(c, 3, &h.LastSuccess)
+	number(c, 4, &h.LastFailure)
+	text(c, 5, &h.Cause)
+}
+
+func (r *CheckResult) code(c *coder) {
+	number(c, 1, &r.Type)
+	number(c, 2, &r.Value)
+}
+
+func (r *Readiness) code(c *coder) {
+	flag(c, 1, &r.Ready)
+	number(c, 2, &r.Status)
+	text(c, 3, &r.ContentType)
+	text(c, 4, &r.Body)
+}
+
+func (k *Kill) code(c *coder) {
+	number(c, 1, &k.Reason)
+	number(c, 2, &k.Decided)
+	number(c, 3, &k.Signal)
+}
+
+func (r *Reservation) code(c *coder) {
+	names(c, 1, &r.Volumes)
+	flag(c, 2, &r.Confirmed)
+	flag(c, 3, &r.Release)
+	flag(c, 4, &r.ReleaseSent)
+}
+
+func (*Agent) tag() tag           { return agentTag }
+func (a *Agent) codeKey(c *coder) { name(c, 1, &a.ID) }
+func (a *Agent) codeBody(c *coder) {
+	name(c, 2, &a.Hostname)
+	text(c, 3, &a.URL)
+	name(c, 4, &a.Region)
+	name(c, 5, &a.Zone)
+	list(c, 6, &a.Attributes, codeAttribute)
+}
+
+func codeAttribute(a *offers.Attribute, c *coder) {
+	name(c, 1, &a.Name)
+	name(c, 2, &a.Text)
+}
+
+func (*Deployment) tag() tag           { return deploymentTag }
+func (d *Deployment) codeKey(c *coder) { name(c, 1, &d.ID) }
+func (d *Deployment) codeBody(c *coder) {
+	number(c, 2, &d.Version)
+	number(c, 3, &d.Parent)
+	list(c, 4, &d.Runs, (*RunChange).code)
+	list(c, 5, &d.Groups, (*GroupChange).code)
+	list(c, 6, &d.Steps, codeStep)
+	number(c, 7, &d.Step)
+	number(c, 8, &d.Resumed)
+	flag(c, 9, &d.Paused)
+	flag(c, 10, &d.Promoted)
+	text(c, 11, &d.Reverts)
+	number(c, 12, &d.Outcome)
+	number(c, 13, &d.Ended)
+	text(c, 14, &d.Reason)
+	text(c, 15, &d.Successor)
+}
+
+func (r *RunChange) code(c *coder) {
+	name(c, 1, &r.ID)
+	number(c, 2, &r.Before)
+	number(c, 3, &r.After)
+	number(c, 4, &r.Stable)
+}
+
+func (g *GroupChange) code(c *coder) {
+	name(c, 1, &g.ID)
+	optional(c, 2, &g.Before, (*Group).code)
+}
+
+func codeStep(step *[]Action, c *coder) {
+	list(c, 1, step, (*Action).code)
+}
+
+func (a *Action) code(c *coder) {
+	number(c, 1, &a.Kind)
+	name(c, 2, &a.RunID)
+	flag(c, 3, &a.Pod)
+}
+
+func (*Shard) tag() tag           { return shardTag }
+func (h *Shard) codeKey(c *coder) { number(c, 1, &h.Number) }
+func (h *Shard) codeBody(c *coder) {
+	name(c, 2, &h.Member)
+	number(c, 3, &h.Generation)
+	flag(c, 4, &h.Claimed)
+}
+
+func (*Token) tag() tag           { return tokenTag }
+func (t *Token) codeKey(c *coder) { number(c, 1, &t.Generation) }
+func (t *Token) codeBody(c *coder) {
+	number(c, 2, &t.Term)
+	number(c, 3, &t.Shard)
+	name(c, 4, &t.RunID)
+	flag(c, 5, &t.Stop)
+	name(c, 6, &t.Issuer)
+	name(c, 7, &t.Member)
+	number(c, 8, &t.Issued)
+}
+
+func (*Revocation) tag() tag           { return revocationTag }
+func (r *Revocation) codeKey(c *coder) { r.Token.codeKey(c) }
+func (r *Revocation) codeBody(c *coder) {
+	nested(c, 2, &r.Token, (*Token).codeBody)
+	number(c, 3, &r.At)
+	text(c, 4, &r.Reason)
+}
