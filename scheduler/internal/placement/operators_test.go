@@ -126,3 +126,16 @@ func TestOwnReasons(t *testing.T) {
 		}
 	}
 }
+
+func TestAResidentInstanceWaitsWhileItsAgentIsDeclined(t *testing.T) {
+	s := stoppedInstance()
+	offered := []*offers.Offer{holding("a", roomy, s.held)}
+	offered[0].DeclineAs("Quarantined", offers.UnfulfilledConstraint)
+	if _, ok := placement.NewRound(offered, config).Reuse(s.run, s.id); ok {
+		t.Error("it was placed")
+	}
+	e := placement.ExplainReuse(s.run, s.id, offered, config)
+	if e.Sentence != "its reservation on a is on an agent that is declined as Quarantined" || !slices.Equal(e.Unused[0].Names(), []string{"Quarantined"}) {
+		t.Errorf("%+v", e)
+	}
+}
