@@ -2,9 +2,8 @@ package scheduler
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -19,39 +18,14 @@ type Command interface {
 // Deploy changes definitions, as one deployment. The caller works the change out
 // from a view and names in Expect what it read there; the core checks whatever
 // involves several definitions, assigns service ports and versions, and plans.
-type Deploy struct {
-	Expect []Expectation `json:",omitempty"`
-	// Put creates or replaces apps and pods, and creates the groups above them.
-	// Their versions are ignored. One that equals the present definition is left alone.
-	Put []*spec.Run `json:",omitempty"`
-	// Restart and Remove name apps and pods.
-	Restart []string `json:",omitempty"`
-	Remove  []string `json:",omitempty"`
-	// PutGroups creates groups or replaces their settings.
-	PutGroups []state.Group `json:",omitempty"`
-	// RemoveGroups removes groups and all below them, except what is also put.
-	// Removing and putting one group therefore replaces its contents.
-	RemoveGroups []string `json:",omitempty"`
-	// Victims are instances to take when Put lowers a count.
-	Victims []string `json:",omitempty"`
-	// Force supersedes the deployments that hold locks.
-	Force bool `json:",omitempty"`
-	// DryRun only replies with the plan. It ignores locks.
-	DryRun bool   `json:",omitempty"`
-	Origin Origin `json:",omitzero"`
-}
+type Deploy deploy.Request
 
-// Expectation makes a Deploy fail with ErrStale unless an app, pod or group is
-// still at Version. Version 0 expects it to be absent.
-type Expectation struct {
-	ID      string
-	Group   bool `json:",omitempty"`
-	Version spec.Version
-}
+// Expectation makes a Deploy fail with ErrStale unless an app, pod or group is still at a version.
+type Expectation = deploy.Expectation
 
-// Origin says who asked, for events.
-type Origin struct {
-	ClientIP, URI string
+func (d Deploy) handle(c *Core) {
+	result, err := c.deployer.Deploy(deploy.Request(d))
+	c.reply(Reply{Deployment: result.Deployment, Runs: result.Runs, Err: err})
 }
 
 // Steer acts on a deployment that is in progress.
@@ -72,6 +46,18 @@ const (
 	Cancel   Move = "cancel"   // stop where it stands
 )
 
+func (st Steer) handle(c *Core) {
+	move := map[Move]func(string) (*state.Deployment, error){
+		Pause: c.deployer.Pause, Resume: c.deployer.Resume, Promote: c.deployer.Promote, RollBack: c.deployer.RollBack, Cancel: c.deployer.Cancel,
+	}[st.Move]
+	if move == nil {
+		c.reply(Reply{Err: spec.Invalid("/move", "%q is not a way to steer a deployment.", st.Move)})
+		return
+	}
+	deployment, err := move(st.ID)
+	c.reply(Reply{Deployment: deployment, Err: err})
+}
+
 // Kill ends the tasks of instances, which are then relaunched. Wipe also destroys
 // their volumes. Unknown ids are skipped.
 type Kill struct {
@@ -79,9 +65,31 @@ type Kill struct {
 	Wipe      bool `json:",omitempty"`
 }
 
+func (k Kill) handle(c *Core) {
+	var found []*state.Instance
+	seen := map[string]bool{}
+	for _, id := range k.Instances {
+		if i := c.fleet.Instance(id); i != nil && !seen[id] {
+			seen[id], found = true, append(found, i.Instance)
+			c.fleet.KillAsked(i, k.Wipe)
+		}
+	}
+	c.reply(Reply{Instances: found})
+}
+
 // ResetDelay forgets the launch backoff of an app or pod.
 type ResetDelay struct {
 	RunID string
+}
+
+func (r ResetDelay) handle(c *Core) {
+	s := c.fleet.Service(r.RunID)
+	if s == nil || s.Spec == 0 {
+		c.reply(Reply{Err: deploy.NotFound("app", r.RunID)})
+		return
+	}
+	c.fleet.ResetDelay(s)
+	c.reply(Reply{})
 }
 
 // EnforceRole changes that setting of a group, without a deployment.
@@ -90,11 +98,29 @@ type EnforceRole struct {
 	Enforce bool
 }
 
+func (e EnforceRole) handle(c *Core) {
+	c.reply(Reply{Err: c.deployer.EnforceRole(e.GroupID, e.Enforce)})
+}
+
 // ExitSafeMode stops waiting for Mesos to confirm tasks.
 type ExitSafeMode struct{}
 
+func (ExitSafeMode) handle(c *Core) {
+	if !c.mesos.Subscribed {
+		c.reply(Reply{Err: ErrNotSubscribed})
+		return
+	}
+	c.fleet.StopHolding()
+	c.reply(Reply{})
+}
+
 // KillUnknown is the operator's word that the tasks now listed as unknown may be killed.
 type KillUnknown struct{}
+
+func (KillUnknown) handle(c *Core) {
+	c.reconciler.ReleaseUnknown()
+	c.reply(Reply{})
+}
 
 // Adopt records tasks that run under our framework id but were launched by the
 // scheduler before us. During a takeover nothing is launched before the first
@@ -105,6 +131,8 @@ type Adopt struct {
 	Instances []*state.Instance
 	Agents    []*state.Agent
 }
+
+func (a Adopt) handle(c *Core) { c.reply(Reply{Instances: c.reconciler.Adopt(a.Instances, a.Agents)}) }
 
 func (Deploy) command()       {}
 func (Steer) command()        {}
@@ -117,20 +145,12 @@ func (Adopt) command()        {}
 
 // The errors in a Reply wrap one of these, or are a *LockedError or a *spec.Error.
 var (
-	ErrStale              = errors.New("changed in the meantime")
-	ErrNotFound           = errors.New("does not exist")
-	ErrConflict           = errors.New("is already taken")
-	ErrTooManyDeployments = errors.New("too many deployments are in progress")
+	ErrStale              = deploy.ErrStale
+	ErrNotFound           = deploy.ErrNotFound
+	ErrConflict           = deploy.ErrConflict
+	ErrTooManyDeployments = deploy.ErrTooManyDeployments
 	ErrNotSubscribed      = errors.New("not subscribed to Mesos")
 )
 
-func notFound(kind, id string) error { return fmt.Errorf("%s '%s' %w", kind, id, ErrNotFound) }
-
 // LockedError names the deployments that stand in the way.
-type LockedError struct {
-	Deployments []string
-}
-
-func (e *LockedError) Error() string {
-	return fmt.Sprintf("locked by deployment %s", strings.Join(e.Deployments, ", "))
-}
+type LockedError = deploy.LockedError

@@ -127,14 +127,14 @@ func TestLargeLaunchesComeInEvenRounds(t *testing.T) {
 	}
 }
 
-func TestGlanceIsOnlyForSmallUnrankedLaunches(t *testing.T) {
+func TestFirstOffersIsOnlyForSmallUnrankedLaunches(t *testing.T) {
 	for extra, want := range map[string]bool{
 		`"instances":2`: true, `"constraints":[["hostname","UNIQUE"]]`: true, `"instances":0`: false, `"instances":500`: false,
 		`"constraints":[["rack","GROUP_BY"]]`: false, `"labels":{"ekiden.placement":"binpack"}`: false, `"labels":{"ekiden.prefer":"rack:IS:a"}`: false,
 	} {
 		w := newWorld(t)
 		commands["put"](w, `{"id":"web","cmd":"serve",`+extra+`}`)
-		if got := w.core.Outlook().Glance(w.core.View()); got > 0 != want {
+		if got := w.core.Outlook().FirstOffers(w.core.View()); got > 0 != want {
 			t.Errorf("%s: %d", extra, got)
 		}
 	}

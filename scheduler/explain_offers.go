@@ -2,9 +2,9 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -58,7 +58,7 @@ func whereabouts(view *state.View, run *spec.Run) (*placement.Spread, *state.Ins
 		if instance.Reservation != nil && instance.Idle() && !instance.Retired {
 			return nil, instance
 		}
-		if instance.Config == run.ConfigVersion && placed(instance) {
+		if instance.Config == run.ConfigVersion && instances.Placed(instance) {
 			spread.Add(view.Agent(instance.AgentID))
 		}
 	}
@@ -87,18 +87,3 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time) func(*Waiting) []
 		return round.Summary(spread, func(i int) bool { return left[i].at >= waiting.Since })
 	}
 }
-
-// tallySentence is a cheap stand-in for an explanation: it needs no offers.
-func tallySentence(tally *placement.Tally) string {
-	if tally.Unused == 0 {
-		return "no offers have come"
-	}
-	most := slices.Index(tally.Rejected[:], slices.Max(tally.Rejected[:]))
-	sentence := fmt.Sprintf("%d offers did not fit, most often for %s", tally.Unused, offers.Reason(most))
-	if tally.OwnReason != "" {
-		sentence += "; some were declined as " + tally.OwnReason
-	}
-	return sentence
-}
-
-func placed(instance *state.Instance) bool { return (&member{Instance: instance}).placed() }

@@ -4,9 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/maintenance"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/probing"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/reconcile"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -14,63 +20,45 @@ import (
 // new leader learns it again. A recording needs it to start in the middle of a term.
 type Memory = json.RawMessage
 
+// memory lays the parts' fields side by side. Recordings hold their JSON names, so those must be unique and stay.
 type memory struct {
-	Core      coreMemory
-	Services  map[string]serviceMemory `json:",omitempty"`
-	Instances map[string]memberMemory  `json:",omitempty"`
+	Core struct {
+		stepMemory
+		subscriptionMemory
+		probingMemory
+		fleetMemory
+		maintenanceMemory
+		reconcileMemory
+	}
+	Services  map[string]serviceMemory            `json:",omitempty"`
+	Instances map[string]instances.InstanceMemory `json:",omitempty"`
 }
 
-type coreMemory struct {
-	Now state.Time
-	// Clock is the time in the last UUID, and Generation that of the last token.
-	Clock, Generation uint64
+type (
+	stepMemory         = step.Memory
+	subscriptionMemory = subscription.Memory
+	probingMemory      = probing.Memory
+	fleetMemory        = instances.Memory
+	maintenanceMemory  = maintenance.Memory
+	reconcileMemory    = reconcile.Memory
+)
 
-	Subscribed   bool
-	SubscribedAt state.Time
-	Master       string
-	// Roles are the framework's, sorted by name.
-	Roles []role
-	// Constraints are the offer constraints that the master has.
-	Constraints []byte
-
-	// ToConfirm is how many instances safe mode began with.
-	ToConfirm int
-	// SurveyAt is when to reconcile implicitly, and Surveyed when that was last done.
-	SurveyAt, Surveyed state.Time
-	ReconcileAt        state.Time
-	// Adopted and SurplusNoticed are about a takeover.
-	Adopted        bool
-	SurplusNoticed bool `json:",omitempty"`
-
-	Unknown     map[string]unknownTask
-	UnknownHeld bool
-	// LastUnknown is when the latest one turned up.
-	LastUnknown state.Time
-	// StrayVolumes are the instance ids of volumes that a notice has named.
-	StrayVolumes map[string]bool
-
-	// Windows are by agent id.
-	Windows map[string]window
-	// Peers are the members, sorted by address; Owners those that shards are spread over.
-	Peers  []peer
-	Owners []string
-}
-
-func newCoreMemory() coreMemory {
-	return coreMemory{Unknown: map[string]unknownTask{}, StrayVolumes: map[string]bool{}, Windows: map[string]window{}}
+type serviceMemory struct {
+	instances.ServiceMemory
+	queue.Memory
+	deploy.Timers
 }
 
 // Memory returns the core's memory. Its cost follows the number of services and unsettled instances.
 func (c *Core) Memory() Memory {
-	all := memory{c.mem, map[string]serviceMemory{}, map[string]memberMemory{}}
-	for id, s := range c.services {
-		if s.serviceMemory != (serviceMemory{}) {
-			all.Services[id] = s.serviceMemory
-		}
-	}
-	for _, m := range c.watched {
-		all.Instances[m.ID] = m.memberMemory
-	}
+	all := memory{Services: map[string]serviceMemory{}}
+	all.Core.stepMemory, all.Core.subscriptionMemory, all.Core.probingMemory = c.step.Memory, c.mesos.Memory, c.probing.Memory
+	all.Core.fleetMemory, all.Core.maintenanceMemory, all.Core.reconcileMemory = c.fleet.Memory, c.maintenance.Memory, c.reconciler.Memory
+	services, watched := c.fleet.Save()
+	all.Instances = watched
+	gather(all.Services, services, func(s *serviceMemory) *instances.ServiceMemory { return &s.ServiceMemory })
+	gather(all.Services, c.queue.Save(), func(s *serviceMemory) *queue.Memory { return &s.Memory })
+	gather(all.Services, c.deployer.Save(), func(s *serviceMemory) *deploy.Timers { return &s.Timers })
 	data, err := json.Marshal(all)
 	if err != nil {
 		panic(err) // Every field is a plain value.
@@ -78,41 +66,53 @@ func (c *Core) Memory() Memory {
 	return data
 }
 
+func gather[T comparable](all map[string]serviceMemory, part map[string]T, field func(*serviceMemory) *T) {
+	for id, value := range part {
+		s := all[id]
+		*field(&s) = value
+		all[id] = s
+	}
+}
+
 // Restore returns a core that decides exactly as the one that had this state and memory.
 func Restore(config Config, st *state.State, data Memory) (*Core, error) {
-	c, err := load(config, st)
+	c, err := New(config, st)
 	if err != nil {
 		return nil, err
 	}
-	all := memory{Core: newCoreMemory()}
-	if err := json.Unmarshal(data, &all); err != nil {
+	if err := c.restore(data); err != nil {
 		return nil, fmt.Errorf("the core's memory is unreadable: %w", err)
 	}
-	if all.Core.Unknown == nil || all.Core.StrayVolumes == nil || all.Core.Windows == nil {
-		return nil, errors.New("the core's memory is incomplete")
-	}
-	c.mem = all.Core
-	for _, id := range slices.Sorted(maps.Keys(all.Services)) {
-		s, saved := c.services[id], all.Services[id]
-		if s == nil {
-			return nil, fmt.Errorf("the core's memory names %q, which the state lacks", id)
-		}
-		s.serviceMemory = saved
-		c.setAlarm(s, s.Alarm)
-		if s.Queued != 0 {
-			c.queue.Set(s)
-			c.wanted[s.Role]++
-		}
-		if s.FormerRole != "" {
-			c.wanted[s.FormerRole]++
-		}
-		c.outlook.touch(s)
-	}
-	for id, m := range c.members {
-		saved := all.Instances[id]
-		c.setUnconfirmed(m, saved.Unconfirmed)
-		m.memberMemory = saved
-		c.rewatch(m)
-	}
 	return c, nil
+}
+
+func (c *Core) restore(data Memory) error {
+	var all memory
+	all.Core.fleetMemory, all.Core.maintenanceMemory, all.Core.reconcileMemory = c.fleet.Memory, c.maintenance.Memory, c.reconciler.Memory
+	if err := json.Unmarshal(data, &all); err != nil {
+		return err
+	}
+	if all.Core.Unknown == nil || all.Core.Windows == nil {
+		return errors.New("it is incomplete")
+	}
+	c.step.Memory, c.mesos.Memory, c.probing.Memory = all.Core.stepMemory, all.Core.subscriptionMemory, all.Core.probingMemory
+	c.maintenance.Memory, c.reconciler.Memory = all.Core.maintenanceMemory, all.Core.reconcileMemory
+	services := partOf(all.Services, func(s serviceMemory) instances.ServiceMemory { return s.ServiceMemory })
+	if err := c.fleet.Restore(all.Core.fleetMemory, services, all.Instances); err != nil {
+		return err
+	}
+	c.deployer.Restore(partOf(all.Services, func(s serviceMemory) deploy.Timers { return s.Timers }))
+	return c.queue.Restore(partOf(all.Services, func(s serviceMemory) queue.Memory { return s.Memory }))
+}
+
+// partOf returns one part's memory of the services for which it has any.
+func partOf[T comparable](all map[string]serviceMemory, field func(serviceMemory) T) map[string]T {
+	var zero T
+	part := map[string]T{}
+	for id, s := range all {
+		if value := field(s); value != zero {
+			part[id] = value
+		}
+	}
+	return part
 }

@@ -3,12 +3,12 @@ package scheduler
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/tidwall/btree"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/reconcile"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -18,11 +18,13 @@ import (
 type Outlook struct {
 	Status Status
 
-	config  Config
-	queue   *btree.Map[string, *Waiting]
-	offered *btree.Map[string, leftover]
-	held    map[string]bool
-	unknown map[string]unknownTask
+	config       Config
+	subscribedAt state.Time
+	queue        *btree.Map[string, *Waiting]
+	offered      *btree.Map[string, leftover]
+	atCanary     *btree.Set[string]
+	held         map[string]bool
+	unknown      map[string]reconcile.UnknownTask
 }
 
 // Status sums up the leader's dealings with Mesos.
@@ -45,15 +47,7 @@ type Status struct {
 }
 
 // Waiting is an app or pod with launches to make. Its backoff is in its state.Service.
-type Waiting struct {
-	RunID   string
-	Version spec.Version
-	Count   int
-	Since   state.Time
-	Tally   placement.Tally
-	// standIns says that all of them are of the stable version, where a canary or a pause keeps the new one out.
-	standIns bool
-}
+type Waiting = queue.Waiting
 
 // UnknownTask runs under our framework id and has no record.
 type UnknownTask struct {
@@ -67,70 +61,29 @@ type leftover struct {
 	at    state.Time
 }
 
-// outlookSource is the core's side of the outlook. It is brought up to date only when one is asked for.
-type outlookSource struct {
-	queue   btree.Map[string, *Waiting]
-	offered btree.Map[string, leftover]
-	waiting int
-	touched map[*service]bool
-	held    map[string]bool
-	unknown map[string]unknownTask
-
-	heldChanged, unknownChanged bool
-}
-
-func (o *outlookSource) touch(s *service) {
-	if o.touched == nil {
-		o.touched = map[*service]bool{}
-	}
-	o.touched[s] = true
-}
-
-func (o *outlookSource) keep(leftovers []*offers.Offer, now state.Time) {
-	for _, offer := range leftovers {
-		o.offered.Set(offer.Agent.ID+" "+offer.Role, leftover{offer, now})
-	}
-}
-
-func (o *outlookSource) forgetAgent(id string, roles []role) {
-	for _, r := range roles {
-		o.offered.Delete(id + " " + r.Name)
-	}
-}
+func leftoverKey(agentID, role string) string { return agentID + " " + role }
 
 // Outlook returns the present outlook. Its cost follows what has changed since the last one.
 func (c *Core) Outlook() *Outlook {
-	o := &c.outlook
-	for touched := range o.touched {
-		if old, ok := o.queue.Delete(touched.ID); ok {
-			o.waiting -= old.Count
-		}
-		if s := c.services[touched.ID]; s != nil && s.Count > 0 {
-			o.queue.Set(s.ID, &Waiting{s.ID, s.Target, s.Count, s.Waiting, s.Tally, s.Kinds == [3]bool{1: true}})
-			o.waiting += s.Count
-		}
+	o := &Outlook{
+		Status: c.status(), config: c.config, subscribedAt: c.mesos.SubscribedAt,
+		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
 	}
-	o.touched = nil
-	if o.unknownChanged || len(o.unknown) != len(c.mem.Unknown) {
-		o.unknown, o.unknownChanged = maps.Clone(c.mem.Unknown), false
-	}
-	if o.heldChanged {
-		o.held, o.heldChanged = maps.Clone(c.held), false
-	}
-	return &Outlook{c.status(), c.config, o.queue.Copy(), o.offered.Copy(), o.held, o.unknown}
+	o.queue, o.Status.Waiting = c.queue.List()
+	return o
 }
 
 func (c *Core) status() Status {
+	unconfirmed, adopting := c.fleet.Unconfirmed(), c.fleet.AwaitingAdoption()
 	status := Status{
-		Subscribed: c.mem.Subscribed, Master: c.mem.Master,
-		SafeMode:  !c.mem.Subscribed || c.unconfirmed > 0 || c.awaitingAdoption(),
-		ToConfirm: max(c.mem.ToConfirm, c.unconfirmed), HeldServices: len(c.held),
-		AwaitingAdoption: c.awaitingAdoption(), UnknownHeld: c.mem.UnknownHeld, Waiting: c.outlook.waiting,
-		Suppressed: len(c.suppressedRoles()) == len(c.mem.Roles),
+		Subscribed: c.mesos.Subscribed, Master: c.mesos.Master, Suppressed: c.mesos.Suppressed(),
+		SafeMode:  !c.mesos.Subscribed || unconfirmed > 0 || adopting,
+		ToConfirm: max(c.reconciler.ToConfirm, unconfirmed), HeldServices: len(c.fleet.Held()),
+		AwaitingAdoption: adopting, UnknownHeld: c.reconciler.UnknownHeld,
 	}
-	status.Confirmed = status.ToConfirm - c.unconfirmed
-	if status.SafeMode && c.mem.Subscribed {
-		status.SafeModeDeadline = c.safeModeDeadline()
+	status.Confirmed = status.ToConfirm - unconfirmed
+	if status.SafeMode && c.mesos.Subscribed {
+		status.SafeModeDeadline = c.reconciler.SafeModeDeadline()
 	}
 	return status
 }
@@ -153,11 +106,11 @@ func (o *Outlook) Waiting(runID string) *Waiting {
 	return waiting
 }
 
-// Glance returns how many offers of a large event are worth deciding on before the
+// FirstOffers returns how many offers of a large event are worth deciding on before the
 // others are decoded, or 0 to wait for all. Unless it ranks agents, a small launch
 // takes the first offers that fit, so it loses nothing by going first.
-func (o *Outlook) Glance(view *state.View) int {
-	const smallLaunch, glance = 32, 128
+func (o *Outlook) FirstOffers(view *state.View) int {
+	const smallLaunch, enough = 32, 128
 	if o.Status.Waiting == 0 || o.Status.Waiting > smallLaunch {
 		return 0
 	}
@@ -168,7 +121,7 @@ func (o *Outlook) Glance(view *state.View) int {
 			return 0
 		}
 	}
-	return glance
+	return enough
 }
 
 // UnknownTasks returns them by id.

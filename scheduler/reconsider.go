@@ -6,8 +6,4 @@ type Reconsider struct {
 	Operator string
 }
 
-func (Reconsider) handle(c *Core) {
-	for _, r := range c.mem.Roles {
-		c.revive(r.Name)
-	}
-}
+func (Reconsider) handle(c *Core) { c.mesos.ReviveAll() }

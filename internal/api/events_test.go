@@ -19,6 +19,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -108,9 +109,9 @@ func TestEveryEventTypeHasMarathonsKeys(t *testing.T) {
 		return nil
 	})
 	c.settle()
-	c.hub.Publish([]scheduler.Event{
-		{Kind: scheduler.Unsubscribed, At: 1}, {Kind: scheduler.Reregistered, At: 1, Text: "m:5050"},
-		{Kind: scheduler.Registered, At: 1, Text: "m:5050", Detail: &scheduler.EventDetail{FrameworkID: "f"}},
+	c.hub.Publish([]news.Event{
+		{Kind: news.Unsubscribed, At: 1}, {Kind: news.Reregistered, At: 1, Text: "m:5050"},
+		{Kind: news.Registered, At: 1, Text: "m:5050", Detail: &news.EventDetail{FrameworkID: "f"}},
 	})
 
 	firsts, keys := map[string]reply{}, map[string]string{}
@@ -186,11 +187,11 @@ func TestCloseEndsOwnAndProxiedStreams(t *testing.T) {
 }
 
 // numbered returns events whose messages count from 0.
-func numbered(n int) []scheduler.Event {
+func numbered(n int) []news.Event {
 	instance := &state.Instance{ID: "a.instance-1", RunID: "/a", Version: 1, Tasks: []state.Task{{ID: strings.Repeat("t", 60)}}}
-	events := make([]scheduler.Event, n)
+	events := make([]news.Event, n)
 	for i := range events {
-		events[i] = scheduler.Event{Kind: scheduler.TaskChanged, At: 1, Instance: instance, Text: fmt.Sprint(i)}
+		events[i] = news.Event{Kind: news.TaskChanged, At: 1, Instance: instance, Text: fmt.Sprint(i)}
 	}
 	return events
 }

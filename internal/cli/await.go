@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
-	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -154,7 +154,7 @@ func stoppedWaiting(id string, last wire.DeploymentDetail, cause error) error {
 // holdsAtCanary reports whether only an operator can move the deployment on.
 func holdsAtCanary(d wire.DeploymentDetail) bool {
 	return len(d.Waits) > 0 &&
-		!slices.ContainsFunc(d.Waits, func(w wire.Wait) bool { return w.Kind != string(scheduler.WaitCanary) }) &&
+		!slices.ContainsFunc(d.Waits, func(w wire.Wait) bool { return w.Kind != string(news.WaitCanary) }) &&
 		slices.ContainsFunc(d.Progress, func(p wire.Progress) bool { return p.Old > 0 })
 }
 

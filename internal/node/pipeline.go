@@ -68,7 +68,7 @@ func (t *term) pipeline(leading context.Context, sub *mesosclient.Subscription) 
 // firstOffers says how many offers of a large event to decide on before the others are decoded.
 func (t *term) firstOffers() int {
 	if now := t.shown.get(); now.cluster.TakesWrites() {
-		return now.outlook.Glance(now.view)
+		return now.outlook.FirstOffers(now.view)
 	}
 	return 0
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/commit"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -73,28 +74,28 @@ func (t *term) logDecisions(frame *scheduler.Frame) {
 		t.log.LogAttrs(context.Background(), level, strings.ReplaceAll(string(notice.Kind), "_", " "), attrs...)
 	}
 	for i := range frame.Events {
-		if event := &frame.Events[i]; event.Kind == scheduler.StepStarted && event.Index == 0 {
+		if event := &frame.Events[i]; event.Kind == news.StepStarted && event.Index == 0 {
 			t.log.Info("deployment started", "deployment", event.Deployment.ID, "steps", len(event.Deployment.Steps))
 		}
 	}
 }
 
 // subjectKey is the log key for what a notice is about.
-func subjectKey(notice scheduler.Notice) string {
+func subjectKey(notice news.Notice) string {
 	switch {
 	case strings.HasPrefix(notice.Subject, "/"):
 		return "app"
-	case notice.Kind == scheduler.DeploymentEnded || notice.Kind == scheduler.DeadlineMissed:
+	case notice.Kind == news.DeploymentEnded || notice.Kind == news.DeadlineMissed:
 		return "deployment"
-	case notice.Kind == scheduler.UnknownTaskKilled:
+	case notice.Kind == news.UnknownTaskKilled:
 		return "task"
 	default:
 		return "instance"
 	}
 }
 
-func hostKey(kind scheduler.NoticeKind) string {
-	if kind == scheduler.TokenRevoked {
+func hostKey(kind news.NoticeKind) string {
+	if kind == news.TokenRevoked {
 		return "member"
 	}
 	return "agent"
@@ -105,7 +106,7 @@ func (t *term) logDetail(frame *scheduler.Frame) {
 		t.log.Debug("offer declined", "offer", refusal.OfferID, "agent", refusal.Agent.Hostname, "reason", refusal.Why())
 	}
 	for i := range frame.Events {
-		if event := &frame.Events[i]; event.Kind == scheduler.TaskChanged {
+		if event := &frame.Events[i]; event.Kind == news.TaskChanged {
 			task := event.Instance.Tasks[event.Index]
 			t.log.Debug("task changed", "app", event.Instance.RunID, "task", task.ID, "agent", event.Instance.Host,
 				"state", task.State.String(), "message", event.Text)

@@ -9,6 +9,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/replay"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -137,7 +138,7 @@ func describeReport(r scheduler.Report) []Line {
 }
 
 func describeDeploy(d scheduler.Deploy) []Line {
-	origin := when(d.Origin != scheduler.Origin{}, fmt.Sprintf(", from %s at %s", d.Origin.ClientIP, d.Origin.URI))
+	origin := when(d.Origin != news.Origin{}, fmt.Sprintf(", from %s at %s", d.Origin.ClientIP, d.Origin.URI))
 	lines := []Line{inputLine("deploy%s%s%s", when(d.Force, ", forced"), when(d.DryRun, ", dry run"), origin)}
 	each := func(verb string, ids ...string) {
 		for _, id := range ids {

@@ -10,6 +10,7 @@ import (
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -135,7 +136,7 @@ func describerOf(m *Moment) (d describer) {
 	return d
 }
 
-func describeNotice(n scheduler.Notice) Line {
+func describeNotice(n news.Notice) Line {
 	line := linef(NoticeLine, "%s%s%s%s", n.Kind, when(n.Subject != "", " "+n.Subject), when(n.Host != "", " on "+n.Host), when(n.Text != "", ": "+n.Text))
 	line.Host, line.Reason = n.Host, string(n.Kind)
 	if spec.ValidPath(n.Subject) && n.Subject[0] == '/' {

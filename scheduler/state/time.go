@@ -28,3 +28,11 @@ func (t Time) MarshalText() ([]byte, error) { return spec.Version(t).MarshalText
 
 // UnmarshalText reads an RFC 3339 time.
 func (t *Time) UnmarshalText(text []byte) error { return (*spec.Version)(t).UnmarshalText(text) }
+
+// Earliest returns the earlier of two times, where 0 is never.
+func Earliest(a, b Time) Time {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}

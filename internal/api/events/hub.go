@@ -12,7 +12,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
-	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 )
 
 const (
@@ -117,7 +117,7 @@ func (h *Hub) Stats() (subscribers int, dropped uint64) {
 
 // Publish sends committed events, once reads show what they report. It keeps
 // the slice and never waits for a reader.
-func (h *Hub) Publish(events []scheduler.Event) {
+func (h *Hub) Publish(events []news.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.readers) == 0 {

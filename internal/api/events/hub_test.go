@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
-	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -76,9 +76,9 @@ func TestPublishingToNobodyIsFree(t *testing.T) {
 	}
 }
 
-func updates(n int) []scheduler.Event {
+func updates(n int) []news.Event {
 	instance := &state.Instance{ID: "a.instance-1", RunID: "/a", Version: 1, Tasks: []state.Task{{ID: strings.Repeat("t", 60)}}}
-	return slices.Repeat([]scheduler.Event{{Kind: scheduler.TaskChanged, At: 1, Instance: instance}}, n)
+	return slices.Repeat([]news.Event{{Kind: news.TaskChanged, At: 1, Instance: instance}}, n)
 }
 
 func TestAStalledReaderIsCutOffAndTheOthersStay(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
-	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -181,8 +181,8 @@ func (r *Request) ClientAddress() string {
 }
 
 // Origin tells the core where a command came from.
-func (r *Request) Origin() scheduler.Origin {
-	return scheduler.Origin{ClientIP: r.ClientAddress(), URI: r.URL.EscapedPath()}
+func (r *Request) Origin() news.Origin {
+	return news.Origin{ClientIP: r.ClientAddress(), URI: r.URL.EscapedPath()}
 }
 
 // Now returns the time as the records hold it.

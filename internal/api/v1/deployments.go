@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -73,7 +74,7 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 	}
 	waits := outlook.Waits(view, d, rest.Now())
 	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
-	detail.Waits = rest.Each(rest.First(waits, maxWaits), func(w scheduler.Wait) wire.Wait {
+	detail.Waits = rest.Each(rest.First(waits, maxWaits), func(w news.Wait) wire.Wait {
 		return wire.Wait{Kind: string(w.Kind), Service: w.RunID, Subject: w.Subject, Host: w.Host, Since: w.Since, Text: w.Text}
 	})
 	if lookup.InProgress(d) {

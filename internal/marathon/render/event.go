@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
-	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -64,7 +64,7 @@ func (s *Stream) AddRefusal(groupID, reason string, at state.Time) {
 }
 
 // Add adds what Marathon reports for an event of the core, which may be several events or none.
-func (s *Stream) Add(e *scheduler.Event) {
+func (s *Stream) Add(e *news.Event) {
 	switch {
 	case e.Instance != nil:
 		s.addInstance(e)
@@ -77,32 +77,32 @@ func (s *Stream) Add(e *scheduler.Event) {
 	}
 }
 
-var podEvents = map[scheduler.EventKind]string{
-	scheduler.RunCreated: "pod_created_event",
-	scheduler.RunUpdated: "pod_updated_event",
-	scheduler.RunDeleted: "pod_deleted_event",
+var podEvents = map[news.EventKind]string{
+	news.RunCreated: "pod_created_event",
+	news.RunUpdated: "pod_updated_event",
+	news.RunDeleted: "pod_deleted_event",
 }
 
-func (s *Stream) addRun(e *scheduler.Event) {
+func (s *Stream) addRun(e *news.Event) {
 	run := e.Run
 	var checks []spec.HealthCheck
 	if run.App != nil {
 		checks = run.App.HealthChecks
 	}
 	switch e.Kind {
-	case scheduler.RunCreated, scheduler.RunUpdated, scheduler.RunDeleted:
+	case news.RunCreated, news.RunUpdated, news.RunDeleted:
 		keys := fields{"clientIp": e.Detail.Origin.ClientIP, "uri": e.Detail.Origin.URI}
 		if run.Pod != nil {
 			s.add(podEvents[e.Kind], e.At, keys)
-		} else if e.Kind != scheduler.RunDeleted {
+		} else if e.Kind != news.RunDeleted {
 			keys["appDefinition"] = run.App
 			s.add("api_post_event", e.At, keys)
 		}
-	case scheduler.RunStarted:
+	case news.RunStarted:
 		for _, check := range checks {
 			s.add("add_health_check_event", e.At, fields{"appId": run.ID, "version": run.Version, "healthCheck": check})
 		}
-	case scheduler.RunTerminated:
+	case news.RunTerminated:
 		for range checks {
 			s.add("remove_health_check_event", e.At, fields{"appId": run.ID})
 		}
@@ -110,18 +110,18 @@ func (s *Stream) addRun(e *scheduler.Event) {
 	}
 }
 
-func (s *Stream) addInstance(e *scheduler.Event) {
+func (s *Stream) addInstance(e *news.Event) {
 	instance := e.Instance
 	switch e.Kind {
-	case scheduler.TaskChanged:
+	case news.TaskChanged:
 		s.addStatusUpdate(e)
-	case scheduler.InstanceChanged:
+	case news.InstanceChanged:
 		s.beginInstance("instance_changed_event", e)
 		s.Text = appendString(s.Text, `,"condition":`, condition(instance))
 		s.Text = appendString(s.Text, `,"agentId":`, instance.AgentID)
 		s.Text = appendString(s.Text, `,"host":`, instance.Host)
 		s.end()
-	case scheduler.HealthChanged:
+	case news.HealthChanged:
 		alive := strconv.FormatBool(instance.Verdict() == state.Healthy)
 		s.beginTask("health_status_changed_event", e, 0)
 		s.Text = appendString(s.Text, `,"instanceId":`, instance.ID)
@@ -130,11 +130,11 @@ func (s *Stream) addInstance(e *scheduler.Event) {
 		s.beginInstance("instance_health_changed_event", e)
 		s.Text = append(append(s.Text, `,"healthy":`...), alive...)
 		s.end()
-	case scheduler.ProbeFailed:
+	case news.ProbeFailed:
 		s.add("failed_health_check_event", e.At, fields{
 			"appId": instance.RunID, "taskId": instance.Tasks[0].ID, "healthCheck": e.Run.Probes[e.Index],
 		})
-	case scheduler.UnhealthyKilled:
+	case news.UnhealthyKilled:
 		s.add("unhealthy_instance_kill_event", e.At, fields{
 			"appId": instance.RunID, "taskId": instance.Tasks[0].ID, "instanceId": instance.ID, "version": instance.Version,
 			"reason": e.Text, "host": instance.Host, "slaveId": instance.AgentID,
@@ -142,21 +142,21 @@ func (s *Stream) addInstance(e *scheduler.Event) {
 	}
 }
 
-func (s *Stream) beginInstance(eventType string, e *scheduler.Event) {
+func (s *Stream) beginInstance(eventType string, e *news.Event) {
 	s.begin(eventType, e.At)
 	s.Text = appendString(s.Text, `,"instanceId":`, e.Instance.ID)
 	s.Text = appendString(s.Text, `,"runSpecId":`, e.Instance.RunID)
 	s.Text = s.versions.append(s.Text, `,"runSpecVersion":`, int64(e.Instance.Version))
 }
 
-func (s *Stream) beginTask(eventType string, e *scheduler.Event, task int) {
+func (s *Stream) beginTask(eventType string, e *news.Event, task int) {
 	s.begin(eventType, e.At)
 	s.Text = appendString(s.Text, `,"appId":`, e.Instance.RunID)
 	s.Text = appendString(s.Text, `,"taskId":`, e.Instance.Tasks[task].ID)
 	s.Text = s.versions.append(s.Text, `,"version":`, int64(e.Instance.Version))
 }
 
-func (s *Stream) addStatusUpdate(e *scheduler.Event) {
+func (s *Stream) addStatusUpdate(e *news.Event) {
 	instance := e.Instance
 	s.beginTask("status_update_event", e, e.Index)
 	s.Text = appendString(s.Text, `,"taskStatus":`, instance.Shown(e.Index).String())
@@ -181,46 +181,46 @@ func portsOfTask(run *spec.Run, instance *state.Instance, task int) []int {
 	return ports
 }
 
-var stepEvents = map[scheduler.EventKind]string{
-	scheduler.StepStarted:   "deployment_info",
-	scheduler.StepSucceeded: "deployment_step_success",
-	scheduler.StepFailed:    "deployment_step_failure",
+var stepEvents = map[news.EventKind]string{
+	news.StepStarted:   "deployment_info",
+	news.StepSucceeded: "deployment_step_success",
+	news.StepFailed:    "deployment_step_failure",
 }
 
-func (s *Stream) addDeployment(e *scheduler.Event) {
+func (s *Stream) addDeployment(e *news.Event) {
 	d := e.Deployment
 	switch e.Kind {
-	case scheduler.GroupChanged:
+	case news.GroupChanged:
 		s.add("group_change_success", e.At, fields{"groupId": e.Detail.GroupID, "version": d.Version})
-	case scheduler.StepStarted, scheduler.StepSucceeded, scheduler.StepFailed:
+	case news.StepStarted, news.StepSucceeded, news.StepFailed:
 		plan := planOf(d)
 		step := marathon.Step{Actions: []marathon.Action{}}
 		if e.Index < len(plan.Steps) {
 			step = plan.Steps[e.Index]
 		}
 		s.add(stepEvents[e.Kind], e.At, fields{"plan": plan, "currentStep": step})
-	case scheduler.DeploymentSucceeded:
+	case news.DeploymentSucceeded:
 		s.add("deployment_success", e.At, fields{"id": d.ID, "plan": planOf(d)})
-	case scheduler.DeploymentFailed:
+	case news.DeploymentFailed:
 		s.add("deployment_failed", e.At, fields{"id": d.ID, "plan": planOf(d), "reason": d.Reason})
 	}
 }
 
-func (s *Stream) addCluster(e *scheduler.Event) {
+func (s *Stream) addCluster(e *news.Event) {
 	switch e.Kind {
-	case scheduler.UnknownTerminated:
+	case news.UnknownTerminated:
 		if ref, ok := spec.ParseTaskID(e.Detail.TaskID); ok {
 			s.add("unknown_instance_terminated_event", e.At, fields{
 				"instanceId": ref.Instance, "runSpecId": ref.RunID(), "condition": conditionName(e.Detail.State),
 			})
 		}
-	case scheduler.Registered:
+	case news.Registered:
 		s.add("scheduler_registered_event", e.At, fields{"frameworkId": e.Detail.FrameworkID, "master": e.Text})
-	case scheduler.Reregistered:
+	case news.Reregistered:
 		s.add("scheduler_reregistered_event", e.At, fields{"master": e.Text})
-	case scheduler.Unsubscribed:
+	case news.Unsubscribed:
 		s.add("scheduler_disconnected_event", e.At, nil)
-	case scheduler.FrameworkMessage:
+	case news.FrameworkMessage:
 		s.add("framework_message_event", e.At, fields{"executorId": e.Detail.ExecutorID, "slaveId": e.Detail.AgentID, "message": e.Text})
 	}
 }

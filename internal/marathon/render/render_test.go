@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
-	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -96,8 +96,8 @@ func TestTaskStatsSplitByVersion(t *testing.T) {
 
 func TestAPodTasksUpdateHasOnlyItsOwnPorts(t *testing.T) {
 	var stream Stream
-	stream.Add(&scheduler.Event{
-		Kind: scheduler.TaskChanged, At: 1, Index: 1, Run: &spec.Run{Ports: []spec.Port{{Container: 0}, {Container: 1}, {Container: 1}}},
+	stream.Add(&news.Event{
+		Kind: news.TaskChanged, At: 1, Index: 1, Run: &spec.Run{Ports: []spec.Port{{Container: 0}, {Container: 1}, {Container: 1}}},
 		Instance: &state.Instance{Ports: []int{1, 2, 3}, Tasks: make([]state.Task, 2)},
 	})
 	if !strings.Contains(string(stream.Text), `"ports":[2,3]`) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// catchPanic is a piece of the product that upholds a rule, and the edit that takes it out.
+// guard is a piece of the product that upholds a rule, and the edit that takes it out.
 type guard struct {
 	name, file    string
 	with, without string
@@ -21,6 +21,8 @@ type guard struct {
 }
 
 const (
+	core       = "scheduler/internal/"
+	fleet      = core + "instances/"
 	commitFile = "internal/commit/commit.go"
 	storeFirst = "receipt, err := c.store(ctx, batch.Steps)"
 )
@@ -42,13 +44,13 @@ var guards = []guard{
 	{"a reply without changes is fenced", commitFile, "return s.Frame.Reply != nil", "return false", []Rule{Durability}},
 
 	// A task id is used once, a silent launch is reconciled, and a KILL repeats.
-	{"a relaunch has a new task id", "scheduler/offers.go", "former.Incarnation+1", "former.Incarnation", []Rule{TaskIDs}},
-	{"a relaunch on a volume has a new task id", "scheduler/resident.go", "m.Incarnation + 1", "m.Incarnation", []Rule{TaskIDs}},
-	{"instance ids differ within a millisecond", "scheduler/core.go", "max(c.mem.Clock+1, ", "max(c.mem.Clock, ", []Rule{TaskIDs}},
+	{"a relaunch has a new task id", fleet + "round.go", "former.Incarnation + 1", "former.Incarnation", []Rule{TaskIDs}},
+	{"a relaunch on a volume has a new task id", fleet + "reservations.go", "i.Incarnation + 1", "i.Incarnation", []Rule{TaskIDs}},
+	{"instance ids differ within a millisecond", core + "step/step.go", "max(c.Clock+1, ", "max(c.Clock, ", []Rule{TaskIDs}},
 	{"an ACCEPT is sent once", commitFile, "c.sink.Send(ctx, calls)", "c.sink.Send(ctx, append(calls, calls...))", []Rule{Offers}},
-	{"a silent launch is reconciled", "scheduler/offers.go", "m.AskAt = now.Add(c.config.ConfirmLaunch)", "", []Rule{TaskIDs}},
-	{"a KILL repeats", "scheduler/kill.go", "doubled(firstKillRetry, m.Signals, c.config.KillRetry)", "100 * time.Hour", []Rule{Convergence}},
-	{"a KILL of an unknown task repeats", "scheduler/unknown.go", "now.Add(c.config.KillRetry)", "now.Add(100 * time.Hour)", []Rule{Convergence}},
+	{"a silent launch is reconciled", fleet + "round.go", "now.Add(f.config.ConfirmLaunch)", "0", []Rule{TaskIDs}},
+	{"a KILL repeats", fleet + "kill.go", "doubled(firstKillRetry, i.Signals, f.config.KillRetry)", "100 * time.Hour", []Rule{Convergence}},
+	{"a KILL of an unknown task repeats", core + "reconcile/unknown.go", "now.Add(r.config.KillRetry)", "now.Add(100 * time.Hour)", []Rule{Convergence}},
 
 	// Every write checks the candidate node and the term, and an unknown outcome is read back.
 	{"a write checks the candidate node", "internal/store/writer.go", "w.checks = []zkconn.Op{zkconn.Check(term.Node, zkconn.AnyVersion)}", "", []Rule{Fencing}},
@@ -66,33 +68,33 @@ var guards = []guard{
 	{"a failover tests the fence", commitFile, "return s.failedOver()\n", "return false\n", []Rule{Subscribing}},
 
 	// Silence is not death.
-	{"each subscription reconciles", "scheduler/reconcile.go", "m.AskAt, m.Asks = at, 0", "", []Rule{Silence}},
-	{"questions name the agent", "scheduler/reconcile.go", ", AgentID: &mesos.AgentID{Value: m.AgentID}", "", []Rule{Silence}},
-	{"questions go in batches", "scheduler/reconcile.go", "slices.Chunk(c.asks, asksPerCall)", "slices.Chunk(c.asks, len(c.asks))", []Rule{Silence}},
-	{"questions are repeated", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},
-	{"questions back off", "scheduler/reconcile.go", "doubled(firstAskRetry, m.Asks, lastAskRetry)", "firstAskRetry", []Rule{Silence}},
-	{"implicit reconciliation follows", "scheduler/reconcile.go", "c.sendReconcile(nil)", "", []Rule{Silence}},
-	{"reconciliation is periodic", "scheduler/reconcile.go", "c.reconcile(false)", "", []Rule{Silence}},
-	{"safe mode holds kills", "scheduler/settle.go", " || s.unconfirmed > 0", "", []Rule{Silence}},
-	{"safe mode holds timeouts", "scheduler/watch.go", "\tcase m.Unconfirmed:\n", "", []Rule{Silence}},
-	{"safe mode holds a returning task's kill", "scheduler/update.go", " && !c.holds(m.service)", "", []Rule{Silence}},
+	{"each subscription reconciles", fleet + "ask.go", "\t\t\ti.AskAt, i.Asks = at, 0\n", "", []Rule{Silence}},
+	{"questions name the agent", fleet + "ask.go", ", AgentID: &mesos.AgentID{Value: i.AgentID}", "", []Rule{Silence}},
+	{"questions go in batches", fleet + "ask.go", "slices.Chunk(f.asks, asksPerCall)", "slices.Chunk(f.asks, len(f.asks))", []Rule{Silence}},
+	{"questions are repeated", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},
+	{"questions back off", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "firstAskRetry", []Rule{Silence}},
+	{"implicit reconciliation follows", core + "reconcile/reconcile.go", "r.mesos.Reconcile(nil)", "", []Rule{Silence}},
+	{"reconciliation is periodic", core + "reconcile/reconcile.go", "r.reconcile(false)", "", []Rule{Silence}},
+	{"safe mode holds kills", fleet + "ask.go", " || s.unconfirmed > 0", "", []Rule{Silence}},
+	{"safe mode holds timeouts", fleet + "watch.go", "\tcase i.Unconfirmed:\n", "", []Rule{Silence}},
+	{"safe mode holds a returning task's kill", fleet + "update.go", " && !f.Holds(i.service)", "", []Rule{Silence}},
 	{"unreachable is not ended", "scheduler/state/instance.go", "mesos.TASK_DROPPED, mesos.TASK_GONE,", "mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_UNREACHABLE,",
 		[]Rule{Silence, Kills}},
-	{"unknown tasks wait for safe mode", "scheduler/unknown.go", "c.unconfirmed == 0 && ", "", []Rule{Silence}},
-	{"unknown tasks are killed slowly", "scheduler/unknown.go", "min(len(ready), unknownKillsPerTick)", "len(ready)", []Rule{Silence}},
-	{"too many unknown tasks wait for an operator", "scheduler/unknown.go", " || len(c.mem.Unknown) > c.alive", "", []Rule{Silence}},
+	{"unknown tasks wait for safe mode", core + "reconcile/unknown.go", "r.fleet.Unconfirmed() == 0 && ", "", []Rule{Silence}},
+	{"unknown tasks are killed slowly", core + "reconcile/unknown.go", "min(len(ready), unknownKillsPerTick)", "len(ready)", []Rule{Silence}},
+	{"too many unknown tasks wait for an operator", core + "reconcile/unknown.go", " || len(r.Unknown) > r.fleet.Alive()", "", []Rule{Silence}},
 
 	// The checker's other parts can fail too.
 	{"a rollout keeps its floor", "scheduler/internal/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
-	{"a rollout keeps its ceiling", "scheduler/settle.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},
-	{"health kills are bounded", "scheduler/settle.go", "s.Kills++", "", []Rule{Capacity}},
+	{"a rollout keeps its ceiling", fleet + "rollout.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},
+	{"health kills are bounded", fleet + "settle.go", "s.Kills++", "", []Rule{Capacity}},
 	{"UNIQUE holds", "scheduler/internal/placement/rules.go", "case spec.Unique:\n\t\treturn n == 0", "case spec.Unique:\nreturn n <= 1", []Rule{Constraints}},
-	{"a canary holds", "scheduler/settle.go", "limit-int(s.total.filled)", "limit+1-int(s.total.filled)", []Rule{Deployments}},
-	{"a scale-down keeps volumes", "scheduler/scale.go", "c.retire(m, reason, false)", "c.retire(m, reason, true)", []Rule{Volumes}},
-	{"a second member confirms a health kill", "scheduler/health.go", "if next.Confirmer == \"\" {", "if true {", []Rule{Kills}},
-	{"only a shard's owner is believed", "scheduler/tokens.go", "shard.Member == member && shard.Claimed", "shard.Claimed", []Rule{Tokens}},
-	{"offers are suppressed", "scheduler/demand.go", "if len(suppress) > 0 {", "if false {", []Rule{Convergence}},
-	{"memory is restored", "scheduler/memory.go", "m.memberMemory = saved", "", []Rule{Determinism}},
+	{"a canary holds", fleet + "rollout.go", "limit-int(s.total.filled)", "limit+1-int(s.total.filled)", []Rule{Deployments}},
+	{"a scale-down keeps volumes", fleet + "kill.go", "f.retire(i, reason, false)", "f.retire(i, reason, true)", []Rule{Volumes}},
+	{"a second member confirms a health kill", fleet + "verdicts.go", "if next.Confirmer == \"\" {\n\t\tf.condemnAtLimit(i, next)", "if true {\nf.condemnAtLimit(i, next)", []Rule{Kills}},
+	{"only a shard's owner is believed", core + "probing/assignments.go", "shard.Member == member && shard.Claimed", "shard.Claimed", []Rule{Tokens}},
+	{"offers are suppressed", core + "subscription/roles.go", "if len(suppress) > 0 {", "if false {", []Rule{Convergence}},
+	{"memory is restored", fleet + "memory.go", "i.InstanceMemory = saved", "", []Rule{Determinism}},
 }
 
 // early sends the calls of one type ahead of the write.

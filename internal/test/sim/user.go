@@ -6,6 +6,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -189,8 +190,8 @@ func (u *user) operate() {
 
 // holdsAtCanary is also true of a daemon that waits for offers: it may match fewer agents than it has canaries.
 func (u *user) holdsAtCanary(outlook *scheduler.Outlook, view *state.View, d *state.Deployment) bool {
-	return slices.ContainsFunc(outlook.Waits(view, d, u.w.now), func(wait scheduler.Wait) bool {
+	return slices.ContainsFunc(outlook.Waits(view, d, u.w.now), func(wait news.Wait) bool {
 		run := view.Run(wait.RunID)
-		return wait.Kind == scheduler.WaitCanary || wait.Kind == scheduler.WaitOffer && run != nil && run.Ext.Daemon && len(run.Constraints) > 0
+		return wait.Kind == news.WaitCanary || wait.Kind == news.WaitOffer && run != nil && run.Ext.Daemon && len(run.Constraints) > 0
 	})
 }

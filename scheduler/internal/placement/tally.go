@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -33,6 +35,19 @@ type Step struct {
 
 // Summary returns a step for each of Marathon's reasons, in its order.
 func (t *Tally) Summary() []Step { return t.Rejected.funnel(t.Processed) }
+
+// Sentence is a cheap stand-in for an explanation: it needs no offers.
+func (t *Tally) Sentence() string {
+	if t.Unused == 0 {
+		return "no offers have come"
+	}
+	most := slices.Index(t.Rejected[:], slices.Max(t.Rejected[:]))
+	sentence := fmt.Sprintf("%d offers did not fit, most often for %s", t.Unused, offers.Reason(most))
+	if t.OwnReason != "" {
+		sentence += "; some were declined as " + t.OwnReason
+	}
+	return sentence
+}
 
 func (t *Tally) used(n int, now time.Time) {
 	if t != nil && n > 0 {

@@ -1,0 +1,221 @@
+package deploy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// draft is a Request being worked out. Nothing changes until all of it has been checked.
+type draft struct {
+	*Deployer
+	Request
+	// reverts is the deployment that this one undoes, or nil.
+	reverts *deployment
+	version spec.Version
+	// runs and groups hold what changes, by id; nil is a removal.
+	runs   map[string]*spec.Run
+	groups map[string]*state.Group
+}
+
+// Deploy starts a deployment, or changes nothing and says why not.
+func (p *Deployer) Deploy(request Request) (Result, error) { return p.deploy(request, nil) }
+
+func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) {
+	d := &draft{
+		Deployer: p, Request: request, reverts: reverts,
+		version: max(spec.Version(p.step.Now), p.step.State.Group(spec.Root).Version+1),
+		runs:    map[string]*spec.Run{}, groups: map[string]*state.Group{},
+	}
+	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVolumes, d.stampRuns, d.checkLocks} {
+		if err := stage(); err != nil {
+			return Result{}, err
+		}
+	}
+	record, err := d.plan()
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Deployment: record}
+	for _, run := range request.Put {
+		result.Runs = append(result.Runs, d.run(run.ID))
+	}
+	if !request.DryRun {
+		record.ID = uuid.UUID(p.step.NewUUID()).String()
+		d.commit(record)
+	}
+	return result, nil
+}
+
+// run and group give the tree as it will be.
+func (d *draft) run(id string) *spec.Run {
+	if run, changed := d.runs[id]; changed {
+		return run
+	}
+	return d.step.State.Run(id)
+}
+
+func (d *draft) group(id string) *state.Group {
+	if group, changed := d.groups[id]; changed {
+		return group
+	}
+	return d.step.State.Group(id)
+}
+
+func (d *draft) checkExpectations() error {
+	for _, expected := range d.Expect {
+		var version spec.Version
+		if group := d.step.State.Group(expected.ID); expected.Group && group != nil {
+			version = group.Version
+		} else if s := d.fleet.Service(expected.ID); !expected.Group && s != nil {
+			version = s.Spec
+		}
+		if version != expected.Version {
+			return fmt.Errorf("'%s' has %w", expected.ID, ErrStale)
+		}
+	}
+	return nil
+}
+
+func (d *draft) gatherRemovals() error {
+	for _, id := range d.RemoveGroups {
+		if d.step.State.Group(id) == nil {
+			return NotFound("group", id)
+		}
+		d.groups[id] = nil
+		for group := range d.step.State.Groups(id) {
+			d.groups[group.ID] = nil
+		}
+		for run := range d.step.State.Runs(id) {
+			d.runs[run.ID] = nil
+		}
+	}
+	for _, id := range d.Remove {
+		if d.step.State.Run(id) == nil {
+			return NotFound("app", id)
+		}
+		d.runs[id] = nil
+	}
+	return nil
+}
+
+func (d *draft) gatherPuts() error {
+	for _, group := range d.PutGroups {
+		d.groups[group.ID] = &group
+	}
+	for _, group := range d.PutGroups {
+		d.ensureGroup(spec.Parent(group.ID))
+	}
+	d.ensureGroup(spec.Root)
+
+	runs := slices.Clone(d.Put)
+	for i, run := range runs {
+		runs[i] = run.KeepServicePorts(d.step.State.Run(run.ID))
+	}
+	if err := d.ports.assign(runs, d.config.MaxServicePort); err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if d.runs[run.ID] != nil {
+			return spec.Invalid("/id", "'%s' is defined twice.", run.ID)
+		}
+		d.runs[run.ID] = run
+		d.ensureGroup(spec.Parent(run.ID))
+	}
+	for _, id := range d.Restart {
+		if d.runs[id] = d.run(id); d.runs[id] == nil {
+			return NotFound("app", id)
+		}
+	}
+	return nil
+}
+
+// ensureGroup creates a group and its ancestors, as far as they are missing.
+func (d *draft) ensureGroup(id string) {
+	for ; d.group(id) == nil; id = spec.Parent(id) {
+		d.groups[id] = &state.Group{ID: id, EnforceRole: d.config.EnforceNewGroups && id != spec.Root && spec.Parent(id) == spec.Root}
+	}
+}
+
+// checkNames holds apps, pods and groups to one namespace.
+func (d *draft) checkNames() error {
+	for _, id := range slices.Concat(sortedKeys(d.runs), sortedKeys(d.groups)) {
+		run, old := d.run(id), d.step.State.Run(id)
+		if run != nil && (d.group(id) != nil || old != nil && (old.Pod == nil) != (run.Pod == nil)) {
+			return fmt.Errorf("the id '%s' %w", id, ErrConflict)
+		}
+	}
+	return nil
+}
+
+// stampRuns gives each changed run its versions, and drops those that do not change.
+func (d *draft) stampRuns() error {
+	restart := map[string]bool{}
+	for _, id := range d.Restart {
+		restart[id] = true
+	}
+	for _, id := range sortedKeys(d.runs) {
+		run, old := d.runs[id], d.step.State.Run(id)
+		if run == nil {
+			continue
+		}
+		if old != nil && d.reverts == nil {
+			if err := spec.CheckUpdate(old, run, d.Force); err != nil {
+				return err
+			}
+		}
+		config, scaled := d.version, d.version
+		switch {
+		case d.reverts != nil:
+			config = run.ConfigVersion
+		case old == nil || restart[id]:
+		default:
+			switch spec.Compare(old, run) {
+			case spec.Same:
+				delete(d.runs, id)
+				continue
+			case spec.Cosmetic:
+				config, scaled = old.ConfigVersion, old.ScaledVersion
+			case spec.Scale:
+				config = old.ConfigVersion
+			case spec.Restart:
+				config = cmp.Or(d.fleet.RunningConfig(run), d.version)
+			}
+		}
+		d.runs[id] = run.At(d.version, config, scaled)
+	}
+	return nil
+}
+
+// lockers returns the deployments that hold what the draft changes.
+func (d *draft) lockers() []string {
+	ids := map[string]bool{}
+	for id := range d.runs {
+		if s := d.fleet.Service(id); s != nil && s.Deployment != "" {
+			ids[s.Deployment] = true
+		}
+	}
+	return sortedKeys(ids)
+}
+
+func (d *draft) checkLocks() error {
+	if d.DryRun || d.reverts != nil {
+		return nil
+	}
+	lockers := d.lockers()
+	if len(lockers) > 0 && !d.Force {
+		return &LockedError{lockers}
+	}
+	if limit := d.config.MaxDeployments; limit > 0 && len(d.deployments)-len(lockers) >= limit {
+		return fmt.Errorf("%w: the limit is %d", ErrTooManyDeployments, limit)
+	}
+	return nil
+}
+
+func sortedKeys[V any](table map[string]V) []string { return slices.Sorted(maps.Keys(table)) }

@@ -1,0 +1,147 @@
+package deploy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// deadlineGrace is how long verdicts have to come in after safe mode, before a deadline can be missed.
+const deadlineGrace = 30 * time.Second
+
+// Timers is what the deployer knows of a service's action besides the records.
+type Timers struct {
+	// Held is since when safe mode has held the action up, or 0, and Released when that last ended.
+	Held, Released state.Time `json:",omitempty"`
+	// DeadlineFrom is when the deadline starts counting. It moves later by any time spent in safe mode.
+	DeadlineFrom state.Time `json:"Excused,omitempty"`
+	// Reported is when notices last said what the action waits for.
+	Reported state.Time `json:",omitempty"`
+}
+
+// Save returns the timers by service.
+func (p *Deployer) Save() map[string]Timers { return maps.Clone(p.timers) }
+
+// Restore gives a new deployer the timers of another.
+func (p *Deployer) Restore(timers map[string]Timers) { maps.Copy(p.timers, timers) }
+
+// Progress finishes the service's action if it is done, and otherwise returns when to look again, or 0.
+func (p *Deployer) Progress(s *instances.Service) state.Time {
+	if s.Action == state.NoAction {
+		return 0
+	}
+	d := p.deployments[s.Deployment]
+	done, ripens := p.fleet.Done(s)
+	if done {
+		p.finish(s, d)
+		return 0
+	}
+	now, timers := p.step.Now, p.timers[s.ID]
+	started := max(s.Since, d.Resumed)
+	timers.hold(p.fleet.Holds(s), started, now)
+	p.setTimers(s, timers)
+	if p.noteCanary(s); d.Paused || s.AtCanary() {
+		return 0
+	}
+	deadline := p.deadline(s, max(started, timers.DeadlineFrom), timers.Released)
+	if deadline != 0 && now >= deadline {
+		p.missDeadline(s, d)
+		return 0
+	}
+	if now >= max(started, timers.Reported).Add(p.config.StallAfter) {
+		p.reportStall(s)
+		timers.Reported = now
+		p.setTimers(s, timers)
+	}
+	return state.Earliest(max(started, timers.Reported).Add(p.config.StallAfter), state.Earliest(ripens, deadline))
+}
+
+func (p *Deployer) setTimers(s *instances.Service, timers Timers) {
+	if timers != (Timers{}) {
+		p.timers[s.ID] = timers
+	}
+}
+
+// hold moves the deadline by the time for which safe mode has held the action up.
+func (t *Timers) hold(held bool, started, now state.Time) {
+	switch from := max(started, t.DeadlineFrom); {
+	case held:
+		t.Held = cmp.Or(t.Held, now)
+	case t.Held != 0:
+		t.DeadlineFrom, t.Released, t.Held = from.Add(now.Sub(max(from, t.Held))), now, 0
+	}
+}
+
+func (p *Deployer) noteCanary(s *instances.Service) {
+	if at := s.AtCanary(); at && !p.atCanary.Contains(s.ID) {
+		p.atCanary.Insert(s.ID)
+	} else if !at && p.atCanary.Contains(s.ID) {
+		p.atCanary.Delete(s.ID)
+	}
+}
+
+// AtCanary returns the ids of the services whose canaries are up. The result is immutable.
+func (p *Deployer) AtCanary() *btree.Set[string] { return p.atCanary.Copy() }
+
+// deadline returns when the service's action is to be rolled back, or 0.
+func (p *Deployer) deadline(s *instances.Service, from, released state.Time) state.Time {
+	if !s.AtRisk() || s.TargetRun.Ext.Deadline == 0 || s.Orders.Reverting || p.fleet.Holds(s) {
+		return 0
+	}
+	limit := s.TargetRun.Ext.Deadline
+	return max(from.Add(limit), max(p.mesos.SubscribedAt, released).Add(min(limit, deadlineGrace)))
+}
+
+func (p *Deployer) missDeadline(s *instances.Service, d *deployment) {
+	d.why = fmt.Sprintf("%s missed its deadline of %s", s.ID, s.TargetRun.Ext.Deadline)
+	if waits := p.waitsOf(s); len(waits) > 0 && waits[0].Kind != news.WaitBackoff {
+		d.why += ": " + waits[0].Text
+	}
+	if failure := s.LastFailure; failure != nil && failure.Version == s.Target {
+		d.why += fmt.Sprintf("; last failure: %s on %s: %s", failure.State, failure.Host, failure.Message)
+	}
+	p.step.Notice(news.DeadlineMissed, d.ID, "", d.why)
+	if _, err := p.rollBack(d, false); err != nil {
+		d.why += "; it could not be rolled back: " + err.Error()
+		p.abort(d, state.Cancelled, nil)
+	}
+}
+
+// waitsOf is for the core's own decisions, which must not depend on the offers that only readers are given.
+func (p *Deployer) waitsOf(s *instances.Service) []news.Wait {
+	at := Situation{
+		Now: p.step.Now, Subscribed: p.mesos.Subscribed, SubscribedAt: p.mesos.SubscribedAt, Master: p.mesos.Master,
+		Held: p.fleet.Holds(s), AtCanary: s.AtCanary(), Waiting: p.queue.Waiting(s.ID),
+	}
+	if at.Waiting != nil {
+		at.Offers = at.Waiting.Tally.Sentence()
+	}
+	return Waits(&p.step.State.View, s.Service, at)
+}
+
+var stallNotices = map[news.WaitKind]news.NoticeKind{
+	news.WaitOffer: news.NoFittingOffer, news.WaitKill: news.KillIgnored,
+	news.WaitBackoff: news.InstanceStalled, news.WaitLaunch: news.InstanceStalled, news.WaitHealth: news.InstanceStalled, news.WaitReadiness: news.InstanceStalled,
+}
+
+// reportStall names the longest wait of each kind, if it has lasted.
+func (p *Deployer) reportStall(s *instances.Service) {
+	var last news.WaitKind
+	for _, wait := range p.waitsOf(s) {
+		since := wait.Since
+		if i := p.step.State.Instance(wait.Subject); i != nil && i.Kill != nil {
+			since = i.Kill.Signal // draining is no stall
+		}
+		if kind, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && p.step.Now >= since.Add(p.config.StallAfter/2) {
+			p.step.Notice(kind, cmp.Or(wait.Subject, s.ID), wait.Host, wait.Text)
+			last = wait.Kind
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package deploy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// Request is one change to the definitions. See scheduler.Deploy.
+type Request struct {
+	Expect []Expectation `json:",omitempty"`
+	// Put creates or replaces apps and pods, and creates the groups above them.
+	// Their versions are ignored. One that equals the present definition is left alone.
+	Put []*spec.Run `json:",omitempty"`
+	// Restart and Remove name apps and pods.
+	Restart []string `json:",omitempty"`
+	Remove  []string `json:",omitempty"`
+	// PutGroups creates groups or replaces their settings.
+	PutGroups []state.Group `json:",omitempty"`
+	// RemoveGroups removes groups and all below them, except what is also put.
+	// Removing and putting one group therefore replaces its contents.
+	RemoveGroups []string `json:",omitempty"`
+	// Victims are instances to take when Put lowers a count.
+	Victims []string `json:",omitempty"`
+	// Force supersedes the deployments that hold locks.
+	Force bool `json:",omitempty"`
+	// DryRun only replies with the plan. It ignores locks.
+	DryRun bool        `json:",omitempty"`
+	Origin news.Origin `json:",omitzero"`
+}
+
+// Expectation makes a Request fail with ErrStale unless an app, pod or group is
+// still at Version. Version 0 expects it to be absent.
+type Expectation struct {
+	ID      string
+	Group   bool `json:",omitempty"`
+	Version spec.Version
+}
+
+// Result is what became of a Request.
+type Result struct {
+	// Deployment is the record as it was at that moment.
+	Deployment *state.Deployment
+	// Runs follows Request.Put, with versions and service ports filled in.
+	Runs []*spec.Run
+}
+
+// The errors of this package wrap one of these, or are a *LockedError or a *spec.Error.
+var (
+	ErrStale              = errors.New("changed in the meantime")
+	ErrNotFound           = errors.New("does not exist")
+	ErrConflict           = errors.New("is already taken")
+	ErrTooManyDeployments = errors.New("too many deployments are in progress")
+)
+
+// NotFound wraps ErrNotFound.
+func NotFound(kind, id string) error { return fmt.Errorf("%s '%s' %w", kind, id, ErrNotFound) }
+
+// LockedError names the deployments that stand in the way.
+type LockedError struct {
+	Deployments []string
+}
+
+func (e *LockedError) Error() string {
+	return fmt.Sprintf("locked by deployment %s", strings.Join(e.Deployments, ", "))
+}

@@ -1,0 +1,42 @@
+package deploy
+
+import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+
+// externalVolumes has the apps that name each external volume that cannot be shared.
+type externalVolumes map[string]map[string]bool
+
+func (v externalVolumes) use(run *spec.Run, takes bool) {
+	for _, volume := range run.ExclusiveVolumes() {
+		if v[volume] == nil {
+			v[volume] = map[string]bool{}
+		}
+		if takes {
+			v[volume][run.ID] = true
+		} else if delete(v[volume], run.ID); len(v[volume]) == 0 {
+			delete(v, volume)
+		}
+	}
+}
+
+// checkVolumes keeps two apps from mounting an external volume that cannot be shared.
+func (d *draft) checkVolumes() error {
+	claimed := map[string]string{}
+	for _, id := range sortedKeys(d.runs) {
+		if d.runs[id] == nil {
+			continue
+		}
+		for _, volume := range d.runs[id].ExclusiveVolumes() {
+			other := claimed[volume]
+			for _, user := range sortedKeys(d.volumes[volume]) {
+				if _, changed := d.runs[user]; !changed {
+					other = user
+				}
+			}
+			if other != "" && other != id {
+				return spec.Invalid("/container/volumes", "The external volume '%s' is already used by '%s'.", volume, other)
+			}
+			claimed[volume] = id
+		}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package instances
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// AwaitingAdoption holds everything at the start of a takeover: a task that has
+// ended may have a replacement that is not on record yet.
+func (f *Fleet) AwaitingAdoption() bool { return !f.Adopted && f.step.State.Framework().Takeover }
+
+func (f *Fleet) endAdoption() {
+	if f.AwaitingAdoption() {
+		f.Adopted = true
+		f.TouchAll()
+	}
+}
+
+// Adopt records the instances of another scheduler, and returns those that it took. See scheduler.Adopt.
+func (f *Fleet) Adopt(records []*state.Instance, agents []*state.Agent) (adopted []*state.Instance) {
+	byID := map[string]*offers.Agent{}
+	for _, agent := range agents {
+		byID[agent.ID] = (*offers.Agent)(agent)
+		f.RefreshAgent(byID[agent.ID])
+	}
+	for _, record := range records {
+		if i := f.adopt(record, cmp.Or(f.step.State.Agent(record.AgentID), byID[record.AgentID])); i != nil {
+			adopted = append(adopted, i.Instance)
+		}
+	}
+	f.endAdoption()
+	return adopted
+}
+
+func (f *Fleet) adopt(record *state.Instance, agent *offers.Agent) *Instance {
+	s, former := f.services[record.RunID], f.instances[record.ID]
+	if runID, _ := spec.ParseInstanceID(record.ID); runID != record.RunID || s == nil || s.TargetRun == nil || agent == nil {
+		return nil
+	}
+	run := cmp.Or(f.step.State.RunAt(s.ID, record.Version), s.TargetRun)
+	if len(record.Tasks) != len(run.Containers) || former != nil && (former.Incarnation >= record.Incarnation || former.releasing()) {
+		return nil
+	}
+	next := record.Clone()
+	next.Version, next.Config, next.Role = run.Version, run.ConfigVersion, cmp.Or(next.Role, run.Role)
+	next.Since, next.StagedAt = f.step.Now, cmp.Or(next.StagedAt, f.step.Now)
+	next.Probes = slices.Grow(slices.Clone(next.Probes), len(run.Probes))[:len(run.Probes)]
+	for t := range next.Tasks {
+		if run.MesosChecked[t] && next.Tasks[t].Health == nil {
+			next.Tasks[t].Health = new(state.Health)
+		}
+	}
+
+	switch vacancy := s.first(&s.vacant); {
+	case former != nil && (!former.Retired || s.byIndex[former.Index] == nil):
+		next.Index = former.Index
+	case vacancy != nil && !run.Resident():
+		next.Index = vacancy.index
+	default:
+		next.Index = s.freeIndex()
+	}
+	if former != nil {
+		next.Reservation = cmp.Or(former.Reservation, next.Reservation)
+	}
+	i := f.install(s, next, run, agent, false)
+	i.AskAt = f.step.Now
+	f.setUnconfirmed(i, !i.Idle())
+	f.rewatch(i)
+	return i
+}
+
+// spareSurplus stands in for a scale-down that nobody has asked for. During a
+// takeover the count may be out of date, so only slots without a reachable task go.
+func (f *Fleet) spareSurplus(s *Service, excess int) {
+	var empty []*Instance
+	for _, sl := range s.byIndex {
+		if best := slices.MaxFunc(sl.instances, s.expendable); best.presence() != Active || best.unreachable() {
+			empty = append(empty, best)
+		}
+	}
+	slices.SortFunc(empty, s.expendable)
+	for _, i := range empty[:min(excess, len(empty))] {
+		f.retireSlot(s.byIndex[i.Index], state.ScaledDown)
+	}
+}
+
+// Surplus is a service with more slots than it should have, which only a takeover spares.
+type Surplus struct {
+	RunID           string
+	Slots, Expected int
+}
+
+// Surpluses returns them by id.
+func (f *Fleet) Surpluses() (found []Surplus) {
+	for _, s := range matching(f.services, func(s *Service) bool {
+		return s.TargetRun != nil && s.Action == state.NoAction && !s.mode.traits().perAgent && len(s.byIndex) > s.size()
+	}) {
+		found = append(found, Surplus{s.ID, len(s.byIndex), s.size()})
+	}
+	return found
+}

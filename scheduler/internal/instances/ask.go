@@ -1,0 +1,144 @@
+package instances
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// This file asks Mesos about single instances, and holds their services until it has answered.
+
+const (
+	// The master queues its answers without bound, so questions are paced.
+	asksPerCall = 1000
+	asksPerTick = 5000
+
+	firstAskRetry = 3 * time.Second
+	lastAskRetry  = 30 * time.Second
+)
+
+type ask = mesosapi.Call_Reconcile_Task
+
+// AskAboutAll asks about every task that has not ended, and returns when the last question goes
+// out. With doubt, each is unconfirmed until the answer has come.
+func (f *Fleet) AskAboutAll(doubt bool) state.Time {
+	at, asked := f.step.Now, 0
+	for record := range f.step.State.AllInstances() {
+		i := f.instances[record.ID]
+		if !i.Idle() || i.vacated() {
+			at = f.step.Now.Add(time.Duration(asked/asksPerTick) * step.TickInterval)
+			asked += len(i.Tasks)
+			i.AskAt, i.Asks = at, 0
+		}
+		if doubt {
+			// A master that has just started forgets a KILL for an agent that is not back yet.
+			i.SignalAt, i.Signals = 0, 0
+			f.setUnconfirmed(i, i.presence() <= Dying)
+		}
+		f.rewatch(i)
+	}
+	f.attendAll()
+	return at
+}
+
+// askAt starts asking about the instance at that time, or stops if it is 0.
+func (f *Fleet) askAt(i *Instance, at state.Time) {
+	i.AskAt, i.Asks = at, 0
+	f.rewatch(i)
+}
+
+// heardOf ends the questions about an instance. The caller must rewatch it.
+func (f *Fleet) heardOf(i *Instance) {
+	f.setUnconfirmed(i, false)
+	i.AskAt, i.Asks = 0, 0
+}
+
+// ask names the agent, without which the master takes an unreachable task for an unknown one.
+func (f *Fleet) ask(i *Instance) {
+	if i.Idle() && !i.followedUp() {
+		i.AskAt, i.Asks = 0, 0
+		return
+	}
+	for t := range i.Tasks {
+		if task := &i.Tasks[t]; !state.Terminal(task.State) || t == 0 && i.Idle() {
+			f.asks = append(f.asks, ask{TaskID: mesos.TaskID{Value: task.ID}, AgentID: &mesos.AgentID{Value: i.AgentID}})
+		}
+	}
+	i.AskAt = f.step.Now.Add(doubled(firstAskRetry, i.Asks, lastAskRetry))
+	i.Asks = min(i.Asks+1, 100)
+}
+
+// followedUp reports whether Mesos is asked about the instance although it has ended. For a
+// daemon, the answer says whether the agent was removed while we were not listening. After a
+// release, it marks the point from which offers show what became of the reservation.
+func (i *Instance) followedUp() bool {
+	return i.vacated() || i.Idle() && i.releasing() && i.Reservation.ReleaseSent
+}
+
+func (f *Fleet) onFollowUp(i *Instance, status *mesos.TaskStatus) {
+	switch {
+	case i.vacated() && (agentGone(status) || status.GetState() == mesos.TASK_UNREACHABLE):
+		f.drop(i)
+	case i.Asks > 0:
+		f.askAt(i, 0)
+	}
+}
+
+// FlushAsks sends the questions that have gathered in this step.
+func (f *Fleet) FlushAsks() {
+	if len(f.asks) == 0 {
+		return
+	}
+	for batch := range slices.Chunk(f.asks, asksPerCall) {
+		f.mesos.Reconcile(batch)
+	}
+	f.asks = nil
+}
+
+func (f *Fleet) setUnconfirmed(i *Instance, unconfirmed bool) {
+	if i.Unconfirmed == unconfirmed {
+		return
+	}
+	i.Unconfirmed = unconfirmed
+	s, n := i.service, 2*count(unconfirmed)-1
+	f.unconfirmed += n
+	if s.unconfirmed += n; s.unconfirmed == count(unconfirmed) {
+		if f.heldCopy = nil; unconfirmed {
+			f.held[s.ID] = true
+		} else {
+			delete(f.held, s.ID)
+			f.Touch(s)
+		}
+	}
+}
+
+// Holds reports whether safe mode is on for the service.
+func (f *Fleet) Holds(s *Service) bool {
+	return !f.mesos.Subscribed || s.unconfirmed > 0 || f.AwaitingAdoption()
+}
+
+// Unconfirmed counts the instances that Mesos has not spoken of in this subscription.
+func (f *Fleet) Unconfirmed() int { return f.unconfirmed }
+
+// Held returns the ids of the services with such instances. The result is immutable.
+func (f *Fleet) Held() map[string]bool {
+	if f.heldCopy == nil {
+		f.heldCopy = maps.Clone(f.held)
+	}
+	return f.heldCopy
+}
+
+// StopHolding ends safe mode. The silent instances still count as alive, and are still asked about.
+func (f *Fleet) StopHolding() {
+	for _, i := range f.watchedWhere(func(i *Instance) bool { return i.Unconfirmed }) {
+		f.setUnconfirmed(i, false)
+		f.rewatch(i)
+	}
+	f.endAdoption()
+}

@@ -1,0 +1,199 @@
+// Package instances keeps each service's instances in line with its target.
+//
+// It owns the Instance and Agent records and the indexes over them. It follows
+// Mesos's status updates and the members' verdicts, decides what to kill, and
+// says what to launch. It does not choose targets: a deployment does that, and
+// passes its [Orders] down. What differs between replicated, resident and daemon
+// services is in one file for each, behind the interface in mode.go.
+package instances
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/probing"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// Config has the fields of scheduler.Config with the same names.
+type Config struct {
+	Principal, EnvPrefix, BridgeName                            string
+	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry time.Duration
+	HealthKillPercent                                           int
+}
+
+// Fleet is all services and their instances.
+type Fleet struct {
+	Memory
+	config  Config
+	step    *step.Context
+	mesos   *subscription.Subscription
+	probing *probing.Assignments
+
+	services  map[string]*Service
+	instances map[string]*Instance
+	agents    map[string]*agent
+
+	watched []*Instance // those with a due time
+	alarmed map[string]*Service
+	// tombstones have ended or are lost, and have a reservation to release.
+	tombstones  map[string]*Instance
+	alive       int // instances that are not idle
+	unconfirmed int
+	// held names the services with unconfirmed instances, and heldCopy is nil or a copy of it for readers.
+	held, heldCopy map[string]bool
+
+	// The rest lasts for one step.
+	touched []*Service
+	settled int // how many of touched have been handed out
+	urgent  []*Instance
+	asks    []ask
+}
+
+// New indexes the records, and checks that every record which an instance or a service names is there.
+func New(config Config, step *step.Context, mesos *subscription.Subscription, probing *probing.Assignments) (*Fleet, error) {
+	f := &Fleet{
+		Memory: Memory{StrayVolumes: map[string]bool{}},
+		config: config, step: step, mesos: mesos, probing: probing,
+		services:   map[string]*Service{},
+		instances:  make(map[string]*Instance, step.State.NumInstances()),
+		agents:     map[string]*agent{},
+		alarmed:    map[string]*Service{},
+		tombstones: map[string]*Instance{},
+		held:       map[string]bool{},
+	}
+	for record := range step.State.Services(spec.Root) {
+		for _, version := range [...]spec.Version{record.Spec, record.Target} {
+			if version != 0 && step.State.RunAt(record.ID, version) == nil {
+				return nil, fmt.Errorf("service %s: the store lacks its version %s", record.ID, version)
+			}
+		}
+		f.follow(f.Ensure(record.ID), record)
+	}
+	return f, f.indexInstances()
+}
+
+func (f *Fleet) indexInstances() error {
+	records := f.step.State
+	var run *spec.Run
+	for i := range records.AllInstances() {
+		if run == nil || run.Version != i.Version || run.ID != i.RunID {
+			run = records.RunAt(i.RunID, i.Version)
+		}
+		s := f.services[i.RunID]
+		switch {
+		case s == nil || run == nil:
+			return fmt.Errorf("instance %s: the store lacks version %s of %s", i.ID, i.Version, i.RunID)
+		case f.agents[i.AgentID] == nil && records.Agent(i.AgentID) == nil:
+			return fmt.Errorf("instance %s: the store lacks its agent %s", i.ID, i.AgentID)
+		case i.Index < 0 || len(i.Tasks) != len(run.Containers) || len(i.Probes) != len(run.Probes):
+			return fmt.Errorf("instance %s does not match its definition", i.ID)
+		}
+		f.enter(f.newInstance(s, i, run), false)
+	}
+	return nil
+}
+
+// Service returns nil if there is none with this id.
+func (f *Fleet) Service(id string) *Service { return f.services[id] }
+
+// Instance returns nil if there is none with this id.
+func (f *Fleet) Instance(id string) *Instance { return f.instances[id] }
+
+// Alive counts the instances whose tasks have not all ended.
+func (f *Fleet) Alive() int { return f.alive }
+
+// Roles returns those of all instances, in no particular order.
+func (f *Fleet) Roles() []string {
+	roles := map[string]bool{}
+	for _, i := range f.instances {
+		roles[i.Role] = true
+	}
+	return slices.Collect(maps.Keys(roles))
+}
+
+// Tick does what has become due.
+func (f *Fleet) Tick() {
+	for _, s := range matching(f.alarmed, func(s *Service) bool { return s.Alarm <= f.step.Now }) {
+		f.Touch(s)
+	}
+	f.attendAll()
+}
+
+// Touch has the service settled before the step ends.
+func (f *Fleet) Touch(s *Service) {
+	if !s.touched {
+		s.touched = true
+		f.touched = append(f.touched, s)
+	}
+}
+
+// TouchAll is Touch for every service.
+func (f *Fleet) TouchAll() {
+	for record := range f.step.State.Services(spec.Root) {
+		f.Touch(f.services[record.ID])
+	}
+}
+
+// NextTouched returns the next service to settle, or nil once the step has no more work.
+func (f *Fleet) NextTouched() *Service {
+	for f.catchUp(); f.settled < len(f.touched); {
+		s := f.touched[f.settled]
+		f.touched[f.settled], s.touched = nil, false
+		if f.settled++; f.services[s.ID] == s {
+			return s
+		}
+	}
+	f.touched, f.settled = f.touched[:0], 0
+	return nil
+}
+
+// catchUp does the work that changes have left for later, so that no handler is entered twice.
+func (f *Fleet) catchUp() {
+	f.FollowProbing()
+	for n := 0; n < len(f.urgent); n++ {
+		f.attend(f.urgent[n])
+	}
+	clear(f.urgent)
+	f.urgent = f.urgent[:0]
+}
+
+// SetAlarm has the service touched at that time, or never if it is 0.
+func (f *Fleet) SetAlarm(s *Service, at state.Time) {
+	if at == s.Alarm {
+		return
+	}
+	if s.Alarm = at; at != 0 {
+		f.alarmed[s.ID] = s
+	} else {
+		delete(f.alarmed, s.ID)
+	}
+}
+
+// matching returns the values that pass the test, in key order.
+func matching[V any](table map[string]V, test func(V) bool) []V {
+	var keys []string
+	for key, value := range table {
+		if test(value) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	values := make([]V, len(keys))
+	for i, key := range keys {
+		values[i] = table[key]
+	}
+	return values
+}
+
+func count(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

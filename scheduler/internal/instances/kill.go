@@ -1,0 +1,107 @@
+package instances
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+const firstKillRetry = 5 * time.Second
+
+// KillAsked ends an instance's tasks at a user's wish. Wipe also destroys its volumes.
+func (f *Fleet) KillAsked(i *Instance, wipe bool) {
+	if wipe && i.Reservation != nil {
+		f.retire(i, state.Requested, true)
+	} else {
+		f.kill(i, state.Requested)
+	}
+}
+
+// Sacrifice takes an instance as part of a scale-down to that count, or kills it if no slot is too many.
+func (f *Fleet) Sacrifice(i *Instance, count int) {
+	if s := i.service; len(s.byIndex) > count {
+		f.retireSlot(s.byIndex[i.Index], state.ScaledDown)
+	} else {
+		f.kill(i, state.Requested)
+	}
+}
+
+// kill ends an instance's tasks. Unless it is retired, its slot is then filled again.
+func (f *Fleet) kill(i *Instance, reason state.KillReason) {
+	if i.Kill == nil && !i.Idle() {
+		f.storeKill(i, i.Clone(), reason)
+	}
+}
+
+func (f *Fleet) retireSlot(sl *slot, reason state.KillReason) {
+	for _, i := range slices.Clone(sl.instances) {
+		f.retire(i, reason, false)
+	}
+}
+
+// retire kills an instance for good. Its volumes are kept unless release is set.
+func (f *Fleet) retire(i *Instance, reason state.KillReason, release bool) {
+	if i.Idle() && i.Reservation == nil {
+		f.drop(i)
+		return
+	}
+	next := i.Clone()
+	next.Retired = true
+	if release && i.Reservation != nil {
+		editReservation(next).Release, next.Since = true, f.step.Now
+	}
+	f.storeKill(i, next, reason)
+}
+
+// storeKill stores next, a changed copy of the instance's record, with the decision to kill it.
+func (f *Fleet) storeKill(i *Instance, next *state.Instance, reason state.KillReason) {
+	if now := f.step.Now; next.Kill == nil && !next.Idle() {
+		next.Kill = &state.Kill{Reason: reason, Decided: now, Signal: now}
+		if i.Serving() {
+			next.Kill.Signal = now.Add(i.drain())
+		}
+	}
+	giveUpIfUnreachable(next)
+	f.replace(i, next, "")
+	f.attendSoon(i)
+}
+
+// giveUpIfUnreachable stops anything from waiting for a kill that cannot be
+// delivered. The record stays, so the kill is sent if the agent comes back.
+func giveUpIfUnreachable(i *state.Instance) {
+	if i.Kill != nil && i.Condition() == mesos.TASK_UNREACHABLE && (i.Reservation == nil || i.Retired) {
+		i.Inactive, i.Expunged = true, true
+	}
+}
+
+// drain follows the latest definition, because changing the label restarts nothing.
+func (i *Instance) drain() time.Duration {
+	return cmp.Or(i.service.TargetRun, i.service.Orders.Before, i.run).Ext.Drain
+}
+
+// signalDue returns when to send KILL next, or 0. Mesos forgets one for an unreachable task.
+func (i *Instance) signalDue() state.Time {
+	if i.Kill == nil || i.Idle() || i.unreachable() {
+		return 0
+	}
+	return max(i.Kill.Signal, i.SignalAt)
+}
+
+func (f *Fleet) signal(i *Instance) {
+	for t := range i.Tasks {
+		if task := &i.Tasks[t]; !state.Terminal(task.State) {
+			f.mesos.Kill(task.ID, i.AgentID)
+		}
+	}
+	i.SignalAt = f.step.Now.Add(doubled(firstKillRetry, i.Signals, f.config.KillRetry))
+	i.Signals++
+}
+
+// doubled returns first doubled n times, up to limit.
+func doubled(first time.Duration, n uint8, limit time.Duration) time.Duration {
+	return min(first<<min(n, 20), limit)
+}

@@ -1,0 +1,83 @@
+package instances
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// Memory is what the fleet knows besides its records, apart from single services and instances.
+type Memory struct {
+	// Adopted means that a takeover no longer waits for its first Adopt.
+	Adopted bool
+	// StrayVolumes are the instance ids of volumes that a notice has named.
+	StrayVolumes map[string]bool
+}
+
+// ServiceMemory is what the fleet knows of a service besides its records.
+type ServiceMemory struct {
+	// Alarm is when to settle again without any other cause.
+	Alarm state.Time `json:",omitempty"`
+	// Kills counts the health kills in the minute that began at KillWindow.
+	Kills      int        `json:",omitempty"`
+	KillWindow state.Time `json:",omitempty"`
+	// LastChange is when a daemon last gained or lost a task.
+	LastChange state.Time `json:"Stirred,omitempty"`
+	// Untrimmed says that a daemon may have instances on agents where it should not.
+	Untrimmed bool `json:",omitempty"`
+}
+
+// InstanceMemory is zero unless the instance has a due time.
+type InstanceMemory struct {
+	// AskAt is when to reconcile, and Asks how often that has gone unanswered.
+	AskAt state.Time `json:",omitempty"`
+	// SignalAt is when to repeat KILL, and Signals how often it has been sent.
+	SignalAt state.Time `json:",omitempty"`
+	// OpinionBy is when to stop waiting for the Confirmer.
+	OpinionBy     state.Time `json:",omitempty"`
+	Asks, Signals uint8      `json:",omitempty"`
+	// PassedLately means that the owner had seen the failing probe pass since the stored
+	// verdict. If it is overruled, the task may well have failed for a moment.
+	PassedLately bool `json:"Blip,omitempty"`
+	// Unconfirmed means that Mesos has not spoken of it in this subscription.
+	Unconfirmed bool `json:",omitempty"`
+}
+
+// Save returns the memory of the services and instances that have any, by id.
+func (f *Fleet) Save() (map[string]ServiceMemory, map[string]InstanceMemory) {
+	services, instances := map[string]ServiceMemory{}, map[string]InstanceMemory{}
+	for id, s := range f.services {
+		if s.ServiceMemory != (ServiceMemory{}) {
+			services[id] = s.ServiceMemory
+		}
+	}
+	for _, i := range f.watched {
+		instances[i.ID] = i.InstanceMemory
+	}
+	return services, instances
+}
+
+// Restore gives a new fleet the memory of another with the same records.
+func (f *Fleet) Restore(memory Memory, services map[string]ServiceMemory, instances map[string]InstanceMemory) error {
+	if memory.StrayVolumes == nil {
+		return errors.New("it is incomplete")
+	}
+	f.Memory = memory
+	for id := range services {
+		if f.services[id] == nil {
+			return fmt.Errorf("it names %q, which the state lacks", id)
+		}
+	}
+	for id, s := range f.services {
+		f.SetAlarm(s, services[id].Alarm)
+		s.ServiceMemory = services[id]
+	}
+	for id, i := range f.instances {
+		saved := instances[id]
+		f.setUnconfirmed(i, saved.Unconfirmed)
+		i.InstanceMemory = saved
+		f.watch(i, f.nextDue(i))
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package instances
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// resident is replicated with volumes: a slot that has a reservation is only ever filled there.
+type resident struct{ replicated }
+
+func (resident) traits() traits { return traits{inPlace: true} }
+
+// prepare gives suspended volumes the slots that are missing. Launching goes on in
+// safe mode, so this does too, or a scale-up would make new volumes beside them.
+func (resident) prepare(f *Fleet, s *Service) {
+	if len(s.suspended) == 0 || f.AwaitingAdoption() || len(s.byIndex) >= s.size() {
+		return
+	}
+	suspended := slices.SortedFunc(maps.Values(s.suspended), func(a, b *Instance) int {
+		return cmp.Or(cmp.Compare(a.Index, b.Index), byID(a, b))
+	})
+	for _, i := range suspended[:min(s.size()-len(s.byIndex), len(suspended))] {
+		f.reinstate(i)
+	}
+}
+
+func (resident) wants(s *Service, need *Need) { need.Fresh = s.fresh(need.Demand).Total() }
+
+func (resident) fill(r *Round, s *Service, d Demand) {
+	if s.vacant.len() > 0 {
+		r.round.Await(r.tally)
+	}
+	r.launchAnywhere(s, s.fresh(d), func(*offers.Agent) int { return s.freeIndex() })
+}
+
+// fresh leaves out of a demand the vacant slots, which wait for their own reservations.
+func (s *Service) fresh(d Demand) Demand {
+	n := max(0, d.Target+d.Stable-s.vacant.len())
+	return Demand{Target: min(d.Target, n), Stable: n - min(d.Target, n)}
+}
+
+// reservationOffered matters for a reservation that has only now been seen, and so become suspended.
+func (m resident) reservationOffered(f *Fleet, i *Instance, _ *offers.Agent) { m.prepare(f, i.service) }

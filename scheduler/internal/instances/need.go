@@ -1,0 +1,106 @@
+package instances
+
+import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+
+// Demand is what a service would launch if it had the offers.
+type Demand struct {
+	// Target and Stable fill vacant and new slots. The stable version stands in
+	// where a canary or a pause keeps the target out.
+	Target, Stable int `json:",omitempty"`
+	// Successors of the target version join leaving instances.
+	Successors int `json:",omitempty"`
+}
+
+// Total counts all of the launches.
+func (d Demand) Total() int { return d.Target + d.Stable + d.Successors }
+
+// StandInsOnly reports whether there are launches, and all are of the stable version.
+func (d Demand) StandInsOnly() bool { return d.Stable > 0 && d.Stable == d.Total() }
+
+// Demand returns the service's demand as it is now.
+func (f *Fleet) Demand(s *Service) (d Demand) {
+	if s.TargetRun == nil || f.AwaitingAdoption() {
+		return d
+	}
+	room, allowance := s.room(), s.allowance()
+	open := min(max(0, s.vacant.len()+s.size()-len(s.byIndex)), room)
+	d.Target = min(open, allowance)
+	d.Stable = open - d.Target
+	if !f.Holds(s) && !s.mode.traits().inPlace && !s.paused() {
+		d.Successors = min(s.unreplaced.len(), room-open, allowance-d.Target)
+	}
+	return d
+}
+
+// Need is everything about a service that decides whether it can use an offer. It is zero if it can use none.
+type Need struct {
+	Demand
+	// Version is the target's.
+	Version spec.Version
+	// Role is the one that launches need offers for. FormerRole is another that some of its reservations were made for.
+	Role       string
+	FormerRole string `json:",omitempty"`
+	// Listens says that offers matter even without demand.
+	Listens bool `json:",omitempty"`
+	// Everywhere is the version to launch on every agent that lacks an instance, or 0.
+	Everywhere spec.Version `json:",omitempty"`
+	// Fresh counts the launches that do not wait for a reservation, where some may.
+	Fresh int `json:",omitempty"`
+	// Constrained counts the instances whose whereabouts constraints take into account.
+	Constrained int `json:",omitempty"`
+	// Occupying counts the instances that may keep an agent or a reservation from being used.
+	Occupying occupancy `json:",omitzero"`
+}
+
+type occupancy struct{ Alive, Placed, Slots int }
+
+// Need returns the service's need as it is now.
+func (f *Fleet) Need(s *Service) Need {
+	if s.TargetRun == nil || f.AwaitingAdoption() {
+		return Need{}
+	}
+	// Only an offer shows an unreachable instance its machine under a new agent id.
+	need := Need{Demand: f.Demand(s), Version: s.Target, Role: s.TargetRun.Role, Listens: s.total.unreachableWithVolumes > 0}
+	if need.StandInsOnly() {
+		need.Role = s.Orders.Stable.Role
+	}
+	if s.mode.wants(s, &need); need.Total() == 0 && !need.Listens {
+		return Need{}
+	}
+	for role, n := range s.awaited {
+		if n > 0 {
+			need.reservedFor(role)
+		}
+	}
+	if len(s.TargetRun.Constraints) > 0 || s.allowance() != unlimited && len(s.Orders.Stable.Constraints) > 0 {
+		need.Constrained = s.placed
+	}
+	if t := s.mode.traits(); t.perAgent || t.inPlace {
+		need.Occupying = occupancy{s.alive, s.placed, len(s.byIndex)}
+	}
+	return need
+}
+
+func (n *Need) reservedFor(role string) {
+	if role != n.Role {
+		n.FormerRole = max(n.FormerRole, role)
+	}
+}
+
+// MayFitMore reports whether an offer that was of no use before may be of use now.
+// Mesos keeps declined offers back for minutes, so it has to be asked for them again.
+func (n Need) MayFitMore(before Need) bool {
+	asksOtherwise := n.Version != before.Version || n.Role != before.Role || n.Everywhere != before.Everywhere ||
+		n.FormerRole != before.FormerRole && n.FormerRole != ""
+	asksMore := n.Target > before.Target || n.Stable > before.Stable || n.Successors > before.Successors || n.Fresh > before.Fresh
+	// Even one instance more can matter: GROUP_BY may then want an agent that it has turned down.
+	moved := n.Constrained != before.Constrained
+	freed := n.Occupying.Alive < before.Occupying.Alive || n.Occupying.Placed < before.Occupying.Placed || n.Occupying.Slots < before.Occupying.Slots
+	return asksOtherwise || asksMore || moved || freed
+}
+
+// TargetSaysWhere reports whether only agents that suit the target's constraints can be of use.
+// Neither a reservation nor the stable version need be on one of those.
+func (s *Service) TargetSaysWhere() bool {
+	return !s.mode.traits().inPlace && s.allowance() == unlimited
+}

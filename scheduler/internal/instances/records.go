@@ -1,0 +1,171 @@
+package instances
+
+import (
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// Every change to an Instance record goes through this file, which keeps the indexes in line.
+
+func (f *Fleet) newInstance(s *Service, record *state.Instance, run *spec.Run) *Instance {
+	i := &Instance{Instance: record, service: s, run: run}
+	f.instances[record.ID] = i
+	s.records++
+	f.board(i)
+	return i
+}
+
+// install stores an instance on an agent, in place of any record with its id. See enter for counted.
+func (f *Fleet) install(s *Service, record *state.Instance, run *spec.Run, on *offers.Agent, counted bool) *Instance {
+	former := f.instances[record.ID]
+	abandoned := former != nil && f.forget(former) && former.AgentID != on.ID
+	f.storeAgent(on)
+	f.step.Put(record)
+	i := f.newInstance(s, record, run)
+	f.enter(i, counted)
+	f.announce(i, nil, "")
+	f.Touch(s)
+	if abandoned {
+		f.dropAgent(former.agent)
+	}
+	return i
+}
+
+// update stores a changed copy of an instance's record, with the same agent and version.
+func (f *Fleet) update(i *Instance, change func(*state.Instance)) {
+	next := i.Clone()
+	change(next)
+	f.replace(i, next, "")
+}
+
+// replace is update for a copy that is already made, with Mesos's message for the events.
+func (f *Fleet) replace(i *Instance, next *state.Instance, message string) {
+	old, s := i.Instance, i.service
+	if next.Condition() != old.Condition() {
+		next.Since = f.step.Now
+	}
+	f.step.Put(next)
+	placed := i.placed()
+	f.tally(i, -1)
+	i.Instance = next
+	f.tally(i, 1)
+	if old.Retired != next.Retired {
+		s.seat(i, !next.Retired)
+	} else if !next.Retired {
+		s.review(next.Index)
+	}
+	if placed != i.placed() {
+		f.place(i, !placed)
+	}
+	f.rewatch(i)
+	f.announce(i, old, message)
+	f.Touch(s)
+}
+
+// drop removes an instance's record.
+func (f *Fleet) drop(i *Instance) {
+	f.step.Remove(i.Instance)
+	if unused := f.forget(i); unused {
+		f.dropAgent(i.agent)
+	}
+}
+
+// forget takes an instance out of all indexes, and reports whether its agent is left without any.
+func (f *Fleet) forget(i *Instance) (agentUnused bool) {
+	s := i.service
+	f.setUnconfirmed(i, false)
+	f.watch(i, 0)
+	f.tally(i, -1)
+	if !i.Retired {
+		s.seat(i, false)
+	}
+	if i.placed() {
+		f.place(i, false)
+	}
+	delete(f.instances, i.ID)
+	s.records--
+	f.Touch(s)
+	return i.leave()
+}
+
+// enter indexes a new instance. Counted says that placement has already added it to its spread.
+func (f *Fleet) enter(i *Instance, counted bool) {
+	f.tally(i, 1)
+	if !i.Retired {
+		i.service.seat(i, true)
+	}
+	if i.placed() && !counted {
+		f.place(i, true)
+	}
+	f.rewatch(i)
+}
+
+// tally adds an instance to the counts and sets that are not about slots, or takes it out.
+func (f *Fleet) tally(i *Instance, n int) {
+	s, presence := i.service, i.presence()
+	f.alive += n * count(presence != Idle)
+	s.alive += n * count(presence != Idle)
+	s.placed += n * count(i.placed())
+	if !i.Retired {
+		if i.Reservation != nil && (presence == Idle || i.unreachable()) {
+			if s.awaited == nil {
+				s.awaited = map[string]int{}
+			}
+			s.awaited[i.Role] += n
+		}
+		return
+	}
+	s.retiring += n * count(presence <= Dying)
+	switch {
+	case i.releasing() && presence >= Lost:
+		f.mesos.Want(i.Role, n)
+		include(&f.tombstones, i, n > 0)
+	case i.Reservation != nil && !i.Reservation.Release && i.Reservation.Confirmed:
+		include(&s.suspended, i, n > 0)
+	}
+}
+
+func include(set *map[string]*Instance, i *Instance, in bool) {
+	switch {
+	case !in:
+		delete(*set, i.ID)
+	case *set == nil:
+		*set = map[string]*Instance{i.ID: i}
+	default:
+		(*set)[i.ID] = i
+	}
+}
+
+func (f *Fleet) place(i *Instance, placed bool) {
+	spread := i.service.spreads[i.Config]
+	switch {
+	case spread == nil:
+	case placed:
+		spread.Add(i.agent.Agent)
+	default:
+		spread.Remove(i.agent.Agent)
+	}
+}
+
+// announce emits the events that follow from a change of record.
+func (f *Fleet) announce(i *Instance, old *state.Instance, message string) {
+	event := news.Event{Run: i.run, Instance: i.Instance, Text: message}
+	readied := old != nil && old.Unready() && !i.Unready()
+	for t := range i.Tasks {
+		if old == nil || readied || old.Shown(t) != i.Shown(t) {
+			event.Kind, event.Index = news.TaskChanged, t
+			f.step.Emit(event)
+		}
+	}
+	event.Index = 0
+	if old == nil || old.Condition() != i.Condition() {
+		event.Kind = news.InstanceChanged
+		f.step.Emit(event)
+	}
+	if verdict := i.Verdict(); old != nil && verdict != old.Verdict() && (verdict == state.Healthy || verdict == state.Unhealthy) {
+		event.Kind = news.HealthChanged
+		f.step.Emit(event)
+	}
+}

@@ -1,0 +1,136 @@
+package instances
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// This file answers how far a service may go in its deployment's action, and how far it has come.
+
+const unlimited = math.MaxInt32
+
+func (s *Service) size() int     { return s.mode.size(s) }
+func (s *Service) rolling() bool { return s.rollingTo != 0 }
+func (s *Service) paused() bool  { return s.rolling() && s.Orders.Paused }
+
+func (s *Service) bounds() rollout.Bounds {
+	if s.rolling() || s.total.evacuating > 0 {
+		return rollout.Rolling(s.TargetRun, s.size())
+	}
+	return rollout.Capacity(s.TargetRun, s.size())
+}
+
+// room returns how many more instances may be alive.
+func (s *Service) room() int {
+	alive := int(s.total.staying + s.total.leaving + s.total.dying)
+	// Outside a rollout, what a scale-down leaves behind only holds up an app that must never overlap.
+	if s.rolling() || s.TargetRun.Upgrade.MaximumOverCapacity == 0 {
+		alive += s.retiring
+	}
+	return max(0, s.bounds().Ceiling-alive)
+}
+
+// canaries returns how many slots a rollout holds at, or unlimited.
+func (s *Service) canaries() int {
+	if !s.rolling() || s.Orders.Promoted || s.Orders.Reverting || !s.canFallBack() {
+		return unlimited
+	}
+	if n := s.TargetRun.Ext.Canary.Of(s.size()); n > 0 && n < s.size() {
+		return n
+	}
+	return unlimited
+}
+
+func (s *Service) canFallBack() bool {
+	return s.Orders.Stable != nil && s.Orders.Stable.ConfigVersion != s.TargetRun.ConfigVersion
+}
+
+// allowance returns how many more slots may be given the target version.
+func (s *Service) allowance() int {
+	if s.paused() && s.canFallBack() {
+		return 0
+	}
+	if limit := s.canaries(); limit != unlimited {
+		return max(0, limit-int(s.total.filled))
+	}
+	return unlimited
+}
+
+// AtCanary reports whether the rollout has only an operator left to wait for.
+func (s *Service) AtCanary() bool { return int(s.total.proven) >= s.canaries() }
+
+// allServing reports whether each slot that the service should have has a good instance.
+func (s *Service) allServing() bool { return int(s.total.serving) >= s.size() }
+
+// emptied reports whether the service is scaled to 0 and has no slot left.
+func (s *Service) emptied() bool { return len(s.byIndex) == 0 && s.TargetRun.Instances == 0 }
+
+// grows reports whether that size is more than the service had before the deployment, or last ran in full.
+func (s *Service) grows(size int) bool {
+	before, stable := s.Orders.Before, s.Orders.Stable
+	return before == nil || stable == nil || size > min(before.Instances, stable.Instances)
+}
+
+// AtRisk reports whether the action has anything left that could fail. A scale-down or a change
+// of labels has not. Nor has a release that is all up, and only waits for what it replaced to end.
+func (s *Service) AtRisk() bool {
+	if s.TargetRun == nil || s.Action == state.Scale && !s.grows(s.TargetRun.Instances) {
+		return false
+	}
+	return s.total.old > 0 || !s.allServing()
+}
+
+// Done reports whether the service has carried out its action. If time alone can change the answer, it also says when.
+func (f *Fleet) Done(s *Service) (bool, state.Time) {
+	if s.Orders.Paused || s.retiring > 0 || !f.trusted(s) {
+		return false, 0
+	}
+	return s.mode.done(f, s)
+}
+
+// WaiveReadiness is for the end of an action, after which nobody checks readiness.
+func (f *Fleet) WaiveReadiness(s *Service) {
+	if s.TargetRun == nil || s.TargetRun.Readiness == nil {
+		return
+	}
+	for _, i := range f.instancesOf(s) {
+		if i.Unready() && i.presence() == Active {
+			f.update(i, func(next *state.Instance) { next.Readiness = nil })
+		}
+	}
+}
+
+// RunningConfig returns the ConfigVersion of instances that already run this
+// configuration, or 0. Going back to one in the middle of a rollout leaves them alone.
+func (f *Fleet) RunningConfig(run *spec.Run) (config spec.Version) {
+	seen := map[spec.Version]bool{}
+	for _, i := range f.instancesOf(f.services[run.ID]) {
+		if i.presence() == Active && !seen[i.Config] {
+			if seen[i.Config] = true; spec.Compare(i.run, run) != spec.Restart {
+				config = max(config, i.Config)
+			}
+		}
+	}
+	return config
+}
+
+// Prevailing returns the version to fall back on. That is the target, unless its
+// rollout was cancelled early and more good instances run an earlier configuration.
+func (f *Fleet) Prevailing(s *Service) spec.Version {
+	good := map[spec.Version]int{}
+	for _, i := range f.instancesOf(s) {
+		good[i.Config] += count(i.rank().good())
+	}
+	best := s.TargetRun
+	for _, run := range slices.Backward(slices.Collect(f.step.State.Versions(s.ID))) {
+		// Falling back must not undo a later scaling.
+		if good[run.ConfigVersion] > good[best.ConfigVersion] && run.Instances == s.TargetRun.Instances {
+			best = run
+		}
+	}
+	return best.Version
+}

@@ -1,0 +1,131 @@
+package instances
+
+import (
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+	"github.com/ekiden-mesos/ekiden/streams/offers"
+)
+
+// maxLaunches bounds one frame, and so the leader's memory and the time for which commands wait.
+const maxLaunches = 25_000
+
+// Round turns the placements on one event's offers into instances.
+type Round struct {
+	fleet *Fleet
+	round *placement.Round
+	// budget is how many more instances may be placed.
+	budget int
+	// tally is that of the service being filled.
+	tally *placement.Tally
+}
+
+// NewRound starts to use a round of offers.
+func (f *Fleet) NewRound(round *placement.Round) *Round {
+	return &Round{fleet: f, round: round, budget: maxLaunches}
+}
+
+// Fill launches as much of what a service wants as fits, and notes in the tally what became of the offers.
+func (r *Round) Fill(s *Service, tally *placement.Tally) {
+	r.tally = tally
+	s.mode.fill(r, s, r.fleet.Demand(s))
+}
+
+// Exhausted reports whether the round has launched all that one frame may hold.
+func (r *Round) Exhausted() bool { return r.budget == 0 }
+
+// launchAnywhere starts with the stable version, so that it takes the slots that are empty.
+func (r *Round) launchAnywhere(s *Service, d Demand, index func(*offers.Agent) int) {
+	standIns := r.launch(s, s.Orders.Stable, d.Stable, nil, index)
+	r.launch(s, s.TargetRun, d.Target+d.Successors*count(standIns == d.Stable), nil, index)
+}
+
+// launch starts up to n instances of a run, each in the slot that index names for its
+// agent, and returns how many. If there is a test, it uses only agents that pass it.
+func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent) bool, index func(*offers.Agent) int) (launched int) {
+	if n = min(n, r.budget); n == 0 {
+		return 0
+	}
+	var only map[string]bool
+	if test != nil {
+		only = map[string]bool{}
+		for agent := range r.round.Agents() {
+			only[agent.ID] = test(agent)
+		}
+	}
+	spread := r.fleet.spread(s, run)
+	for _, p := range r.round.Place(run, spread, n, only, r.tally) {
+		// Two agents can share a slot, which the first of them has now filled.
+		if test != nil && !test(p.Agent) {
+			spread.Remove(p.Agent)
+			continue
+		}
+		r.start(p, s, run, r.fleet.identify(s, run, index(p.Agent)), true)
+		launched++
+	}
+	r.budget -= launched
+	return launched
+}
+
+// identify continues the instance that has ended in the slot, if it can.
+func (f *Fleet) identify(s *Service, run *spec.Run, index int) launch.Identity {
+	// A pod takes a new id, because its executor's id has no incarnation and the last one may still be exiting.
+	if sl := s.byIndex[index]; sl != nil && run.App != nil && !run.Resident() {
+		if former := sl.find(func(i *Instance) bool { return i.presence() == Idle && i.Config == run.ConfigVersion }); former != nil {
+			return launch.Identity{InstanceID: former.ID, Incarnation: former.Incarnation + 1, Index: index}
+		}
+	}
+	return launch.Identity{InstanceID: spec.InstanceID(s.ID, f.step.NewUUID()), Incarnation: 1, Index: index}
+}
+
+// start adds an instance to the round's answer and stores it. Fresh is false on a reservation that exists.
+func (r *Round) start(p placement.Placement, s *Service, run *spec.Run, identity launch.Identity, fresh bool) {
+	f := r.fleet
+	volumes, now := r.round.Launch(p, f.template(s, run), identity), f.step.Now
+	record := &state.Instance{
+		ID: identity.InstanceID, RunID: s.ID, Version: run.Version, Config: run.ConfigVersion,
+		Index: identity.Index, Incarnation: identity.Incarnation, Role: run.Role,
+		AgentID: p.Agent.ID, Host: p.Agent.Hostname, Ports: p.Ports,
+		Tasks: make([]state.Task, len(run.Containers)), StagedAt: now, Since: now,
+	}
+	for t, container := range run.Containers {
+		task := &record.Tasks[t]
+		task.ID, task.State = spec.TaskID(record.ID, container, record.Incarnation), mesos.TASK_STAGING
+		if run.MesosChecked[t] {
+			task.Health = new(state.Health)
+		}
+	}
+	record.ID = record.Tasks[0].ID[:len(record.ID)] // shares the memory
+	if len(run.Probes) > 0 {
+		record.Probes = make([]state.Health, len(run.Probes))
+	}
+	if run.Readiness != nil && s.Action != state.NoAction {
+		record.Readiness = new(state.Readiness)
+	}
+	if run.Resident() {
+		record.Reservation = &state.Reservation{Volumes: volumes, Confirmed: !fresh}
+		if former := f.instances[record.ID]; former != nil {
+			record.Role = former.Role
+		}
+	}
+	f.askAt(f.install(s, record, run, p.Agent, fresh), now.Add(f.config.ConfirmLaunch))
+}
+
+func (f *Fleet) template(s *Service, run *spec.Run) *launch.Template {
+	template := s.templates[run.Version]
+	if template == nil {
+		top := f.step.State.Group(spec.TopLevel(s.ID))
+		template = launch.NewTemplate(run, launch.Config{
+			FrameworkID: f.step.State.Framework().ID, Principal: f.config.Principal,
+			EnvPrefix: f.config.EnvPrefix, BridgeName: f.config.BridgeName, EnforceRole: top != nil && top.EnforceRole,
+		})
+		if s.templates == nil {
+			s.templates = map[spec.Version]*launch.Template{}
+		}
+		s.templates[run.Version] = template
+	}
+	return template
+}

@@ -1,0 +1,165 @@
+package instances
+
+import (
+	"maps"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// Service is a Service record with the indexes over its instances. Other packages change it only through the Fleet.
+type Service struct {
+	*state.Service
+	ServiceMemory
+	slots
+
+	// TargetRun is the definition of Target, or nil.
+	TargetRun *spec.Run
+	Orders    Orders
+	mode      mode
+
+	// These count the instances, retired or not: all, those that have not ended, and those that constraints count.
+	records, alive, placed int
+	// retiring counts retired instances whose tasks have yet to end.
+	retiring    int
+	unconfirmed int
+	// suspended are retired instances that keep their volumes, by id.
+	suspended map[string]*Instance
+	// awaited counts, by role, the reservations whose instances have ended or are unreachable.
+	awaited map[string]int
+
+	// spreads, by ConfigVersion, and templates, by Version, are built when first needed.
+	spreads   map[spec.Version]*placement.Spread
+	templates map[spec.Version]*launch.Template
+	touched   bool
+}
+
+// Orders is what the deployment that has a service locked means for its instances. Without one it is zero.
+type Orders struct {
+	// Before is the definition that the deployment found, and Stable the one that its revert would return to. Either may be nil.
+	Before, Stable *spec.Run
+	// These are false unless the service has an action.
+	Paused, Promoted, Reverting bool
+}
+
+// Ensure returns the service with this id, adding a blank one that the caller must then edit.
+func (f *Fleet) Ensure(id string) *Service {
+	s := f.services[id]
+	if s == nil {
+		s = &Service{Service: &state.Service{ID: id}, mode: stopped{}}
+		f.services[id] = s
+	}
+	return s
+}
+
+// Edit stores a changed copy of the service's record.
+func (f *Fleet) Edit(s *Service, change func(*state.Service)) {
+	record := *s.Service
+	change(&record)
+	f.step.Put(&record)
+	f.follow(s, &record)
+	f.Touch(s)
+}
+
+// follow brings the indexes in line with a new record.
+func (f *Fleet) follow(s *Service, record *state.Service) {
+	old := s.Service
+	s.Service = record
+	if record.Target != old.Target {
+		s.TargetRun, s.templates = f.step.State.RunAt(s.ID, record.Target), nil
+		s.mode = modeOf(s.TargetRun)
+		s.Untrimmed = s.mode.traits().perAgent
+		maps.DeleteFunc(s.spreads, func(config spec.Version, _ *placement.Spread) bool {
+			return s.TargetRun == nil || config != s.TargetRun.ConfigVersion
+		})
+	}
+	s.rollTo(RollingTo(record, s.TargetRun))
+}
+
+// RollingTo returns the ConfigVersion that a restart is moving a service's instances to, or 0 outside one.
+func RollingTo(s *state.Service, target *spec.Run) spec.Version {
+	if s.Action == state.Restart && target != nil {
+		return target.ConfigVersion
+	}
+	return 0
+}
+
+// Retarget puts the service's latest definition in force, with any other change to its
+// record. The caller then gives it its orders, and calls Retargeted.
+func (f *Fleet) Retarget(s *Service, change func(*state.Service)) {
+	fresh := reconfigures(s.TargetRun, f.step.State.RunAt(s.ID, s.Spec))
+	f.Edit(s, func(record *state.Service) {
+		if record.Target = record.Spec; fresh {
+			record.DelayMillis, record.DelayedUntil = 0, 0
+		}
+		change(record)
+	})
+}
+
+func reconfigures(old, next *spec.Run) bool {
+	return next != nil && (old == nil || old.ConfigVersion != next.ConfigVersion)
+}
+
+// Retargeted acts on a change of target from old, which may be nil.
+func (f *Fleet) Retargeted(s *Service, old *spec.Run) {
+	switch next := s.TargetRun; {
+	case reconfigures(old, next):
+		f.step.Emit(news.Event{Kind: news.RunStarted, Run: next})
+		f.probing.Start(next)
+		f.dropVacated(s)
+	case next == nil && old != nil:
+		f.probing.Stop(old)
+		// This is the one place besides a wipe where volumes are given up.
+		for _, i := range f.instancesOf(s) {
+			f.retire(i, state.Deleted, true)
+		}
+	}
+}
+
+// DropIfUnused removes a deleted service that no deployment and no instance needs, and reports whether it did.
+func (f *Fleet) DropIfUnused(s *Service) bool {
+	if s.Spec != 0 || s.Deployment != "" || s.records > 0 {
+		return false
+	}
+	f.step.Remove(s.Service)
+	delete(f.services, s.ID)
+	return true
+}
+
+// ForgetTemplates is for a change to a group that alters what its apps launch.
+func (f *Fleet) ForgetTemplates(groupID string) {
+	for record := range f.step.State.Services(groupID) {
+		f.services[record.ID].templates = nil
+	}
+}
+
+// instancesOf returns all of a service's instances in the order of their ids.
+func (f *Fleet) instancesOf(s *Service) []*Instance {
+	instances := make([]*Instance, 0, s.records)
+	for record := range f.step.State.Instances(s.ID) {
+		instances = append(instances, f.instances[record.ID])
+	}
+	return instances
+}
+
+// spread returns where the instances with this run's configuration are.
+func (f *Fleet) spread(s *Service, run *spec.Run) *placement.Spread {
+	spread := s.spreads[run.ConfigVersion]
+	if spread == nil {
+		spread = placement.NewSpread(run)
+		for _, i := range f.instancesOf(s) {
+			if i.Config == run.ConfigVersion && i.placed() {
+				spread.Add(i.agent.Agent)
+			}
+		}
+		if s.spreads == nil {
+			s.spreads = map[spec.Version]*placement.Spread{}
+		}
+		s.spreads[run.ConfigVersion] = spread
+	}
+	spread.Follow(run)
+	return spread
+}

@@ -1,0 +1,120 @@
+package instances
+
+import (
+	"time"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+const (
+	// successorPatience is how long a condemned instance waits for its successor to be placed.
+	successorPatience = 5 * time.Second
+	healthKillWindow  = time.Minute
+)
+
+// Settle kills what a service has too much of, and returns when to look again, or 0.
+func (f *Fleet) Settle(s *Service) state.Time {
+	s.mode.prepare(f, s)
+	if s.TargetRun == nil || f.Holds(s) {
+		return 0
+	}
+	s.mode.trim(f, s)
+	f.thinCrowds(s)
+	f.finishReplacements(s)
+	f.makeRoom(s)
+	return f.killCondemned(s)
+}
+
+// finishReplacements kills the instances whose successors are good.
+func (f *Fleet) finishReplacements(s *Service) {
+	for sl := s.first(&s.replaced); sl != nil; sl = s.first(&s.replaced) {
+		if s.rolling() && sl.standing.worst > failing && (s.paused() || !f.trusted(s)) ||
+			s.rolling() && sl.standing.worst.good() && int(s.total.good) <= s.bounds().Floor {
+			return
+		}
+		f.dismiss(s.worstLeaving(sl))
+	}
+}
+
+// makeRoom kills leaving instances ahead of their successors, as far as the floor allows.
+func (f *Fleet) makeRoom(s *Service) {
+	for sl := s.first(&s.outgoing); sl != nil && f.mayKillFirst(s); sl = s.first(&s.outgoing) {
+		i, floor := s.worstLeaving(sl), s.bounds().Floor
+		// A leaving instance counts toward the floor even if it does not look good:
+		// the fault may lie with whoever checks it.
+		if int(s.total.goodStaying+s.total.leaving) <= floor || i.rank().good() && int(s.total.good) <= floor {
+			return
+		}
+		if !s.rolling() && !i.Evacuating {
+			return
+		}
+		f.dismiss(i)
+	}
+}
+
+// mayKillFirst is true in a rollout. A canary and an evacuation keep all their
+// capacity instead, unless there is no way to run one instance more.
+func (f *Fleet) mayKillFirst(s *Service) bool {
+	cramped := s.bounds().Ceiling <= s.size()
+	if !s.rolling() {
+		return cramped
+	}
+	if s.paused() || !f.trusted(s) {
+		return false
+	}
+	limit := s.canaries()
+	return limit == unlimited || cramped && s.size()-s.unreplaced.len() < limit
+}
+
+// killCondemned kills unhealthy instances that get no successor, within the
+// budget, and returns when to look again.
+func (f *Fleet) killCondemned(s *Service) state.Time {
+	now, traits := f.step.Now, s.mode.traits()
+	for sl := s.first(&s.condemned); sl != nil; sl = s.first(&s.condemned) {
+		hopeful := !traits.inPlace && !traits.perAgent && s.bounds().Ceiling > s.size()
+		if at := max(sl.standing.condemned, f.mesos.SubscribedAt).Add(successorPatience); hopeful && now < at {
+			return at
+		}
+		if now >= s.KillWindow.Add(healthKillWindow) {
+			s.KillWindow, s.Kills = now, 0
+		}
+		if s.Kills >= max(1, s.size()*f.config.HealthKillPercent/100) {
+			return s.KillWindow.Add(healthKillWindow)
+		}
+		s.Kills++
+		f.dismiss(sl.find(func(i *Instance) bool { return i.presence() == Active && i.Condemned != 0 }))
+	}
+	return 0
+}
+
+// dismiss kills a leaving instance, for the reason that it is leaving.
+func (f *Fleet) dismiss(i *Instance) {
+	switch {
+	case i.Condemned != 0:
+		f.killUnhealthy(i)
+	case i.service.isOld(i):
+		f.kill(i, state.Upgraded)
+	default:
+		f.kill(i, state.Evacuated)
+	}
+}
+
+// thinCrowds leaves each slot one instance that stays, as when an unreachable instance has come back.
+func (f *Fleet) thinCrowds(s *Service) {
+	for sl := s.first(&s.crowded); sl != nil; sl = s.first(&s.crowded) {
+		if i := sl.find(func(i *Instance) bool { return i.presence() == Idle }); i != nil {
+			f.drop(i)
+			continue
+		}
+		var victim *Instance
+		for _, i := range sl.instances {
+			if i.presence() == Active && !s.isLeaving(i) && (victim == nil || s.expendable(i, victim) < 0) {
+				victim = i
+			}
+		}
+		f.kill(victim, state.Surplus)
+	}
+}
+
+// trusted reports whether the verdicts on the service's instances are current.
+func (f *Fleet) trusted(s *Service) bool { return f.probing.Trusted(s.ID, s.TargetRun) }

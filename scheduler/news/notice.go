@@ -1,0 +1,40 @@
+package news
+
+// Notice is a decision or a timeout that an operator may want to know of.
+type Notice struct {
+	Kind NoticeKind
+	// Subject is the id of the app, instance, task or deployment.
+	Subject string `json:",omitempty"`
+	// Host is the agent's hostname or the member's host:port.
+	Host string `json:",omitempty"`
+	Text string `json:",omitempty"`
+}
+
+// NoticeKind names a notice in logs and metric labels.
+type NoticeKind string
+
+// The notice kinds.
+const (
+	SafeModeEnded      NoticeKind = "safe_mode_ended"
+	TakeoverEnded      NoticeKind = "takeover_ended"
+	DeploymentEnded    NoticeKind = "deployment_ended"
+	EvacuationStarted  NoticeKind = "evacuation_started"
+	SafeModeTimedOut   NoticeKind = "safe_mode_timed_out"
+	DeadlineMissed     NoticeKind = "deadline_missed"
+	LaunchTimedOut     NoticeKind = "launch_timed_out"
+	KillIgnored        NoticeKind = "kill_ignored"
+	InstanceStalled    NoticeKind = "instance_stalled"
+	NoFittingOffer     NoticeKind = "no_fitting_offer"
+	HealthKill         NoticeKind = "health_kill"
+	TokenRevoked       NoticeKind = "token_revoked"
+	UnknownTaskKilled  NoticeKind = "unknown_task_killed"
+	UnknownTasksHeld   NoticeKind = "unknown_tasks_held"
+	SurplusKept        NoticeKind = "surplus_kept"
+	UnknownVolume      NoticeKind = "unknown_volume"
+	ReservationMissing NoticeKind = "reservation_missing"
+)
+
+// Routine reports whether the notice is information rather than a warning.
+func (k NoticeKind) Routine() bool {
+	return k == SafeModeEnded || k == TakeoverEnded || k == DeploymentEnded || k == EvacuationStarted
+}

@@ -1,0 +1,32 @@
+package news
+
+import "github.com/ekiden-mesos/ekiden/scheduler/state"
+
+// Wait is one thing that a deployment is waiting for.
+type Wait struct {
+	Kind  WaitKind
+	RunID string
+	// Subject is an instance id, if the wait concerns one.
+	Subject string
+	// Host is the machine to look at: an agent's hostname or a member's host:port.
+	Host  string
+	Since state.Time
+	Text  string
+}
+
+// WaitKind says what a Wait is for.
+type WaitKind string
+
+// The wait kinds. Waits are listed in this order.
+const (
+	WaitPaused    WaitKind = "paused"
+	WaitSafeMode  WaitKind = "safeMode"
+	WaitToken     WaitKind = "token"
+	WaitBackoff   WaitKind = "backoff"
+	WaitOffer     WaitKind = "offer"
+	WaitKill      WaitKind = "kill"
+	WaitLaunch    WaitKind = "launch"
+	WaitHealth    WaitKind = "health"
+	WaitReadiness WaitKind = "readiness"
+	WaitCanary    WaitKind = "canary"
+)
