@@ -27,7 +27,7 @@ type judge struct {
 	// overdue is set for the rest of a step in which a deadline has rolled a deployment back.
 	overdue bool
 
-	told map[string]news // by task id
+	told map[string]lastWord // by task id
 	// members is how many the term was last told of.
 	members        int
 	reconciliation reconciliation
@@ -40,13 +40,13 @@ type configuration struct {
 	version spec.Version
 }
 
-// news is the last that a term was told of a task.
-type news struct {
+// lastWord is the last that a term was told of a task.
+type lastWord struct {
 	ran, ended, unreachable, unhealthy bool
 }
 
 func newJudge(w *world, config scheduler.Config, records *state.State) *judge {
-	return &judge{w: w, config: config, records: records, told: map[string]news{}, culls: map[configuration][]state.Time{}}
+	return &judge{w: w, config: config, records: records, told: map[string]lastWord{}, culls: map[configuration][]state.Time{}}
 }
 
 func (j *judge) follow(input scheduler.Input, frame scheduler.Frame) {

@@ -38,7 +38,7 @@ func (f *Fleet) finishReplacements(s *Service) {
 
 // makeRoom kills leaving instances ahead of their successors, as far as the floor allows.
 func (f *Fleet) makeRoom(s *Service) {
-	for sl := s.first(&s.outgoing); sl != nil && f.mayKillFirst(s); sl = s.first(&s.outgoing) {
+	for sl := f.nextToMakeRoom(s); sl != nil; sl = f.nextToMakeRoom(s) {
 		i, floor := s.worstLeaving(sl), s.bounds().Floor
 		// A leaving instance counts toward the floor even if it does not look good:
 		// the fault may lie with whoever checks it.
@@ -50,6 +50,19 @@ func (f *Fleet) makeRoom(s *Service) {
 		}
 		f.dismiss(i)
 	}
+}
+
+// nextToMakeRoom returns a slot whose leaving instance may go first, or nil.
+func (f *Fleet) nextToMakeRoom(s *Service) *slot {
+	switch {
+	case s.outgoing.len() == 0:
+	case f.mayKillFirst(s):
+		return s.first(&s.outgoing)
+	case s.rolling() && !s.paused() && f.trusted(s) && s.allowance() > 0 && s.room() == 0 && s.total.dying == 0:
+		// The second old instance of a slot has taken the room that a canary needs.
+		return s.first(&s.doubled)
+	}
+	return nil
 }
 
 // mayKillFirst is true in a rollout. A canary and an evacuation keep all their

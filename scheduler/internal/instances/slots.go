@@ -31,6 +31,8 @@ type slots struct {
 	condemned slotSet
 	// crowded slots have two instances that stay, or an idle one that is not needed.
 	crowded slotSet
+	// doubled slots have two leaving instances, as a superseded rollout leaves them.
+	doubled slotSet
 }
 
 type slot struct {
@@ -147,6 +149,9 @@ func (s *slots) file(index int, st *standing, in bool) {
 	}
 	if st.leaving == 0 {
 		return
+	}
+	if st.leaving > 1 {
+		s.doubled.include(int64(st.worst), index, in)
 	}
 	if st.proven > 0 {
 		s.replaced.include(int64(st.worst), index, in)

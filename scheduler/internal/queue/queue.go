@@ -166,8 +166,10 @@ func (q *Queue) Restore(saved map[string]Memory) error {
 			return fmt.Errorf("it names %q, which the state lacks", id)
 		}
 		if memory.Need == (instances.Need{}) {
-			// Recordings of format 1 lack it.
-			memory.Need = q.fleet.Need(s)
+			// Recordings of format 1 lack it, and have a time of waiting even where nothing waits.
+			if memory.Need = q.fleet.Need(s); memory.Need.Total() == 0 {
+				memory.Waiting = 0
+			}
 		}
 		q.entries[id] = &entry{service: s}
 		q.set(q.entries[id], &memory)
