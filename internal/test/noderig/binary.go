@@ -24,11 +24,13 @@ var (
 	binary   = sync.OnceValues(build)
 )
 
-// Main runs the tests, and then removes the binary and stops zkrig's Shared server.
+// Main runs the tests, and then removes the binaries and stops zkrig's Shared server.
 func Main(m *testing.M) {
 	zkrig.Main(m)
-	if buildDir != "" {
-		os.RemoveAll(buildDir)
+	for _, dir := range []string{buildDir, releasedDir} {
+		if dir != "" {
+			os.RemoveAll(dir)
+		}
 	}
 }
 
@@ -46,23 +48,35 @@ func build() (string, error) {
 	if path := os.Getenv("EKIDEN_BIN"); path != "" {
 		return filepath.Abs(path)
 	}
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	root, err := moduleRoot()
 	if err != nil {
-		return "", fmt.Errorf("finding the module: %w", err)
+		return "", err
 	}
-	root := filepath.Dir(strings.TrimSpace(string(goMod)))
 	if err := dependOn(root); err != nil {
 		return "", err
 	}
 	if buildDir, err = os.MkdirTemp("", "ekiden-binary-"); err != nil {
 		return "", err
 	}
-	path := filepath.Join(buildDir, "ekiden")
+	return compile(root, buildDir)
+}
+
+func moduleRoot() (string, error) {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the module: %w", err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(goMod))), nil
+}
+
+// compile builds the checkout at root, and returns the path of the binary in dir.
+func compile(root, dir string) (string, error) {
+	path := filepath.Join(dir, "ekiden")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	compile := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/ekiden")
-	compile.Dir = root
-	if output, err := compile.CombinedOutput(); err != nil {
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/ekiden")
+	cmd.Dir = root
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building ekiden: %w\n%s", err, output)
 	}
 	return path, nil

@@ -89,10 +89,11 @@ func Launch(t testing.TB, opts Options) *Member {
 // Command returns `ekiden args...` in an environment with no settings of the user's.
 func Command(ctx context.Context, t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	return command(ctx, Binary(t), args...)
+	return CommandOf(ctx, Binary(t), args...)
 }
 
-func command(ctx context.Context, binary string, args ...string) *exec.Cmd {
+// CommandOf is Command for another binary.
+func CommandOf(ctx context.Context, binary string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "MARATHON_") || strings.HasPrefix(pair, "MESOSPHERE_") || strings.HasPrefix(pair, "EKIDEN_")
@@ -129,7 +130,7 @@ func (m *Member) Relaunch(t testing.TB) {
 	if program == "" {
 		program = Binary(t)
 	}
-	cmd, exited := command(context.Background(), program, m.args()...), make(chan struct{})
+	cmd, exited := CommandOf(context.Background(), program, m.args()...), make(chan struct{})
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, m.Options.Env...), log, log
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
