@@ -54,6 +54,34 @@ func TestScaleAndRestartWorkForPods(t *testing.T) {
 	equal(t, "distinct tasks before and after", len(slices.Compact(slices.Sorted(slices.Values(append(before, c.taskIDs()...))))), 6)
 }
 
+func TestAPlanCountsOnlyTheInstancesThatTheCoreWillReplace(t *testing.T) {
+	c := newCluster(t)
+	app := func(cmd string, instances int) string {
+		return fmt.Sprintf(`{"id":"/a","cmd":%q,"instances":%d,"labels":{"ekiden.canary":"1"}}`, cmd, instances)
+	}
+	c.apply(app("x", 4))
+	held := c.apply(app("y", 4)).str("deploymentId")
+	c.get("/ekiden/v1/deployments/"+held).has("promotable", "true", "atCanary", "true")
+	// A forced change takes over the rollout, with its three old instances.
+	c.do("POST /ekiden/v1/plan?force=true", app("y", 5)).is(200).has("changes.0.effect", `"scale"`, "changes.0.restarts", "3")
+
+	c.do("POST /ekiden/v1/deployments/"+held+"/cancel", "").is(200)
+	c.settle()
+	before := c.taskIDs()
+	c.apply(app("y", 5)).has("changes.0.effect", `"scale"`, "changes.0.restarts", "0")
+	gone := slices.DeleteFunc(before, func(id string) bool { return slices.Contains(c.taskIDs(), id) })
+	equal(t, "tasks that scaling replaced", gone, []string{})
+}
+
+func TestADeploymentIsAtItsCanaryOnlyIfNothingElseWaits(t *testing.T) {
+	c := newCluster(t)
+	apps := func(a, b string) string {
+		return fmt.Sprintf(`[{"id":"/a","cmd":%q,"instances":2,"labels":{"ekiden.canary":"1"}},{"id":"/b","cmd":%q}]`, a, b)
+	}
+	c.get("/ekiden/v1/deployments/"+c.apply(apps("x", "x")).str("deploymentId")).has("promotable", "false", "atCanary", "false")
+	c.get("/ekiden/v1/deployments/"+c.apply(apps("y", "slow")).str("deploymentId")).has("promotable", "true", "atCanary", "false")
+}
+
 func TestSteering(t *testing.T) {
 	c := newCluster(t)
 	c.apply(`{"id":"/a","cmd":"x","instances":4}`)

@@ -3,11 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
-	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -84,7 +82,7 @@ func (w *watcher) conclude(ctx context.Context, id string) error {
 		return err
 	case d.Outcome == succeeded:
 		w.paintf(green, "Deployment %s succeeded in %s.", id, lasted(d.Deployment))
-	case d.Outcome == inProgress && holdsAtCanary(d):
+	case d.Outcome == inProgress && d.AtCanary:
 		w.Outcome = atCanary
 		w.paintf(yellow, "Deployment %s holds at its canary. Go on with one of:", id)
 		w.linef("  ekiden promote %s", id)
@@ -127,7 +125,7 @@ func (w *watcher) follow(ctx context.Context, id string) (last wire.DeploymentDe
 			return last, stoppedWaiting(id, last, err)
 		}
 		last, w.Deployments[len(w.Deployments)-1] = d, d.Deployment
-		if d.Outcome != inProgress || w.Detach || holdsAtCanary(d) && !w.ThroughCanary {
+		if d.Outcome != inProgress || w.Detach || d.AtCanary && !w.ThroughCanary {
 			return d, nil
 		}
 		if err := meter.show(d); err != nil {
@@ -149,13 +147,6 @@ func stoppedWaiting(id string, last wire.DeploymentDetail, cause error) error {
 		text += ": " + describeWait(last.Waits[0])
 	}
 	return exitf(exitUndecided, "%s", text)
-}
-
-// holdsAtCanary reports whether only an operator can move the deployment on.
-func holdsAtCanary(d wire.DeploymentDetail) bool {
-	return len(d.Waits) > 0 &&
-		!slices.ContainsFunc(d.Waits, func(w wire.Wait) bool { return w.Kind != string(news.WaitCanary) }) &&
-		slices.ContainsFunc(d.Progress, func(p wire.Progress) bool { return p.Old > 0 })
 }
 
 func lasted(d wire.Deployment) time.Duration {

@@ -150,6 +150,14 @@ func TestCanary(t *testing.T) {
 	c.wantApp("/shop/web", "a", 3)
 }
 
+func TestACanaryHoldsWithoutOldInstances(t *testing.T) {
+	c := startCluster(t, 3)
+	c.app("web", "a", 0, canaryLabel).ok("apply", "-")
+	c.app("web", "b", 3, canaryLabel).ok("apply", "-").says("holds at its canary")
+	c.ok("promote", "web")
+	c.wantApp("/web", "b", 3)
+}
+
 func TestPauseResumeAndCancel(t *testing.T) {
 	c := startCluster(t, 1)
 	c.app("shop/a", "a", 1, neverFits).ok("apply", "-d", "-").says("is in progress")

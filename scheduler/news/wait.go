@@ -30,3 +30,15 @@ const (
 	WaitReadiness WaitKind = "readiness"
 	WaitCanary    WaitKind = "canary"
 )
+
+// CanaryHold reads all the waits of a deployment. It reports whether some app or pod
+// holds at its canary, and whether a promotion is all that the deployment waits for.
+func CanaryHold(waits []Wait) (some, only bool) {
+	holding := 0
+	for _, wait := range waits {
+		if wait.Kind == WaitCanary {
+			holding++
+		}
+	}
+	return holding > 0, holding > 0 && holding == len(waits)
+}

@@ -30,7 +30,7 @@ func Compare(old, next *Run) Difference {
 	}
 	a, b := aligned(old, next)
 	switch {
-	case !bytes.Equal(a.configJSON(), b.configJSON()):
+	case !bytes.Equal(a.restartFields().JSON(), b.restartFields().JSON()):
 		return Restart
 	case old.Instances != next.Instances:
 		return Scale
@@ -83,8 +83,9 @@ func sortedJSON[T any](items []T) []string {
 	return keys
 }
 
-// configJSON marshals the fields whose change restarts. Change.Restarts agrees with it.
-func (r *Run) configJSON() []byte {
+// restartFields returns a copy that has only the fields whose change restarts.
+// It alone says which those are, for both Compare and Diff.
+func (r *Run) restartFields() *Run {
 	labels := map[string]string{}
 	maps.Copy(labels, r.Labels)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, LabelPrefix) })
@@ -94,7 +95,7 @@ func (r *Run) configJSON() []byte {
 	} else {
 		c.Pod.Labels = labels
 	}
-	return c.JSON()
+	return c
 }
 
 func equalPointees[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }

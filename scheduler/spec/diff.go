@@ -27,10 +27,15 @@ func Diff(old, next *Run) []Change {
 		old, next = aligned(old, next)
 	}
 	changes := diffValues(nil, "", old.tree(), next.tree())
+	if !both || len(changes) == 0 {
+		return changes
+	}
+	restarting := map[string]bool{}
+	for _, c := range diffValues(nil, "", old.restartFields().tree(), next.restartFields().tree()) {
+		restarting[c.Path] = true
+	}
 	for i, c := range changes {
-		quiet := c.Path == "/instances" || c.Path == "/scaling/instances" ||
-			strings.HasPrefix(c.Path, "/residency") || strings.HasPrefix(c.Path, "/labels/"+LabelPrefix)
-		changes[i].Restarts = both && !quiet
+		changes[i].Restarts = restarting[c.Path]
 	}
 	return changes
 }

@@ -74,6 +74,7 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 	}
 	waits := outlook.Waits(view, d, rest.Now())
 	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
+	detail.Promotable, detail.AtCanary = news.CanaryHold(waits)
 	detail.Waits = rest.Each(rest.First(waits, maxWaits), func(w news.Wait) wire.Wait {
 		return wire.Wait{Kind: string(w.Kind), Service: w.RunID, Subject: w.Subject, Host: w.Host, Since: w.Since, Text: w.Text}
 	})

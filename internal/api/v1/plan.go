@@ -82,13 +82,18 @@ func describePlan(c *change.Draft) wire.Plan {
 	if !c.DryRun {
 		plan.DeploymentID, plan.Version = d.ID, d.Version
 	}
+	replacing := replacedBy(d)
 	for _, run := range c.Reply.Runs {
-		plan.Changes = append(plan.Changes, describeChange(c.View, c.View.Run(run.ID), run))
+		change := describeChange(c.View.Run(run.ID), run)
+		if replacing[run.ID] {
+			change.Restarts = c.View.Progress(run.ID, run.ConfigVersion).Old
+		}
+		plan.Changes = append(plan.Changes, change)
 	}
 	lockers := map[string]bool{}
 	for _, planned := range d.Runs {
 		if old := c.View.Run(planned.ID); planned.After == 0 && old != nil {
-			plan.Changes = append(plan.Changes, describeChange(c.View, old, nil))
+			plan.Changes = append(plan.Changes, describeChange(old, nil))
 		}
 		if service := c.View.Service(planned.ID); service != nil && service.Deployment != "" {
 			lockers[service.Deployment] = true
@@ -98,11 +103,22 @@ func describePlan(c *change.Draft) wire.Plan {
 	return plan
 }
 
+// replacedBy returns the apps and pods whose old instances the core plans to replace.
+func replacedBy(d *state.Deployment) map[string]bool {
+	ids := map[string]bool{}
+	for _, action := range slices.Concat(d.Steps...) {
+		if action.Kind == state.Restart {
+			ids[action.RunID] = true
+		}
+	}
+	return ids
+}
+
 var effects = map[spec.Difference]wire.Effect{
 	spec.Same: wire.Unchanged, spec.Cosmetic: wire.Relabel, spec.Scale: wire.Scale, spec.Restart: wire.Restart,
 }
 
-func describeChange(view *state.View, old, next *spec.Run) wire.Change {
+func describeChange(old, next *spec.Run) wire.Change {
 	either := cmp.Or(next, old)
 	out := wire.Change{ID: either.ID, Kind: wire.KindOf(either), Fields: []spec.Change{}}
 	switch {
@@ -117,8 +133,5 @@ func describeChange(view *state.View, old, next *spec.Run) wire.Change {
 		out.Effect, out.From = effects[spec.Compare(old, next)], old.Instances
 	}
 	out.To, out.Fields = next.Instances, marathon.List(spec.Diff(old, next))
-	if old != nil && out.Effect != wire.Unchanged {
-		out.Restarts = view.Progress(next.ID, next.ConfigVersion).Old
-	}
 	return out
 }

@@ -37,6 +37,10 @@ type DeploymentDetail struct {
 	// Waits holds the first 1,000 of NumWaits.
 	Waits    []Wait `json:"waits"`
 	NumWaits int    `json:"numWaits"`
+	// Promotable says that some app or pod holds at its canary, and AtCanary that
+	// the deployment waits for nothing else. Both cover all of NumWaits.
+	Promotable bool `json:"promotable"`
+	AtCanary   bool `json:"atCanary"`
 }
 
 // Progress is how far one app or pod has come. Of the Updated instances, Ready

@@ -8,7 +8,6 @@ import { ago, badge, bar, button, card, deploymentLink, empty, facts, heading, l
 const mostCards = 5; // each costs a request
 
 const active = (deployment) => deployment.outcome === 'in progress';
-const atCanary = (deployment) => deployment.waits?.some((wait) => wait.kind === 'canary');
 
 export function deploymentsPage() {
   return {
@@ -43,7 +42,7 @@ export function deploymentPage(id) {
 function status(deployment) {
   if (!active(deployment)) return badge(deployment.outcome);
   if (deployment.paused) return badge('paused');
-  return badge(atCanary(deployment) ? 'canary' : deployment.outcome);
+  return badge(deployment.promotable ? 'canary' : deployment.outcome);
 }
 
 function affected({ affected: ids, numAffected }, most = 3) {
@@ -84,12 +83,10 @@ export function deploymentCard(deployment) {
 
 function controls(deployment) {
   if (!active(deployment)) return undefined;
-  const { id, paused, promoted, reverts } = deployment;
+  const { id, paused, promotable, reverts } = deployment;
   const move = (name) => post(`/deployments/${id}/${name}`);
   const direct = (label, props) => button(label, () => attempt(label, () => move(label.toLowerCase())), props);
   const confirmed = (label, text, run) => button(label, () => ask({ title: `${label} deployment ${id.slice(0, 8)}?`, label, danger: true, body: h('p', text), run }));
-  // A long list of waits is cut short, and a canary may be in the rest.
-  const promotable = !promoted && (atCanary(deployment) || deployment.numWaits > deployment.waits?.length);
   return [
     promotable && direct('Promote', { class: 'primary' }),
     direct(paused ? 'Resume' : 'Pause'),
