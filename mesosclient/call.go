@@ -30,6 +30,8 @@ type Call struct {
 	// lacks, and parts that are marshalled once and sent many times. It must not
 	// hold the type field.
 	Extra []byte
+	// Tag is the sender's own. It is not sent, and comes back with the call's result.
+	Tag uint64
 }
 
 // Append appends the call's wire form to buf. It refuses, with ErrInvalidCall,

@@ -70,13 +70,16 @@ func (e *StatusError) Error() string {
 // rather than about the call.
 var staleStreamReplies = []string{"The stream ID ", "Framework cannot be found"}
 
-// endsSubscription reports whether this reply to a call is anything but a
+// EndsSubscription reports whether this reply to a call is anything but a
 // verdict on that one call. Carrying on after a call was dropped on its way,
 // by a proxy for instance, would leave an offer unanswered or a REVIVE unheard.
-func (e *StatusError) endsSubscription() bool {
+func (e *StatusError) EndsSubscription() bool {
 	switch e.Code {
 	case http.StatusBadRequest:
 		return slices.ContainsFunc(staleStreamReplies, func(start string) bool { return strings.HasPrefix(e.Body, start) })
+	case http.StatusForbidden:
+		// An ACL has denied the call. Any other 403 says that the framework is not subscribed.
+		return !strings.HasPrefix(e.Body, "Not authorized to ")
 	case http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusInternalServerError, http.StatusNotImplemented:
 		return false
 	}

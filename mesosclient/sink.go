@@ -222,7 +222,7 @@ func (s *sink) match(reply callReply, err error) (entry pendingCall, answered, o
 		entry, s.pending[0] = s.pending[0], pendingCall{}
 		s.pending = s.pending[1:]
 		s.inFlight--
-		if reply.rejection != nil && reply.rejection.endsSubscription() {
+		if reply.rejection != nil && reply.rejection.EndsSubscription() {
 			s.sub.end(fmt.Errorf("%v call: %w", entry.kind, reply.rejection))
 			return entry, true, false
 		}
@@ -248,7 +248,7 @@ func (s *sink) settle(entry pendingCall, rejection *StatusError) {
 		return
 	}
 	s.count.callsRejected.Add(1)
-	if rejection.endsSubscription() {
+	if rejection.EndsSubscription() {
 		s.finish(entry, disconnected(rejection))
 		return
 	}

@@ -60,6 +60,6 @@ const maxExplained = 20
 func (o *Outlook) waitsOf(view *state.View, s *state.Service, now state.Time, offerSentence string) []news.Wait {
 	return deploy.Waits(view, s, deploy.Situation{
 		Now: now, Subscribed: o.Status.Subscribed, SubscribedAt: o.subscribedAt, Master: o.Status.Master,
-		Held: o.Holds(s.ID), AtCanary: o.atCanary.Contains(s.ID), Waiting: o.Waiting(s.ID), Offers: offerSentence,
+		Held: o.Holds(s.ID), AtCanary: o.atCanary.Contains(s.ID), Waiting: o.Waiting(s.ID), Offers: offerSentence, Refused: o.refused,
 	})
 }

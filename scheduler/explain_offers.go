@@ -28,6 +28,9 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 	if waiting == nil || run == nil {
 		return placement.Explanation{}
 	}
+	if refusal := o.refused.Of(waiting.Role, waiting.FormerRole); refusal != "" {
+		return placement.Explanation{Sentence: refusal}
+	}
 	var last []*offers.Offer
 	o.offered.Scan(func(_ string, l leftover) bool {
 		if l.at >= waiting.Since {

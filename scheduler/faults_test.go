@@ -28,6 +28,9 @@ var faults = map[string]func(w *world, args string){
 	"sicken": func(w *world, tasks string) { w.setHealth(tasks, false) },
 	"cure":   func(w *world, tasks string) { w.setHealth(tasks, true) },
 
+	"policy": (*world).setPolicy,
+	"reject": (*world).reject,
+
 	"new-leader": func(w *world, _ string) { w.lead() },
 	// forget TASK... starts a new leader on a store that lacks those instances.
 	"forget": func(w *world, tasks string) {

@@ -14,7 +14,7 @@ type Frame struct {
 	// Calls are for the subscription that was open when the frame was made. They
 	// must be sent in order, once, and be dropped if that subscription has ended.
 	Calls []mesosclient.Call
-	// Reply is set for a Command and for Subscribing.
+	// Reply is set for a Command and for Subscribing, and can be for Rejected.
 	Reply  *Reply
 	Events []news.Event
 	// Notices and Refusals are for logs and metrics.

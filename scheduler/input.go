@@ -15,7 +15,7 @@ type Input struct {
 	Message Message
 }
 
-// Message is Tick, Subscribing, Mesos, Disconnected, Members, Report or a [Command].
+// Message is Tick, Subscribing, Mesos, Rejected, Disconnected, Members, Report or a [Command].
 type Message interface {
 	handle(*Core)
 }
@@ -28,6 +28,7 @@ func (Tick) handle(c *Core) {
 	c.fleet.FollowProbing()
 	c.fleet.Tick()
 	if c.mesos.Subscribed {
+		c.mesos.Tick()
 		c.reconciler.Tick()
 		c.maintenance.Tick()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/reconcile"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -24,6 +25,7 @@ type Outlook struct {
 	offered      *btree.Map[string, leftover]
 	atCanary     *btree.Set[string]
 	held         map[string]bool
+	refused      subscription.Refusals
 	unknown      map[string]reconcile.UnknownTask
 }
 
@@ -69,6 +71,7 @@ func (c *Core) Outlook() *Outlook {
 		Status: c.status(), config: c.config, subscribedAt: c.mesos.SubscribedAt,
 		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
 	}
+	o.refused = c.mesos.Refusals()
 	o.queue, o.Status.Waiting = c.queue.List()
 	return o
 }

@@ -37,7 +37,10 @@ type world struct {
 	stream  string
 	stallAt string
 	stalled []mesosclient.Call
-	agents  []string // ids; agent n is printed as aN
+	// Unless the master has a policy, a rejection fails the test.
+	policy     *model.Policy
+	rejections []scheduler.Rejected
+	agents     []string // ids; agent n is printed as aN
 
 	mute       []string // members that send no reports
 	probers    []*prober
@@ -100,6 +103,7 @@ func (w *world) elect() {
 
 func (w *world) subscribe() {
 	w.intake, w.stream = scheduler.Intake(w.config), ""
+	w.rejections = nil
 	w.stream = w.call(w.step(scheduler.Subscribing{}).Subscribe).Stream
 }
 
@@ -150,7 +154,9 @@ func (w *world) call(call mesosclient.Call) model.Reply {
 	w.must(err)
 	request.Stream = w.stream
 	reply := w.master.Handle(request)
-	if reply.Status >= http.StatusMultipleChoices {
+	if reply.Status >= http.StatusMultipleChoices && w.policy != nil {
+		w.rejections = append(w.rejections, scheduler.Rejection(call, &mesosclient.StatusError{Code: reply.Status, Body: reply.Body}))
+	} else if reply.Status >= http.StatusMultipleChoices {
 		w.t.Fatalf("%s: %d %s\nafter:\n%s", call.Message.Type, reply.Status, reply.Body, w.out.String())
 	}
 	return reply
@@ -210,6 +216,9 @@ func (w *world) humanise(text string) string {
 	for id, name := range w.names {
 		text = strings.ReplaceAll(text, id, name)
 	}
+	if id := w.journal.Framework().ID; id != "" {
+		text = strings.ReplaceAll(text, id, "F")
+	}
 	words := strings.Split(text, " ")
 	for _, agent := range w.master.Agents() {
 		for i, word := range words {
@@ -224,6 +233,7 @@ func (w *world) humanise(text string) string {
 // deliver passes events to the core until the master has nothing more to say.
 func (w *world) deliver() {
 	for {
+		w.deliverRejections()
 		w.master.Advance(w.now)
 		w.measure()
 		outputs := w.master.Outputs(nil)
@@ -233,6 +243,8 @@ func (w *world) deliver() {
 		for _, output := range outputs {
 			switch {
 			case output.Stream != w.stream:
+			case output.Event.GetError() != nil && !w.core.Outlook().Status.Subscribed:
+				w.refused(output.Event.Error.Message)
 			case output.Event == nil:
 				w.stream = ""
 				w.step(scheduler.Disconnected{})

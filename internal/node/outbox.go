@@ -25,6 +25,8 @@ type outbox struct {
 	parcels chan parcel
 	queued  atomic.Int64  // calls in parcels
 	sent    chan struct{} // holds a token if queued has fallen
+
+	rejections rejections
 }
 
 type parcel struct {
@@ -33,7 +35,10 @@ type parcel struct {
 }
 
 func newOutbox(sub *mesosclient.Subscription, log *slog.Logger) *outbox {
-	return &outbox{sub: sub, log: log, parcels: make(chan parcel, maxQueuedParcels), sent: make(chan struct{}, 1)}
+	return &outbox{
+		sub: sub, log: log, parcels: make(chan parcel, maxQueuedParcels), sent: make(chan struct{}, 1),
+		rejections: rejections{arrived: make(chan struct{}, 1)},
+	}
 }
 
 // Send makes outbox a commit.Sink.
@@ -62,8 +67,9 @@ func (o *outbox) run() {
 }
 
 func (o *outbox) send(ctx context.Context, p parcel) {
+	done := o.rejections.note
 	for _, call := range p.calls {
-		if err := o.sub.Send(ctx, call); errors.Is(err, mesosclient.ErrInvalidCall) {
+		if err := o.sub.SendFunc(ctx, call, done); errors.Is(err, mesosclient.ErrInvalidCall) {
 			o.log.Error("a call was not sent", "type", call.Message.GetType().String(), "err", err)
 		} else if err != nil {
 			return
@@ -73,10 +79,7 @@ func (o *outbox) send(ctx context.Context, p parcel) {
 		close(p.taken)
 	}
 	o.queued.Add(-int64(len(p.calls)))
-	select {
-	case o.sent <- struct{}{}:
-	default:
-	}
+	signal(o.sent)
 }
 
 // awaitRoom waits until few enough calls are queued, or ctx ends. It is for one goroutine.

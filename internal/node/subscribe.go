@@ -13,9 +13,12 @@ import (
 
 // subscribe keeps the framework subscribed. It fails only if Mesos refuses it for good.
 func (t *term) subscribe(ctx context.Context) error {
-	err := t.config.Mesos.Run(ctx, t.prepare, func(subscribed context.Context, sub *mesosclient.Subscription) error {
-		return t.converse(subscribed, sub, t.pipeline(ctx, sub))
-	})
+	var err error
+	for again := true; again; again = t.mayAskForLess(ctx, err) {
+		err = t.config.Mesos.Run(ctx, t.prepare, func(subscribed context.Context, sub *mesosclient.Subscription) error {
+			return t.converse(subscribed, sub, t.pipeline(ctx, sub))
+		})
+	}
 	select {
 	case <-t.inputClosed:
 		// The term is ending for a reason of its own.
@@ -44,6 +47,7 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, even
 	out := newOutbox(sub, t.log)
 	var sending sync.WaitGroup
 	sending.Go(out.run)
+	sending.Go(func() { t.reportRejections(out) })
 	sending.Go(func() { t.adopt(ctx, sub.Master()) })
 	t.outbox.Store(out)
 

@@ -24,6 +24,8 @@ func describeCue(c *cue) []Line {
 		return describeEvent(m.Event, c.Newer)
 	case scheduler.Reconsider:
 		return []Line{inputLine("operator %s has changed its mind", m.Operator)}
+	case scheduler.Rejected:
+		return []Line{inputLine("the master rejected %s: %s", m.Call, m.Reason)}
 	case scheduler.Members:
 		return []Line{inputLine("members %s", strings.Join(m.Addresses, " "))}
 	case scheduler.Report:

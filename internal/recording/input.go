@@ -25,6 +25,7 @@ var messages = map[string]scheduler.Message{
 	"tick":         scheduler.Tick{},
 	"subscribing":  scheduler.Subscribing{},
 	"disconnected": scheduler.Disconnected{},
+	"rejected":     scheduler.Rejected{},
 	"reconsider":   scheduler.Reconsider{},
 	"members":      scheduler.Members{},
 	"report":       scheduler.Report{},

@@ -28,6 +28,9 @@ func rewriteMessage(message scheduler.Message, f rewriter) scheduler.Message {
 			f.readiness(&m.Readiness[i].Readiness)
 		}
 		return m
+	case scheduler.Rejected:
+		f.text(&m.Reason)
+		return m
 	case scheduler.Adopt:
 		m.Instances = slices.Clone(m.Instances)
 		for i, instance := range m.Instances {

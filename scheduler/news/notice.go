@@ -32,6 +32,8 @@ const (
 	SurplusKept        NoticeKind = "surplus_kept"
 	UnknownVolume      NoticeKind = "unknown_volume"
 	ReservationMissing NoticeKind = "reservation_missing"
+	RoleRefused        NoticeKind = "role_refused"
+	CallRejected       NoticeKind = "call_rejected"
 )
 
 // Routine reports whether the notice is information rather than a warning.

@@ -153,7 +153,7 @@ func (m *Master) authorize(f *framework, info *mesos.TaskInfo) error {
 	if info.Command.GetUser() != "" {
 		user = info.Command.GetUser()
 	}
-	if slices.Contains(m.cfg.ForbiddenUsers, user) {
+	if slices.Contains(m.cfg.ForbiddenUsers, user) || slices.Contains(m.cfg.Policy.ForbiddenUsers, user) {
 		return fmt.Errorf("Principal '%s' no authorized to launch task %s of framework %s under user '%s'",
 			f.info.GetPrincipal(), info.TaskID.Value, f.id.Value, user)
 	}

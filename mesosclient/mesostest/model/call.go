@@ -84,6 +84,11 @@ func (m *Master) handle(r Request) Reply {
 	if r.Call.Type == scheduler.Call_SUBSCRIBE {
 		return m.subscribe(r)
 	}
+	if reject := m.cfg.Policy.Reject; reject != nil {
+		if reply := reject(r.Call); reply != (Reply{}) {
+			return reply
+		}
+	}
 	f := m.frameworkByID[r.Call.FrameworkID.Value]
 	switch {
 	case f == nil || f.removed:

@@ -78,6 +78,9 @@ func (m *Master) subscribe(r Request) Reply {
 	reply := Reply{Status: http.StatusOK, Stream: m.newUUID().String()}
 	f := m.frameworkByID[info.ID.GetValue()]
 	roles, err := m.newRoles(&info, r.Call.Subscribe.SuppressedRoles, r.Constraints)
+	if err == nil {
+		_, err = m.admit(&info)
+	}
 	switch {
 	case err != nil:
 	case info.ID.GetValue() != "" && validateID(info.ID.Value) != nil:
@@ -131,9 +134,6 @@ func (m *Master) newRoles(info *mesos.FrameworkInfo, suppressed []string, wire [
 	}
 	roles := make([]*role, len(names))
 	for i, name := range names {
-		if slices.Contains(m.cfg.ForbiddenRoles, name) {
-			return nil, fmt.Errorf("Not authorized to register framework  with roles { %s }", name)
-		}
 		roles[i] = &role{name: name, suppressed: slices.Contains(suppressed, name), constraints: byRole[name]}
 		if can(info, mesos.FrameworkInfo_Capability_MULTI_ROLE) {
 			roles[i].allocation = &mesos.Resource_AllocationInfo{Role: &name}
@@ -255,7 +255,10 @@ func (m *Master) updateFramework(f *framework, r Request) Reply {
 	info := r.Call.UpdateFramework.FrameworkInfo
 	const invalid = "FrameworkInfo update is not valid: "
 	const unsupported = invalid + "Updating 'FrameworkInfo.%s' is unsupported; attempted to update from '%v' to '%v'"
+	status, refusal := m.admit(&info)
 	switch {
+	case status == http.StatusBadRequest:
+		return badRequest("Supplied FrameworkInfo is not valid: %v", refusal)
 	case info.GetPrincipal() != f.info.GetPrincipal():
 		return badRequest(invalid+"%v", errPrincipalChanged)
 	case info.User != f.info.User:
@@ -266,6 +269,9 @@ func (m *Master) updateFramework(f *framework, r Request) Reply {
 	roles, err := m.newRoles(&info, r.Call.UpdateFramework.SuppressedRoles, r.Constraints)
 	if err != nil {
 		return badRequest("'UpdateFramework' call is not valid: %v", err)
+	}
+	if refusal != nil {
+		return Reply{Status: status, Body: refusal.Error()}
 	}
 	m.configure(f, info, roles)
 	return Reply{Status: http.StatusOK}

@@ -47,6 +47,8 @@ type Config struct {
 	Region, Zone string
 	// ForbiddenRoles and ForbiddenUsers stand in for ACLs.
 	ForbiddenRoles, ForbiddenUsers []string
+	// Policy is whatever else is refused.
+	Policy Policy
 	// Behave decides what each task does on a simulated agent. Nil: tasks start
 	// at once, pass their checks and run until they are killed.
 	Behave func(*mesos.TaskInfo) Behaviour

@@ -26,6 +26,9 @@ func (m *Master) convert(d *deal, op *mesos.Offer_Operation) error {
 	default:
 		return fmt.Errorf("Operation %s is not supported", op.Type)
 	}
+	if err := m.authorizeOperation(d, op.Type); err != nil {
+		return err
+	}
 	pieces, err := toPool(resources, d.role)
 	if err != nil {
 		return fmt.Errorf("Invalid resources: %w", err)

@@ -120,7 +120,7 @@ func (p *Deployer) waitsOf(s *instances.Service) []news.Wait {
 		Now: p.step.Now, Subscribed: p.mesos.Subscribed, SubscribedAt: p.mesos.SubscribedAt, Master: p.mesos.Master,
 		Held: p.fleet.Holds(s), AtCanary: s.AtCanary(), Waiting: p.queue.Waiting(s.ID),
 	}
-	if at.Waiting != nil {
+	if at.Refused = p.mesos.Refused; at.Waiting != nil {
 		at.Offers = at.Waiting.Tally.Sentence()
 	}
 	return Waits(&p.step.State.View, s.Service, at)

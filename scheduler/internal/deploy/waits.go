@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/probing"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -27,6 +28,7 @@ type Situation struct {
 	// Waiting is nil unless there are launches to make. Offers then says why none has fitted.
 	Waiting *queue.Waiting
 	Offers  string
+	Refused subscription.Refusals
 }
 
 // Waits lists what keeps a service from running as its target says.
@@ -57,7 +59,9 @@ func Waits(view *state.View, s *state.Service, at Situation) (waits []news.Wait)
 		}
 		add(news.WaitBackoff, host, at.Waiting.Since, text)
 	} else if at.Waiting != nil {
-		add(news.WaitOffer, "", at.Waiting.Since, at.Offers)
+		add(news.WaitOffer, "", at.Waiting.Since, cmp.Or(at.Refused.Of(at.Waiting.Role, at.Waiting.FormerRole), at.Offers))
+	} else if target != nil && target.Ext.Daemon && target.Instances > 0 && at.Refused.Of(target.Role) != "" {
+		add(news.WaitOffer, "", s.Since, at.Refused.Of(target.Role))
 	}
 	waits = append(waits, instanceWaits(view, s, target, at.Now)...)
 	if at.AtCanary && len(waits) == harmless {

@@ -126,6 +126,10 @@ func (daemon) done(f *Fleet, s *Service) (bool, state.Time) {
 	if quiet := max(s.Since, s.LastChange, s.DelayedUntil, f.mesos.SubscribedAt).Add(daemonQuiet); f.step.Now < quiet {
 		return false, quiet
 	}
+	// That no agent has turned up means nothing while Mesos makes no offers to the role.
+	if f.mesos.Refused.Of(s.TargetRun.Role) != "" && s.switchedOn() {
+		return false, f.step.Now.Add(daemonQuiet)
+	}
 	return !f.Holds(s) && s.allServing() && s.total.old+s.total.dying == 0, 0
 }
 

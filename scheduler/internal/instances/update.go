@@ -50,6 +50,10 @@ func recognises(task *state.Task, status *mesos.TaskStatus) bool {
 
 func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
 	f.heardOf(i)
+	refused := i.refusedAtOnce(status)
+	if refused {
+		status = withLikelyCause(status)
+	}
 
 	next := i.Clone()
 	changed := f.observeTask(&next.Tasks[index], status)
@@ -67,7 +71,9 @@ func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
 	wasExpunged := i.Expunged
 	switch condition := next.Condition(); {
 	case state.Terminal(condition):
-		f.ended(i, next, index, status)
+		if f.ended(i, next, index, status); refused {
+			f.giveBack(i)
+		}
 		return
 	case condition == mesos.TASK_UNREACHABLE:
 		forgiveFailures(next)

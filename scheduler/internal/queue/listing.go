@@ -17,6 +17,8 @@ type Waiting struct {
 	Tally   placement.Tally
 	// StandIns says that all of them are of the stable version, where a canary or a pause keeps the new one out.
 	StandIns bool
+	// Role is the one that the launches need offers for. FormerRole is another that some of its reservations were made for.
+	Role, FormerRole string
 }
 
 // listing is the queue as readers see it. It is brought up to date only when it is asked for.
@@ -39,7 +41,7 @@ func (q *Queue) Waiting(id string) *Waiting {
 	if e == nil || e.Need.Total() == 0 {
 		return nil
 	}
-	return &Waiting{id, e.Need.Version, e.Need.Total(), e.Waiting, e.Tally, e.Need.StandInsOnly()}
+	return &Waiting{id, e.Need.Version, e.Need.Total(), e.Waiting, e.Tally, e.Need.StandInsOnly(), e.Need.Role, e.Need.FormerRole}
 }
 
 // List returns an immutable list of those with launches to make, and the sum of their counts.

@@ -96,10 +96,11 @@ func (q *Queue) Review(s *instances.Service) (alarm state.Time) {
 
 // set brings the line, the wanted roles and the listing in line with an entry's new memory.
 func (q *Queue) set(e *entry, next *Memory) {
-	if next.Need.Demand != e.Need.Demand || next.Need.Version != e.Need.Version {
+	otherRoles := next.Need.Role != e.Need.Role || next.Need.FormerRole != e.Need.FormerRole
+	if otherRoles || next.Need.Demand != e.Need.Demand || next.Need.Version != e.Need.Version {
 		q.listing.touch(e.service.ID)
 	}
-	moves := next.Queued != e.Queued || next.Need.Role != e.Need.Role || next.Need.FormerRole != e.Need.FormerRole
+	moves := otherRoles || next.Queued != e.Queued
 	if moves && e.Queued != 0 {
 		q.line.Delete(e)
 		q.want(e, -1)
@@ -144,7 +145,10 @@ func (q *Queue) OfferConstraints(unseen []string) []byte {
 		if !e.service.TargetSaysWhere() {
 			return nil
 		}
-		waiting = append(waiting, e.service.TargetRun)
+		// The master rejects constraints for a role that the framework lacks.
+		if q.mesos.Has(e.service.TargetRun.Role) {
+			waiting = append(waiting, e.service.TargetRun)
+		}
 	}
 	return launch.OfferConstraints(mesosapi.Call_UPDATE_FRAMEWORK, waiting, unseen...)
 }

@@ -2,7 +2,6 @@ package subscription
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,10 +18,18 @@ type Role struct {
 	// Stale is set when filters may be keeping back offers that would now fit.
 	Stale   bool
 	Revived state.Time
+	// Joined is the number of the update that added the role, or 0 if SUBSCRIBE named it.
+	Joined uint64 `json:",omitempty"`
 }
 
 func (s *Subscription) findRole(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.Roles, name, func(r Role, name string) int { return strings.Compare(r.Name, name) })
+}
+
+// Has reports whether the role is one of the framework's.
+func (s *Subscription) Has(role string) bool {
+	_, found := s.findRole(role)
+	return found
 }
 
 // Want changes by n the number of those who need offers for a role. The empty name is no role.
@@ -30,6 +37,7 @@ func (s *Subscription) Want(role string, n int) {
 	if role == "" {
 		return
 	}
+	s.mayJoin = s.mayJoin || s.wanted[role] == 0
 	if s.wanted[role] += n; s.wanted[role] == 0 {
 		delete(s.wanted, role)
 	}
@@ -64,7 +72,6 @@ func (s *Subscription) Steer(constraints func() []byte) {
 	}
 	now := s.step.Now
 	var revive, suppress []string
-	missing := len(s.wanted)
 	for i := range s.Roles {
 		r := &s.Roles[i]
 		if s.wanted[r.Name] == 0 {
@@ -73,13 +80,17 @@ func (s *Subscription) Steer(constraints func() []byte) {
 			}
 			continue
 		}
-		missing--
 		if r.Suppressed || r.Stale && now >= r.Revived.Add(s.config.MinRevive) {
 			r.Suppressed, r.Stale, r.Revived, revive = false, false, now, append(revive, r.Name)
 		}
 	}
-	if missing > 0 || len(revive) > 0 && constraints != nil {
-		s.updateFramework(missing > 0, constraints)
+	if constraints == nil || s.Unconstrained {
+		constraints = func() []byte { return nil }
+	}
+	if !s.joinWanted(constraints) && len(revive) > 0 {
+		if encoded := constraints(); !bytes.Equal(encoded, s.Constraints) {
+			s.updateFramework(encoded)
+		}
 	}
 	if len(suppress) > 0 {
 		s.step.Send(mesosclient.Call{Message: &mesosapi.Call{Type: mesosapi.Call_SUPPRESS, Suppress: &mesosapi.Call_Suppress{Roles: suppress}}})
@@ -89,29 +100,54 @@ func (s *Subscription) Steer(constraints func() []byte) {
 	}
 }
 
-// updateFramework tells the master of new roles and offer constraints.
-func (s *Subscription) updateFramework(joining bool, constraints func() []byte) {
-	for _, name := range slices.Sorted(maps.Keys(s.wanted)) {
-		if at, found := s.findRole(name); !found {
-			s.Roles = slices.Insert(s.Roles, at, Role{Name: name})
+// joinWanted adds the wanted roles that the master has not refused, and reports whether there were any.
+func (s *Subscription) joinWanted(constraints func() []byte) bool {
+	if !s.mayJoin {
+		return false
+	}
+	s.mayJoin = false
+	var missing []string
+	for name := range s.wanted {
+		if _, refused := s.Refused[name]; !refused && !s.Has(name) {
+			missing = append(missing, name)
 		}
 	}
-	var encoded []byte
-	if constraints != nil {
-		encoded = constraints()
+	slices.Sort(missing)
+	missing = missing[:min(len(missing), joinsPerTick-s.Joins)]
+	for _, name := range missing {
+		s.Joins++
+		s.addRole(name)
+		s.updateFramework(constraints())
 	}
-	if !joining && bytes.Equal(encoded, s.Constraints) {
-		return
-	}
-	s.Constraints = encoded
-	// The master authorises an update in the background, so it can overtake a
-	// later REVIVE. No role is suppressed by it, and all are steered again shortly.
-	for i := range s.Roles {
-		s.Roles[i] = Role{Name: s.Roles[i].Name, Stale: true, Revived: s.step.Now}
-	}
-	s.step.Send(mesosclient.Call{Extra: encoded, Message: &mesosapi.Call{
+	return len(missing) > 0
+}
+
+// addRole is followed by an update. Each role has one of its own, because a
+// master that rejects an update does not say which of the roles it objects to.
+func (s *Subscription) addRole(name string) {
+	at, _ := s.findRole(name)
+	s.Roles = slices.Insert(s.Roles, at, Role{Name: name, Joined: s.Updates + 1})
+}
+
+// updateFramework tells the master of the roles and the offer constraints.
+func (s *Subscription) updateFramework(constraints []byte) {
+	s.Updates++
+	s.Constraints = constraints
+	// The master authorises an update in the background, so it can overtake a later REVIVE.
+	s.steerAgain()
+	s.step.Send(mesosclient.Call{Tag: s.Updates, Extra: constraints, Message: &mesosapi.Call{
 		Type: mesosapi.Call_UPDATE_FRAMEWORK, UpdateFramework: &mesosapi.Call_UpdateFramework{FrameworkInfo: *s.frameworkInfo()},
 	}})
+}
+
+// steerAgain has every role suppressed or revived again shortly. A revival that is due is not put off.
+func (s *Subscription) steerAgain() {
+	for i := range s.Roles {
+		r := &s.Roles[i]
+		if r.Suppressed = false; !r.Stale {
+			r.Stale, r.Revived = true, s.step.Now
+		}
+	}
 }
 
 // Suppressed reports whether no role is getting offers.

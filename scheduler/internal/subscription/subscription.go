@@ -35,6 +35,10 @@ type Subscription struct {
 	step   *step.Context
 	// wanted counts, by role, those who need offers.
 	wanted map[string]int
+	// mayJoin is false while it is known that no wanted role can join.
+	mayJoin bool
+	// refusalsCopy is nil, or a copy of Refused for readers.
+	refusalsCopy Refusals
 }
 
 // Memory is what the master has said and has been told. Only this package changes it.
@@ -46,6 +50,9 @@ type Memory struct {
 	Roles []Role
 	// Constraints are the offer constraints that the master has.
 	Constraints []byte
+	// Cautious means that the master has refused the last SUBSCRIBE, so the next leaves out what it can.
+	Cautious bool `json:",omitempty"`
+	Dealings
 }
 
 // New returns a subscription that is not open.
@@ -54,10 +61,14 @@ func New(config Config, step *step.Context) *Subscription {
 }
 
 // Request returns the SUBSCRIBE call, for the default role and those given.
+// After a refusal it leaves them out, and each joins when it is wanted.
 func (s *Subscription) Request(roles []string) mesosclient.Call {
 	names := append(roles, s.config.Role)
+	if s.Cautious {
+		names = s.essentialRoles()
+	}
 	slices.Sort(names)
-	s.Roles, s.Constraints = nil, nil
+	s.Roles, s.Constraints, s.Dealings, s.refusalsCopy = nil, nil, Dealings{}, nil
 	for _, name := range slices.Compact(names) {
 		s.Roles = append(s.Roles, Role{Name: name, Suppressed: !s.config.KeepOffers, Stale: true})
 	}
@@ -77,6 +88,7 @@ func (s *Subscription) Open(event *mesosapi.Event_Subscribed) error {
 		return fmt.Errorf("the master answered with framework id %q, but ours is %q", id, framework.ID)
 	}
 	s.Subscribed, s.SubscribedAt, s.Master = true, s.step.Now, masterAddress(event.MasterInfo)
+	s.Cautious, s.mayJoin = false, true
 	if framework.ID == "" {
 		s.step.Emit(news.Event{Kind: news.Registered, Text: s.Master, Detail: &news.EventDetail{FrameworkID: id}})
 	} else {
@@ -130,6 +142,12 @@ func (s *Subscription) frameworkInfo() *mesos.FrameworkInfo {
 			{Type: mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT},
 			{Type: mesos.FrameworkInfo_Capability_TASK_KILLING_STATE},
 		},
+	}
+	if s.KeptUser != nil {
+		info.User = *s.KeptUser
+	}
+	if s.KeptCheckpoint != nil {
+		info.Checkpoint = s.KeptCheckpoint
 	}
 	if s.config.GPUs {
 		info.Capabilities = append(info.Capabilities, mesos.FrameworkInfo_Capability{Type: mesos.FrameworkInfo_Capability_GPU_RESOURCES})
