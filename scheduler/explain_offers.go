@@ -68,16 +68,16 @@ func whereabouts(view *state.View, run *spec.Run) (*placement.Spread, *state.Ins
 	return spread, nil
 }
 
-// Summarizer returns a function that gives the Summary of a waiting run's explanation.
+// Summarizer returns a function that gives the Summary of a waiting run's explanation, and a sample of its Unused.
 // It prepares the offers once for all runs, and is not safe for concurrent use.
-func (o *Outlook) Summarizer(view *state.View, now state.Time) func(*Waiting) []placement.Step {
+func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(*Waiting) OfferExplanation {
 	var left []leftover
 	var round *placement.Round
-	return func(waiting *Waiting) []placement.Step {
+	return func(waiting *Waiting) OfferExplanation {
 		run := view.RunAt(waiting.RunID, waiting.Version)
 		spread, resident := whereabouts(view, run)
 		if resident != nil {
-			return o.explainOffers(view, view.Service(run.ID), now).Summary
+			return o.explainOffers(view, view.Service(run.ID), now).Sampled(sample)
 		}
 		if round == nil {
 			left = o.offered.Values()
@@ -87,6 +87,14 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time) func(*Waiting) []
 			}
 			round = placement.NewRound(last, placementConfig(o.config, view, now))
 		}
-		return round.Summary(spread, func(i int) bool { return left[i].at >= waiting.Since })
+		return round.Summarize(spread, sample, func(i int) *offers.Offer {
+			if left[i].at < waiting.Since {
+				return nil
+			}
+			return left[i].offer
+		})
 	}
 }
+
+// NumOffers is how many offers an explanation may have to judge.
+func (o *Outlook) NumOffers() int { return o.offered.Len() }

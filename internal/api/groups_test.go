@@ -55,7 +55,7 @@ func TestGroupLifecycle(t *testing.T) {
 	c.do("DELETE /v2/groups/shop/jobs", "").is(200)
 	c.settle()
 	c.get("/v2/groups/shop").has("groups.*.id", `["/shop/data","/shop/empty"]`)
-	c.do("DELETE /v2/groups", "").is(200)
+	c.do("DELETE /v2/groups?force=true", "").is(200)
 	c.settle()
 	c.get("/v2/groups").has("groups", "[]")
 	equal(t, "tasks after deleting the root", len(c.taskIDs()), 0)

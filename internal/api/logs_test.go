@@ -64,7 +64,7 @@ func TestLogs(t *testing.T) {
 	c.settle()
 	c.get("/ekiden/v1/logs/"+app+"?offset=-4").has("data", `"more"`, "ended", "true")
 
-	c.do("DELETE /v2/groups", "").is(200)
+	c.do("DELETE /v2/groups?force=true", "").is(200)
 	c.settle()
 	c.get("/ekiden/v1/logs/"+pod).has("data", `"<b>pod</b>"`, "ended", "true")
 }

@@ -308,6 +308,9 @@ func (c *explainCommand) Run(ctx context.Context, t *Terminal) error {
 			}
 			s.linef("")
 			s.table(rows)
+			if explanation.NumOffers > len(explanation.Offers) {
+				s.linef("These are a sample of %d offers.", explanation.NumOffers)
+			}
 		}
 		return s.document(explanation)
 	})

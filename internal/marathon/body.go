@@ -173,6 +173,22 @@ func SplitList(body []byte) ([]json.RawMessage, error) {
 // has reports whether a field is given. Clients send null for those they leave alone.
 func has(obj object, key string) bool { return obj[key] != nil }
 
+// idIn resolves an object's id against a group, before the object is checked.
+func idIn(obj object, group string) string {
+	id, _ := obj["id"].(string)
+	return spec.Canonical(group, id)
+}
+
+// objectsIn returns the elements of a list, with nil for any that is no object.
+func objectsIn(obj object, key string) []object {
+	list, _ := obj[key].([]any)
+	objects := make([]object, len(list))
+	for i, item := range list {
+		objects[i], _ = item.(object)
+	}
+	return objects
+}
+
 // hasOnly reports whether key is given, with at most an id beside it.
 func hasOnly(obj object, key string) bool {
 	for other, value := range obj {

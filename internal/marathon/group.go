@@ -26,6 +26,8 @@ type GroupRequest struct {
 	Version spec.Version
 	// ReadBack marks a definition that carries a version, as responses do.
 	ReadBack bool
+	// WrittenID is the outermost group's id as the body has it, or nil if it has none.
+	WrittenID *string
 }
 
 // All yields the group and every group below it, parents first.
@@ -83,6 +85,9 @@ func ParseGroup(body []byte, id string, opts Options) (*GroupRequest, []Warning,
 		return nil, nil, malformed(fmt.Sprintf("must hold at most %d apps and groups", maxItems))
 	}
 	var r findings
+	if opts.weighGroup(r.top(), idIn(obj, spec.Canonical(spec.Root, id)), obj); r.faults > 0 {
+		return nil, nil, r.err(spec.NotValid)
+	}
 	r.warnRepeats(body, obj)
 	var g groupBody
 	if err := r.decode(obj, &g, false); err != nil {
@@ -90,32 +95,35 @@ func ParseGroup(body []byte, id string, opts Options) (*GroupRequest, []Warning,
 	}
 	at := r.top()
 	id = resolveID(at.field("id"), spec.Canonical(spec.Root, id), g.ID)
+	request := &GroupRequest{ID: id}
 	switch {
 	case g.ScaleBy != nil:
 		at.field("scaleBy").require(hasOnly(obj, "scaleBy"), "may only be combined with id")
-		return finish(&r, &GroupRequest{ID: id, ScaleBy: g.ScaleBy})
+		request.ScaleBy = g.ScaleBy
 	case hasOnly(obj, "version"):
 		at.field("version").require(*g.Version != 0, "must be one of the group's versions")
-		return finish(&r, &GroupRequest{ID: id, Version: *g.Version})
-	case g.Version != nil:
+		request.Version = *g.Version
+	default:
 		// A rollback padded with empty lists must not pass for a group that was read back.
-		at.field("version").require(bool(g.Pods) || len(g.Apps)+len(g.Groups) > 0, "may only be combined with id")
+		at.field("version").require(g.Version == nil || bool(g.Pods) || len(g.Apps)+len(g.Groups) > 0, "may only be combined with id")
+		request = opts.group(at, &g, obj, id)
 	}
-	return finish(&r, opts.group(at, &g, id))
+	if has(obj, "id") {
+		request.WrittenID = &g.ID
+	}
+	return finish(&r, request)
 }
 
 func countAppsAndGroups(group object) int {
-	apps, _ := group["apps"].([]any)
-	groups, _ := group["groups"].([]any)
-	n := len(apps) + len(groups)
-	for _, item := range groups {
-		sub, _ := item.(object)
-		n += countAppsAndGroups(sub)
+	n := len(objectsIn(group, "apps"))
+	for _, sub := range objectsIn(group, "groups") {
+		n += 1 + countAppsAndGroups(sub)
 	}
 	return n
 }
 
-func (o Options) group(at *site, body *groupBody, id string) *GroupRequest {
+// group takes the body both decoded and as it was sent.
+func (o Options) group(at *site, body *groupBody, sent object, id string) *GroupRequest {
 	g := &GroupRequest{ID: id, ReadBack: body.Version != nil, Dependencies: resolveDependencies(at.field("dependencies"), id, body.Dependencies)}
 	at.field("scaleBy").require(body.ScaleBy == nil, "is allowed only on the outermost group")
 	if enforce := body.EnforceRole; enforce != nil && id != spec.Root && spec.Parent(id) == spec.Root {
@@ -125,6 +133,7 @@ func (o Options) group(at *site, body *groupBody, id string) *GroupRequest {
 		at.field("enforceRole").require(enforce == nil || !*enforce, "can be set only on a top-level group")
 	}
 
+	sentApps, sentGroups := objectsIn(sent, "apps"), objectsIn(sent, "groups")
 	taken := map[string]bool{}
 	claim := func(at *site, child string) {
 		if child == id || spec.Parent(child) != id {
@@ -138,6 +147,7 @@ func (o Options) group(at *site, body *groupBody, id string) *GroupRequest {
 	}
 	for i := 0; i < len(body.Apps) && !at.findings.full(); i++ {
 		at, app := at.field("apps").item(i), &body.Apps[i]
+		o.keepCount(&app.Instances, has(sentApps[i], "instances"), idIn(sentApps[i], id))
 		g.Apps = append(g.Apps, o.appRun(at, app, id, nil))
 		claim(at.field("id"), app.ID)
 	}
@@ -149,7 +159,7 @@ func (o Options) group(at *site, body *groupBody, id string) *GroupRequest {
 		at.field("id").require(sub.ID != "", "is required")
 		child := resolveID(at.field("id"), id, sub.ID)
 		claim(at.field("id"), child)
-		g.Groups = append(g.Groups, o.group(at, sub, child))
+		g.Groups = append(g.Groups, o.group(at, sub, sentGroups[i], child))
 	}
 	return g
 }

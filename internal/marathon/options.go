@@ -38,4 +38,22 @@ type Options struct {
 	// Offline skips the rules that depend on how a cluster is configured:
 	// features, permitted roles and the default network.
 	Offline bool
+	// KeepCounts gives a definition without an instance count that of the stored one, and not 1.
+	KeepCounts bool
+	// AnySize lifts MaxDefinitionBytes.
+	AnySize bool
+}
+
+func (o Options) stored(id string) *spec.Run {
+	if o.Current == nil {
+		return nil
+	}
+	return o.Current(id)
+}
+
+// keepCount puts the stored count in the place of one that was not given.
+func (o Options) keepCount(count *int, given bool, id string) {
+	if stored := o.stored(id); o.KeepCounts && !given && stored != nil {
+		*count = stored.Instances
+	}
 }

@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -19,6 +20,10 @@ func ParseApp(body []byte, id string, base *spec.App, opts Options) (*spec.Run, 
 		return nil, nil, err
 	}
 	var r findings
+	named := cmp.Or(id, idIn(obj, spec.Root))
+	if weigh[AppRequest](opts, r.top(), named, obj); r.faults > 0 {
+		return nil, nil, r.err(spec.NotValid)
+	}
 	r.warnRepeats(body, obj)
 	app := &AppRequest{}
 	if base != nil {
@@ -36,6 +41,7 @@ func ParseApp(body []byte, id string, base *spec.App, opts Options) (*spec.Run, 
 	if id != "" {
 		app.ID = id
 	}
+	opts.keepCount(&app.Instances, has(obj, "instances"), named)
 	run := opts.appRun(r.top(), app, spec.Root, base)
 	return finish(&r, run)
 }
@@ -48,6 +54,10 @@ func ParsePod(body []byte, id string, opts Options) (*spec.Run, []Warning, error
 		return nil, nil, err
 	}
 	var r findings
+	named := cmp.Or(id, idIn(obj, spec.Root))
+	if weigh[spec.Pod](opts, r.top(), named, obj); r.faults > 0 {
+		return nil, nil, r.err(spec.NotValid)
+	}
 	r.warnRepeats(body, obj)
 	pod := &spec.Pod{}
 	if err := r.decode(obj, pod, false); err != nil {
@@ -61,6 +71,8 @@ func ParsePod(body []byte, id string, opts Options) (*spec.Run, []Warning, error
 		err.Message, err.Details[0].Path = "The pod's id differs from the one in the URL", "/id"
 		return nil, r.warnings, err
 	}
+	scaling, _ := obj["scaling"].(object)
+	opts.keepCount(&pod.Scaling.Instances, has(scaling, "instances"), named)
 	run := opts.podRun(r.top(), pod)
 	return finish(&r, run)
 }
@@ -85,7 +97,7 @@ func (o Options) appRun(at *site, request *AppRequest, group string, base *spec.
 	o.normalizeApp(at, app, base)
 	app.Role = o.resolveRole(at, roleRequest{app.ID, app.Role, base.Role, app.AcceptedResourceRoles, app.Resident()})
 	o.checkApp(at, app)
-	return checkedRun(at, app, nil)
+	return o.checkedRun(at, app, nil)
 }
 
 func (o Options) podRun(at *site, pod *spec.Pod) *spec.Run {
@@ -93,10 +105,10 @@ func (o Options) podRun(at *site, pod *spec.Pod) *spec.Run {
 	o.normalizePod(at, pod)
 	pod.Role = o.resolveRole(at, roleRequest{pod.ID, pod.Role, "", pod.Scheduling.Placement.AcceptedResourceRoles, pod.Resident()})
 	o.checkPod(at, pod)
-	return checkedRun(at, nil, pod)
+	return o.checkedRun(at, nil, pod)
 }
 
-func checkedRun(at *site, app *spec.App, pod *spec.Pod) *spec.Run {
+func (o Options) checkedRun(at *site, app *spec.App, pod *spec.Pod) *spec.Run {
 	if at.findings.faults > 0 {
 		return nil
 	}
@@ -106,5 +118,6 @@ func checkedRun(at *site, app *spec.App, pod *spec.Pod) *spec.Run {
 		return nil
 	}
 	checkRun(at, run)
+	o.checkSize(at, run)
 	return run
 }

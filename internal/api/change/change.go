@@ -27,6 +27,9 @@ type Draft struct {
 	Warnings []marathon.Warning
 	// Reply is set once the core has taken the change.
 	Reply *scheduler.Reply
+
+	// emptySegment is that of the request's path.
+	emptySegment bool
 }
 
 // Deployer works changes out and hands them to the core.
@@ -37,16 +40,20 @@ type Deployer struct {
 	EnforceNewGroups bool
 	// Refused hears of each change that the core turned down.
 	Refused func(groupID string, reason error)
+
+	precedence precedence
 }
 
 // Deploy builds a change and submits it, and starts again if it lost a race.
 func (d *Deployer) Deploy(r *rest.Request, build func(*Draft) error) (*Draft, error) {
+	var own *claim
+	defer func() { d.precedence.release(own) }()
 	for {
 		view, err := r.View()
 		if err != nil {
 			return nil, err
 		}
-		c := &Draft{Deploy: scheduler.Deploy{Force: r.On("force"), Origin: r.Origin()}, View: view, Options: d.Options}
+		c := &Draft{Deploy: scheduler.Deploy{Force: r.On("force"), Origin: r.Origin()}, View: view, Options: d.Options, emptySegment: r.HasEmptySegment()}
 		c.Options.Current, c.Options.MesosRole = view.Run, cmp.Or(c.Options.MesosRole, view.Framework().Role)
 		c.Options.EnforceRole = func(id string) bool {
 			if group := view.Group(id); group != nil {
@@ -58,7 +65,13 @@ func (d *Deployer) Deploy(r *rest.Request, build func(*Draft) error) (*Draft, er
 		if r.Warnings = c.Warnings; err != nil {
 			return nil, err
 		}
+		c.Warnings = append(c.Warnings, c.missingDependencies()...)
+		r.Warnings = c.Warnings
+		if err := d.precedence.await(r.Ctx, own, c); err != nil {
+			return nil, err
+		}
 		if c.Reply, err = r.Submit(c.Deploy); errors.Is(err, scheduler.ErrStale) {
+			own = d.precedence.claim(own, c)
 			continue
 		}
 		if c.Reply != nil && err != nil && !c.DryRun {
@@ -176,8 +189,9 @@ func (c *Draft) ForEach(list []byte, add func(body []byte) error) error {
 	return nil
 }
 
-// Define adds an app, a pod or a group, whichever the body is.
+// Define adds an app, a pod or a group, whichever the body is. A count that is left out stays as it is.
 func (c *Draft) Define(body []byte) error {
+	c.Options.KeepCounts = true
 	header, err := marathon.ReadHeader(body)
 	switch {
 	case err != nil:

@@ -2,6 +2,7 @@ package change
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -23,6 +24,8 @@ type GroupUpdate struct {
 
 // UpdateGroup returns the id of the group that the body names.
 func (c *Draft) UpdateGroup(base string, body []byte) (string, error) {
+	c.Options.KeepCounts = true
+	removals := len(c.Remove) + len(c.RemoveGroups)
 	group, warnings, err := marathon.ParseGroup(body, base, c.Options)
 	if c.Warnings = append(c.Warnings, warnings...); err != nil {
 		return "", err
@@ -36,7 +39,23 @@ func (c *Draft) UpdateGroup(base string, body []byte) (string, error) {
 	default:
 		err = c.defineGroup(group)
 	}
+	sweeping := group.Version != 0 || group.ScaleBy != nil || len(c.Remove)+len(c.RemoveGroups) > removals
+	if err == nil && sweeping && !c.Force && !c.namesInFull(group) {
+		err = rest.Unnamed("scale, roll back or delete what is in", group.ID)
+	}
 	return group.ID, err
+}
+
+// namesInFull is false if an unset variable may have cut the group's id short.
+func (c *Draft) namesInFull(group *marathon.GroupRequest) bool {
+	switch id := group.WrittenID; {
+	case id == nil:
+		return !c.emptySegment
+	case *id == "":
+		return !c.emptySegment && group.ID != spec.Root
+	default:
+		return *id == spec.Root || !strings.HasSuffix(*id, "/") && !strings.Contains(*id, "//")
+	}
 }
 
 // RestoreGroup returns a group and all below it to a version.
@@ -119,3 +138,20 @@ func (c *Draft) settings(group *marathon.GroupRequest) state.Group {
 
 // TopLevel reports whether a group lies directly in the root.
 func TopLevel(id string) bool { return id != spec.Root && spec.Parent(id) == spec.Root }
+
+// ChangedGroups lists the groups that the draft names, and creates, deletes or gives other settings.
+func (c *Draft) ChangedGroups() (ids []string) {
+	for _, group := range c.PutGroups {
+		if old := c.View.Group(group.ID); old == nil || old.EnforceRole != group.EnforceRole || !slices.Equal(old.Dependencies, group.Dependencies) {
+			ids = append(ids, group.ID)
+		}
+	}
+	put := withAncestors(c.putIDs())
+	for _, id := range c.RemoveGroups {
+		if !put[id] {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}

@@ -127,7 +127,7 @@ func (p *Proxy) forward(r *rest.Request, leader string) (*rest.Response, error) 
 // send passes on only the headers that it knows. An Idempotency-Key, for one,
 // would allow net/http to repeat a write.
 func (p *Proxy) send(ctx context.Context, r *rest.Request, leader string) (*http.Response, error) {
-	target := url.URL{Scheme: p.Scheme, Host: leader, Path: r.Path, RawQuery: r.URL.RawQuery}
+	target := url.URL{Scheme: p.Scheme, Host: leader, Path: r.URL.Path, RawQuery: r.URL.RawQuery}
 	out, err := http.NewRequestWithContext(ctx, r.Method, target.String(), bytes.NewReader(r.Content))
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func (a *Response) Send(r *Request) {
 		header.Add("Warning", "299 - "+strconv.Quote(warning.String()))
 	}
 	if more := len(r.Warnings) - maxWarnings; more > 0 {
-		header.Add("Warning", fmt.Sprintf(`299 - "and %d more unknown fields"`, more))
+		header.Add("Warning", fmt.Sprintf(`299 - "and %d more"`, more))
 	}
 	if a.Body == nil {
 		r.Out.WriteHeader(a.Status)

@@ -19,8 +19,8 @@ func explain(r *rest.Request) (*rest.Response, error) {
 		return nil, rest.Missing("App or pod", r.ID())
 	}
 	explanation := outlook.Explain(view, r.ID(), rest.Now())
-	unused := rest.Each(rest.First(explanation.Offers.Unused, maxExplainedOffers), func(v scheduler.OfferVerdict) wire.UnusedOffer {
+	unused := rest.Each(explanation.Offers.Sampled(maxExplainedOffers).Unused, func(v scheduler.OfferVerdict) wire.UnusedOffer {
 		return wire.UnusedOffer{AgentID: v.Offer.Agent.ID, Host: v.Offer.Agent.Hostname, Reasons: v.Names()}
 	})
-	return rest.OK(wire.Explanation{ID: r.ID(), Sentence: explanation.Sentence, Offers: unused})
+	return rest.OK(wire.Explanation{ID: r.ID(), Sentence: explanation.Sentence, Offers: unused, NumOffers: len(explanation.Offers.Unused)})
 }

@@ -78,7 +78,7 @@ func asDetail(w marathon.Warning) spec.Detail {
 // describePlan compares what the core made of the change with the view that it came from.
 func describePlan(c *change.Draft) wire.Plan {
 	d := c.Reply.Deployment
-	plan := wire.Plan{Changes: []wire.Change{}, Steps: render.Steps(d), Warnings: marathon.List(c.Warnings)}
+	plan := wire.Plan{Changes: []wire.Change{}, Steps: render.Steps(d), Groups: marathon.List(c.ChangedGroups()), Warnings: marathon.List(c.Warnings)}
 	if !c.DryRun {
 		plan.DeploymentID, plan.Version = d.ID, d.Version
 	}

@@ -104,6 +104,9 @@ func (h *handlers) restoreGroup(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.HasEmptySegment() && !r.On("force") {
+		return nil, rest.Unnamed("roll back everything in", r.ID())
+	}
 	return h.deployResult(r, func(c *change.Draft) error {
 		c.ExpectGroup(r.ID())
 		return c.RestoreGroup(r.ID(), version)
@@ -128,6 +131,9 @@ func patchGroup(r *rest.Request) (*rest.Response, error) {
 }
 
 func (h *handlers) deleteGroup(r *rest.Request) (*rest.Response, error) {
+	if (r.ID() == spec.Root || r.HasEmptySegment()) && !r.On("force") {
+		return nil, rest.Unnamed("delete everything in", r.ID())
+	}
 	return h.deployResult(r, func(c *change.Draft) error {
 		c.RemoveGroups = []string{r.ID()}
 		_, err := lookup.Group(c.View, r.ID())

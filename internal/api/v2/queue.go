@@ -9,9 +9,14 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
-// maxSummaries bounds the items of the queue for which every agent's last offer
-// is judged, unless the caller asked for those offers.
-const maxSummaries = 50
+const (
+	// maxJudged ends the summaries of a queue once so many offers have been judged
+	// for them, unless the caller asked for offers.
+	maxJudged = 250_000
+	// The items of a queue share maxOffers, but each has at least one and at most maxItemOffers.
+	maxOffers     = 2000
+	maxItemOffers = 100
+)
 
 type queue struct {
 	Queue []render.QueueItem `json:"queue"`
@@ -23,18 +28,21 @@ func getQueue(r *rest.Request) (*rest.Response, error) {
 		return nil, err
 	}
 	withOffers, at := slices.Contains(r.Query["embed"], "lastUnusedOffers"), rest.Now()
-	items, summary := []render.QueueItem{}, outlook.Summarizer(view, at)
-	for waiting := range outlook.Queue() {
+	waiting, sample := slices.Collect(outlook.Queue()), 0
+	if withOffers {
+		sample = min(max(1, maxOffers/max(1, len(waiting))), maxItemOffers)
+	}
+	items, judged, summarize := []render.QueueItem{}, 0, outlook.Summarizer(view, at, sample)
+	for _, w := range waiting {
 		if r.Ctx.Err() != nil {
 			return nil, rest.Unavailable("Timed out judging offers. /ekiden/v1/explain does that for one app.")
 		}
 		var last scheduler.OfferExplanation
-		if withOffers {
-			last = outlook.Explain(view, waiting.RunID, at).Offers
-		} else if len(items) < maxSummaries {
-			last.Summary = summary(waiting)
+		if withOffers || judged < maxJudged {
+			last = summarize(w)
+			judged += outlook.NumOffers()
 		}
-		items = append(items, render.Queued(view, waiting, last, withOffers, at))
+		items = append(items, render.Queued(view, w, last, withOffers, at))
 	}
 	return rest.OK(queue{items})
 }

@@ -64,6 +64,10 @@ func (h *handlers) getAppTasks(r *rest.Request) (*rest.Response, error) {
 type victims func(*state.View) ([]*state.Instance, error)
 
 func (h *handlers) killAppTasks(r *rest.Request) (*rest.Response, error) {
+	// Here force=true only means to pass a deployment, so it does not lift the refusal.
+	if strings.HasSuffix(r.URL.Path, "/") {
+		return nil, rest.Refuse(http.StatusBadRequest, "The task id is empty, and nothing was killed. To kill every task of %s, leave out the last slash.", rest.Clip(r.ID()))
+	}
 	host, anyHost := r.Query.Get("host"), !r.Query.Has("host")
 	return h.killTasks(r, false, func(view *state.View) (found []*state.Instance, err error) {
 		for instance := range view.Instances(r.ID()) {

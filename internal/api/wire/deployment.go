@@ -72,7 +72,9 @@ type Plan struct {
 	Version      spec.Version    `json:"version,omitzero"`
 	Changes      []Change        `json:"changes"`
 	Steps        []marathon.Step `json:"steps"`
-	// Warnings name fields that were ignored.
+	// Groups are those that are created or deleted by name, or get other dependencies or enforceRole.
+	Groups []string `json:"groups"`
+	// Warnings name fields that were ignored, and dependencies that do not exist.
 	Warnings []marathon.Warning `json:"warnings"`
 	// LockedBy are the deployments that apply would have to force its way past.
 	LockedBy []string `json:"lockedBy"`

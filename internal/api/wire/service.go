@@ -119,8 +119,9 @@ type Task struct {
 type Explanation struct {
 	ID       string `json:"id"`
 	Sentence string `json:"sentence"`
-	// Offers are the latest that did not fit, at most 100 of them.
-	Offers []UnusedOffer `json:"offers"`
+	// Offers are up to 100 of the NumOffers that did not fit, with some for each first reason.
+	Offers    []UnusedOffer `json:"offers"`
+	NumOffers int           `json:"numOffers"`
 }
 
 // UnusedOffer gives Marathon's names for the reasons why an offer did not fit.

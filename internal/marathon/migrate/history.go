@@ -86,6 +86,7 @@ func (h *history) readPast(ctx context.Context, m client, opts marathon.Options,
 }
 
 func (h *history) parse(d definition, opts marathon.Options) (*spec.Run, []marathon.Warning, error) {
+	opts.AnySize = true // it runs already
 	switch {
 	case d.head.Version <= 0:
 		return nil, nil, errors.New("it has no version")

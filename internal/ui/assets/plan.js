@@ -34,6 +34,7 @@ function describe(plan) {
   if (!changes.length) return h('p', 'No app or pod changes.');
   const tally = gravity.map((effect) => [effect, changes.filter((change) => change.effect === effect).length]).filter(([, n]) => n);
   return h('div.plan',
+    plan.warnings.map(({ dependent, missing }) => h('p', badge('warning'), ` ${dependent} depends on ${missing}, which does not exist.`)),
     changes.length > 1 && h('p.links', tally.map(([effect, n]) => h('span', badge(effect), ` ${number(n)}`))),
     changes.slice(0, pageSize).map((change) => h('section',
       h('p', badge(change.effect), ' ', h('strong', change.id), ' ', consequence(change)),
@@ -41,8 +42,8 @@ function describe(plan) {
     changes.length > pageSize && h('p.muted', `And ${number(changes.length - pageSize)} more.`));
 }
 
-// The number of live instances may drift while the user reads. Nothing else may.
-const substance = (plan) => JSON.stringify(plan.changes.map(({ id, effect, from, to, fields }) => [id, effect, from, to, fields]));
+// The number of live instances may drift while the user reads, and so may a count that the plan keeps. Nothing else may.
+const substance = (plan) => JSON.stringify(plan.changes.map(({ id, effect, from, to, fields }) => [id, effect, from !== to && [from, to], fields]));
 
 // review shows what the body would do and applies it if the user agrees. It throws if
 // the body is refused, or if vet(plan) does.

@@ -8,7 +8,7 @@ const typingPauseMs = 120;
 const tones = new Map(Object.entries({
   good: ['running', 'healthy', 'succeeded', 'claimed', 'met', 'leader', 'create', 'subscribed'],
   busy: ['deploying', 'in progress', 'staging', 'starting', 'scale', 'relabel'],
-  warn: ['waiting', 'delayed', 'paused', 'canary', 'rolled back', 'killing', 'unreachable', 'unclaimed', 'restart', 'outdated', 'unready'],
+  warn: ['warning', 'waiting', 'delayed', 'paused', 'canary', 'rolled back', 'killing', 'unreachable', 'unclaimed', 'restart', 'outdated', 'unready'],
   bad: ['unhealthy', 'failed', 'error', 'lost', 'gone', 'dropped', 'delete', 'disconnected'],
 }).flatMap(([tone, words]) => words.map((word) => [word, tone])));
 

@@ -124,18 +124,6 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 	return explanation(words.String(), verdicts)
 }
 
-// Summary is that of Explain for the spread's run, at a fraction of the cost. The round
-// must have one offer for each agent and role, of which counts selects by position.
-func (r *Round) Summary(spread *Spread, counts func(offer int) bool) []Step {
-	var first Counts
-	for i, s := range r.bundles {
-		if counts(i) {
-			first[r.firstReason(s, spread)]++
-		}
-	}
-	return first.funnel(first.total() - first[offers.None])
-}
-
 func (r *Round) firstReason(s *bundle, spread *Spread) (reason offers.Reason) {
 	obstacles(s, spread, r.config.Accept, func(o obstacle) bool {
 		reason = o.reason

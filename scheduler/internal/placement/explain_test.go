@@ -29,7 +29,12 @@ func TestSentences(t *testing.T) {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
 		for skipped := range min(2, len(c.offers)) {
-			got := placement.NewRound(c.offers, config).Summary(placement.NewSpread(app(c.app)), func(i int) bool { return i >= skipped })
+			got := placement.NewRound(c.offers, config).Summarize(placement.NewSpread(app(c.app)), 0, func(i int) *offers.Offer {
+				if i < skipped {
+					return nil
+				}
+				return c.offers[i]
+			}).Summary
 			if want := placement.Explain(app(c.app), nil, c.offers[skipped:], config).Summary; !slices.Equal(got, want) {
 				t.Errorf("%s: got the summary %v, want %v", c.app, got, want)
 			}
