@@ -25,7 +25,7 @@ type Expectation = deploy.Expectation
 
 func (d Deploy) handle(c *Core) {
 	result, err := c.deployer.Deploy(deploy.Request(d))
-	c.reply(Reply{Deployment: result.Deployment, Runs: result.Runs, Err: err})
+	c.reply(Reply{Deployment: result.Deployment, Runs: result.Runs, Stakes: result.Stakes, Err: err})
 }
 
 // Steer acts on a deployment that is in progress.

@@ -55,6 +55,9 @@ type Config struct {
 	ConfirmLaunch, LaunchTimeout time.Duration
 	// ReservationTimeout is how long a reservation that was never seen is waited for.
 	ReservationTimeout time.Duration
+	// VolumeRetention is how long the volumes of a service that was not deleted by its own id
+	// are kept. With 0 they are destroyed at once, and a scale-up takes suspended ones by index.
+	VolumeRetention time.Duration `json:",omitzero"`
 	// KillRetry is the longest pause between KILL calls for one task.
 	KillRetry         time.Duration
 	ReconcileInterval time.Duration
@@ -91,6 +94,7 @@ func DefaultConfig() Config {
 		ConfirmLaunch:      15 * time.Second,
 		LaunchTimeout:      5 * time.Minute,
 		ReservationTimeout: 20 * time.Second,
+		VolumeRetention:    7 * 24 * time.Hour,
 		KillRetry:          30 * time.Second,
 		ReconcileInterval:  10 * time.Minute,
 		SafeModeTimeout:    15 * time.Minute,

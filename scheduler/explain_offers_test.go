@@ -9,7 +9,7 @@ import (
 
 func TestATallyNamesAnOperatorsOwnReason(t *testing.T) {
 	tally := placement.Tally{Unused: 2, Rejected: placement.Counts{offers.UnfulfilledConstraint: 2}, OwnReason: "Quarantined"}
-	if got := tallySentence(&tally); got != "2 offers did not fit, most often for UnfulfilledConstraint; some were declined as Quarantined" {
+	if got := tally.Sentence(); got != "2 offers did not fit, most often for UnfulfilledConstraint; some were declined as Quarantined" {
 		t.Error(got)
 	}
 }

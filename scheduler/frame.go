@@ -31,6 +31,8 @@ type Reply struct {
 	Deployment *state.Deployment
 	// Runs follows Deploy.Put, with versions and service ports filled in.
 	Runs []*spec.Run
+	// Stakes has the instances whose volumes a Deploy destroys, retains or takes back.
+	Stakes []Stake
 	// Instances are those that a Kill found, as they were before it, or that an Adopt took.
 	Instances []*state.Instance
 	// Subscribe answers Subscribing.

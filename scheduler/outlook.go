@@ -27,6 +27,7 @@ type Outlook struct {
 	held         map[string]bool
 	refused      subscription.Refusals
 	unknown      map[string]reconcile.UnknownTask
+	strays       map[string]Stray
 }
 
 // Status sums up the leader's dealings with Mesos.
@@ -70,6 +71,7 @@ func (c *Core) Outlook() *Outlook {
 	o := &Outlook{
 		Status: c.status(), config: c.config, subscribedAt: c.mesos.SubscribedAt,
 		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
+		strays: c.fleet.ListStrays(),
 	}
 	o.refused = c.mesos.Refusals()
 	o.queue, o.Status.Waiting = c.queue.List()

@@ -27,7 +27,7 @@ func (c Config) instances() instances.Config {
 	return instances.Config{
 		Principal: c.Principal, EnvPrefix: c.EnvPrefix, BridgeName: c.BridgeName,
 		ConfirmLaunch: c.ConfirmLaunch, LaunchTimeout: c.LaunchTimeout, ReservationTimeout: c.ReservationTimeout, KillRetry: c.KillRetry,
-		HealthKillPercent: c.HealthKillPercent,
+		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention,
 	}
 }
 

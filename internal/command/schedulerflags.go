@@ -5,6 +5,7 @@ import (
 	"os/user"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -30,6 +31,8 @@ type schedulerFlags struct {
 	MaxServicePort port     `name:"local_port_max" default:"20000" help:"Highest service port to assign."`
 	MaxVersions    count    `name:"zk_max_versions" default:"50" help:"Versions to keep of each app and pod."`
 	MaxDeployments count    `name:"max_running_deployments" default:"0" help:"Most deployments at a time; 0 is no limit."`
+
+	VolumeRetention period `name:"volume_retention" default:"7d" help:"How long to keep the volumes of an app or pod that was not deleted by its own id, such as 7d, 12h or a number of seconds."`
 
 	MaxPerOffer      count  `name:"max_instances_per_offer" default:"0" help:"Most instances to launch on one offer; 0 is no limit."`
 	DeclineFor       millis `name:"decline_offer_duration" default:"120000" help:"Milliseconds for which unused resources are refused."`
@@ -108,6 +111,7 @@ func (f *schedulerFlags) config() (scheduler.Config, error) {
 	c.EnforceNewGroups, c.EnvPrefix, c.BridgeName = enforce == 1, f.EnvPrefix, f.BridgeName
 	c.MinServicePort, c.MaxServicePort = int(f.MinServicePort), int(f.MaxServicePort)
 	c.MaxVersions, c.MaxDeployments, c.MaxPerOffer = int(f.MaxVersions), int(f.MaxDeployments), int(f.MaxPerOffer)
+	c.VolumeRetention = time.Duration(f.VolumeRetention)
 	c.DeclineFor, c.MinRevive = f.DeclineFor.Duration(), f.MinRevive.Duration()
 	c.KeepOffers, c.OfferConstraints = !f.SuppressOffers, f.OfferConstraints
 	c.ConfirmLaunch, c.LaunchTimeout = f.ConfirmLaunch.Duration(), f.LaunchTimeout.Duration()

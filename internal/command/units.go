@@ -3,6 +3,8 @@ package command
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,6 +32,25 @@ func (s seconds) Validate() error {
 	if s < 0 || s > seconds(longest/time.Second) {
 		return fmt.Errorf("give a number of seconds from 0 to %d", longest/time.Second)
 	}
+	return nil
+}
+
+// period is a flag's duration that is too long to be read in seconds alone.
+type period time.Duration
+
+func (p *period) UnmarshalText(text []byte) error {
+	number, unit := string(text), time.Second
+	if days, ok := strings.CutSuffix(number, "d"); ok {
+		number, unit = days, 24*time.Hour
+	}
+	d, _ := time.ParseDuration(string(text)) // 0 if it is in another form
+	if n, err := strconv.ParseInt(number, 10, 64); err == nil && n > 0 && n <= int64(longest/unit) {
+		d = time.Duration(n) * unit
+	}
+	if d < time.Second || d > longest {
+		return errors.New("give a time from 1s to 36500d, such as 7d, 12h or a number of seconds")
+	}
+	*p = period(d)
 	return nil
 }
 

@@ -149,6 +149,7 @@ func describeDeploy(d scheduler.Deploy) []Line {
 	}
 	each("remove group", d.RemoveGroups...)
 	each("remove", d.Remove...)
+	each("omit", d.Omit...)
 	for _, group := range d.PutGroups {
 		each("put group", group.ID)
 	}

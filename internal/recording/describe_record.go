@@ -69,7 +69,8 @@ func describeInstance(i *state.Instance) string {
 		when(i.Confirmer != "", ", second opinion asked of "+i.Confirmer) + when(i.Condemned != 0, ", at its limit of failures") +
 		when(i.Evacuating, ", evacuating") + when(i.Inactive, ", inactive") + when(i.Expunged, ", expunged") + when(i.Retired, ", retired")
 	if r := i.Reservation; r != nil {
-		text += when(!r.Confirmed, ", reserving") + when(r.Release, ", releasing its volumes")
+		text += when(!r.Confirmed, ", reserving") + when(r.Release, ", releasing its volumes") +
+			when(i.Retained(), ", volumes retained until "+r.RetainedUntil.String())
 	}
 	if i.Kill != nil {
 		text += ", killed: " + i.Kill.Reason.String()

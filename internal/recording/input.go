@@ -22,21 +22,22 @@ import (
 // messages has every input but Mesos events under its stored name. An input is
 // stored as that name and, if it has fields, a space and their JSON.
 var messages = map[string]scheduler.Message{
-	"tick":         scheduler.Tick{},
-	"subscribing":  scheduler.Subscribing{},
-	"disconnected": scheduler.Disconnected{},
-	"rejected":     scheduler.Rejected{},
-	"reconsider":   scheduler.Reconsider{},
-	"members":      scheduler.Members{},
-	"report":       scheduler.Report{},
-	"deploy":       scheduler.Deploy{},
-	"steer":        scheduler.Steer{},
-	"kill":         scheduler.Kill{},
-	"resetDelay":   scheduler.ResetDelay{},
-	"enforceRole":  scheduler.EnforceRole{},
-	"exitSafeMode": scheduler.ExitSafeMode{},
-	"killUnknown":  scheduler.KillUnknown{},
-	"adopt":        scheduler.Adopt{},
+	"tick":           scheduler.Tick{},
+	"subscribing":    scheduler.Subscribing{},
+	"disconnected":   scheduler.Disconnected{},
+	"rejected":       scheduler.Rejected{},
+	"reconsider":     scheduler.Reconsider{},
+	"members":        scheduler.Members{},
+	"report":         scheduler.Report{},
+	"deploy":         scheduler.Deploy{},
+	"steer":          scheduler.Steer{},
+	"kill":           scheduler.Kill{},
+	"resetDelay":     scheduler.ResetDelay{},
+	"enforceRole":    scheduler.EnforceRole{},
+	"exitSafeMode":   scheduler.ExitSafeMode{},
+	"killUnknown":    scheduler.KillUnknown{},
+	"adopt":          scheduler.Adopt{},
+	"destroyVolumes": scheduler.DestroyVolumes{},
 }
 
 var messageNames = func() map[reflect.Type]string {

@@ -31,6 +31,8 @@ const (
 	UnknownTasksHeld   NoticeKind = "unknown_tasks_held"
 	SurplusKept        NoticeKind = "surplus_kept"
 	UnknownVolume      NoticeKind = "unknown_volume"
+	VolumeUnfit        NoticeKind = "volume_unfit"
+	VolumeExpired      NoticeKind = "volume_expired"
 	ReservationMissing NoticeKind = "reservation_missing"
 	RoleRefused        NoticeKind = "role_refused"
 	CallRejected       NoticeKind = "call_rejected"

@@ -52,6 +52,13 @@ func (r *Run) InstanceCountFaults() (faults []string) {
 	return faults
 }
 
+// SameReservation reports whether next can be launched on a reservation that was made for old.
+func SameReservation(old, next *Run) bool {
+	var refusal Error
+	checkResidentUpdate(&refusal, old, next)
+	return refusal.Details == nil && (old.App == nil) == (next.App == nil)
+}
+
 // checkResidentUpdate holds still whatever the reservations were made for.
 func checkResidentUpdate(refusal *Error, old, next *Run) {
 	const frozen = "cannot change for a service with persistent volumes; create a new one"

@@ -118,6 +118,7 @@ func (v *Service) codeBody(c *coder) {
 	number(c, 7, &v.DelayMillis)
 	number(c, 8, &v.DelayedUntil)
 	optional(c, 9, &v.LastFailure, (*Failure).code)
+	flag(c, 10, &v.RetainVolumes)
 }
 
 func (f *Failure) code(c *coder) {
@@ -204,6 +205,8 @@ func (r *Reservation) code(c *coder) {
 	flag(c, 2, &r.Confirmed)
 	flag(c, 3, &r.Release)
 	flag(c, 4, &r.ReleaseSent)
+	number(c, 5, &r.Suspended)
+	number(c, 6, &r.RetainedUntil)
 }
 
 func (*Agent) tag() tag           { return agentTag }

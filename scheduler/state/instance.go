@@ -131,9 +131,21 @@ type Reservation struct {
 	Volumes []string
 	// Confirmed is set once Mesos has shown that the reservation exists.
 	Confirmed bool
-	// Release is set by a wipe or a deletion, and by nothing else. ReleaseSent
-	// follows when DESTROY and UNRESERVE have been issued.
+	// Release is set when a user names the instance or its service for destruction, or its
+	// retention ends. ReleaseSent follows when DESTROY has been issued for the volumes.
 	Release, ReleaseSent bool
+	// Suspended is when the instance last gave up its slot, or 0.
+	Suspended Time
+	// RetainedUntil is 0 unless the service was deleted as a side effect and has not taken the volumes back.
+	RetainedUntil Time
+}
+
+// Retained reports whether the instance only keeps the volumes of a service that was deleted.
+func (i *Instance) Retained() bool { return i.Reservation != nil && i.Reservation.RetainedUntil != 0 }
+
+// Reserved reports whether the instance has a reservation that its service may launch on.
+func (i *Instance) Reserved() bool {
+	return i.Reservation != nil && !i.Reservation.Release && !i.Retained()
 }
 
 // Terminal reports whether a task in this state has ended. A state from a newer
@@ -188,10 +200,10 @@ func (i *Instance) Idle() bool { return Terminal(i.Condition()) }
 func (i *Instance) Serving() bool { return i.Kill == nil && i.Condition() == mesos.TASK_RUNNING }
 
 // Listed reports whether the API shows the instance: while it has tasks that
-// are not expunged, or volumes that are kept.
+// are not expunged, or volumes that its service may use.
 func (i *Instance) Listed() bool {
 	if i.Idle() {
-		return i.Reservation != nil && i.Reservation.Confirmed && !i.Reservation.Release
+		return i.Reserved() && i.Reservation.Confirmed
 	}
 	return !i.Expunged
 }

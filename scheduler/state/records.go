@@ -44,6 +44,8 @@ type Service struct {
 	DelayMillis  int64
 	DelayedUntil Time
 	LastFailure  *Failure
+	// RetainVolumes means that it was deleted as a side effect, and not by its own id.
+	RetainVolumes bool
 }
 
 // Failure describes a task that ended without being asked to.

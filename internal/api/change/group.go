@@ -93,7 +93,7 @@ func (c *Draft) defineGroup(top *marathon.GroupRequest) error {
 			return spec.Invalid("/version", "marks %s as read back, but it would delete %s; remove its version if that is meant", group.ID, gone[0])
 		}
 		c.PutGroups, c.Put = append(c.PutGroups, c.settings(group)), append(c.Put, group.Apps...)
-		c.Remove, c.RemoveGroups = append(c.Remove, apps...), append(c.RemoveGroups, groups...)
+		c.Omit, c.RemoveGroups = append(c.Omit, apps...), append(c.RemoveGroups, groups...)
 	}
 	return nil
 }

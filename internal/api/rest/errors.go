@@ -69,7 +69,7 @@ func Classify(err error) (int, wire.Error) {
 		status = refusal.status
 	case errors.Is(err, scheduler.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale):
+	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse):
 		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrTooManyDeployments):
 		status = http.StatusForbidden

@@ -106,7 +106,8 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 	w, truth := c.w, c.truth(info.TaskID.Value)
 	b := model.Behaviour{
 		StartDelay: w.upTo(time.Second), CheckDelay: w.upTo(time.Second), StopDelay: w.upTo(time.Second),
-		IgnoreTerm: w.chance(0.1), Lost: w.strikes(w.weather.lostLaunch),
+		ExecutorExitDelay: sometimes(w.dice, 0.5, w.upTo(5*time.Second)),
+		IgnoreTerm:        w.chance(0.1), Lost: w.strikes(w.weather.lostLaunch),
 	}
 	truth.readyAt = w.now.Add(w.upTo(4 * time.Second))
 	if w.strikes(w.weather.lostKill) {

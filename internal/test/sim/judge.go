@@ -136,10 +136,8 @@ func (j *judge) changed(old, next *state.Instance) {
 	if !old.Inactive && next.Inactive {
 		j.gaveUp(next)
 	}
-	if next.Reservation != nil && next.Reservation.Release && !old.Reservation.Release {
-		if kill, _ := j.cause.(scheduler.Kill); !(kill.Wipe && slices.Contains(kill.Instances, next.ID)) && j.records.Run(next.RunID) != nil {
-			j.w.fail(Volumes, "the volumes of %s were given up without a wipe or a deletion", next.ID)
-		}
+	if next.Reservation != nil {
+		j.reservationChanged(old, next)
 	}
 	if report, ok := j.cause.(scheduler.Report); ok && report.Member != old.Confirmer && gainsVerdict(old, next) {
 		if shard := j.records.Shard(state.ShardOf(next.RunID)); shard.Member != report.Member || !shard.Claimed {

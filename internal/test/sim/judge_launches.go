@@ -30,6 +30,7 @@ func (j *judge) launched(former, i *state.Instance) {
 		j.w.tally["relaunch on a volume"]++
 	} else {
 		j.keepSpread(run, i)
+		j.keepRetained(target, i)
 	}
 	if target.Ext.Daemon {
 		j.w.tally["daemon launch"]++
@@ -99,8 +100,8 @@ func (j *judge) keepSpread(run *spec.Run, placed *state.Instance) {
 	var onAgent, onHost, inRack, elsewhere int
 	for i := range j.records.Instances(run.ID) {
 		keepsPlace := present(i)
-		if r := i.Reservation; r != nil && !r.Release {
-			keepsPlace = r.Confirmed || !i.Retired
+		if i.Reserved() {
+			keepsPlace = i.Reservation.Confirmed || !i.Retired
 		}
 		if i.ID == placed.ID || i.Config != placed.Config || !keepsPlace {
 			continue

@@ -30,6 +30,7 @@ var expected = []string{
 	"kill: requested", "kill: deleted", "kill: scaled down", "kill: upgraded", "kill: unhealthy", "kill: maintenance",
 	"kill: surplus", "kill: launch timed out", "kill: another container ended", "given up as unreachable", "unknown task killed",
 	"relaunch on a volume", "volume destroyed", "daemon launch", "canary launch", "dependency", "rollback", "missed deadline",
+	"volume retained", "volume reclaimed", "retention ended",
 	"flood of deployments", "twin", "compared with the journal",
 }
 

@@ -84,7 +84,7 @@ func describeInput(message scheduler.Message) string {
 	case scheduler.Report:
 		return "Report from " + m.Member
 	case scheduler.Deploy:
-		return fmt.Sprintf("Deploy put=%d restart=%v remove=%v%v victims=%v force=%t", len(m.Put), m.Restart, m.Remove, m.RemoveGroups, m.Victims, m.Force)
+		return fmt.Sprintf("Deploy put=%d restart=%v remove=%v%v omit=%v victims=%v force=%t", len(m.Put), m.Restart, m.Remove, m.RemoveGroups, m.Omit, m.Victims, m.Force)
 	default:
 		return strings.TrimPrefix(fmt.Sprintf("%T%+v", m, m), "scheduler.")
 	}

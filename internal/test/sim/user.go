@@ -40,6 +40,7 @@ var wishes = []func(*user) scheduler.Command{
 	revise((*blueprint).redesign), revise((*blueprint).relabel),
 	(*user).putAll, (*user).restart, (*user).remove, (*user).kill, (*user).kill,
 	(*user).steer, (*user).steer, (*user).steer, (*user).override,
+	(*user).omit, (*user).destroyVolumes,
 }
 
 func (u *user) begin() {

@@ -54,6 +54,7 @@ func (w *world) drawConfig() scheduler.Config {
 	config.MaintenanceLead = 20 * time.Second
 	config.StallAfter = 20 * time.Second
 	config.MaxVersions = pick(w.dice, 1, 3, config.MaxVersions)
+	config.VolumeRetention = pick(w.dice, 15*time.Second, 2*time.Minute, config.VolumeRetention)
 	config.MaxDeployments = sometimes(w.dice, 0.1, 3)
 	config.MaxPerOffer = sometimes(w.dice, 0.2, 1)
 	config.OfferConstraints = w.chance(0.2)

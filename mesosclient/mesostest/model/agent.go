@@ -80,6 +80,8 @@ type agent struct {
 	volumes   []*Volume
 	tasks     []*task // task.slot is the index
 	executors []*executor
+	// exiting have no task left, and still hold their resources.
+	exiting []*executor
 
 	offers  []*offer
 	filters []*filter

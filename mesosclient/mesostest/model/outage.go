@@ -96,6 +96,7 @@ func (m *Master) RebootAsNew(agentID string) (string, error) {
 	}
 	old.cut, old.replaced = true, true
 	m.wipe(old)
+	m.reap(old, func(*executor) bool { return true })
 	a.free, a.reserved, a.volumes = old.free, old.reserved, old.volumes
 	old.free, old.reserved, old.volumes = nil, nil, nil
 	return a.id.Value, nil

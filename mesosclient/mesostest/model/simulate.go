@@ -22,6 +22,9 @@ type Behaviour struct {
 	ExitCode int
 	// StopDelay is the time that it takes to exit after SIGTERM.
 	StopDelay time.Duration
+	// ExecutorExitDelay is how long the executor of its group keeps its own
+	// resources, if this is the last of its tasks to end.
+	ExecutorExitDelay time.Duration
 	// IgnoreTerm makes it live until the grace period ends.
 	IgnoreTerm bool
 	// LoseKills is how many KILL calls for it have no effect.

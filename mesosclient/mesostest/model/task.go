@@ -194,7 +194,12 @@ func (m *Master) vacate(t *task) {
 	m.release(a, t.resources)
 	if e := t.executor; e != nil {
 		if e.live--; e.live == 0 {
-			m.release(a, e.resources)
+			if delay := t.behaviour.ExecutorExitDelay; delay > 0 {
+				a.exiting = append(a.exiting, e)
+				m.after(new(timer), delay, func() { m.reap(a, func(other *executor) bool { return other == e }) })
+			} else {
+				m.release(a, e.resources)
+			}
 			at := slices.Index(a.executors, e)
 			a.executors = slices.Delete(a.executors, at, at+1)
 		}
@@ -203,6 +208,16 @@ func (m *Master) vacate(t *task) {
 		f.lingering[id] = a
 		m.after(new(timer), time.Second, func() { delete(f.lingering, id) })
 	}
+}
+
+// reap frees what the exiting executors that pass the test hold.
+func (m *Master) reap(a *agent, test func(*executor) bool) {
+	a.exiting = slices.DeleteFunc(a.exiting, func(e *executor) bool {
+		if test(e) {
+			m.release(a, e.resources)
+		}
+		return test(e)
+	})
 }
 
 func (m *Master) forget(t *task) {

@@ -42,7 +42,7 @@ func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Deployment: record}
+	result := Result{Deployment: record, Stakes: d.stakes()}
 	for _, run := range request.Put {
 		result.Runs = append(result.Runs, d.run(run.ID))
 	}
@@ -96,7 +96,7 @@ func (d *draft) gatherRemovals() error {
 			d.runs[run.ID] = nil
 		}
 	}
-	for _, id := range d.Remove {
+	for _, id := range slices.Concat(d.Remove, d.Omit) {
 		if d.step.State.Run(id) == nil {
 			return NotFound("app", id)
 		}

@@ -87,7 +87,9 @@ func (d *draft) commit(record *state.Deployment) {
 				event.Kind = news.RunCreated
 			}
 		}
-		d.edit(d.fleet.Ensure(change.ID), func(s *state.Service) { s.Spec, s.Deployment = change.After, record.ID })
+		d.edit(d.fleet.Ensure(change.ID), func(s *state.Service) {
+			s.Spec, s.Deployment, s.RetainVolumes = change.After, record.ID, d.retains(change.ID)
+		})
 		d.step.Emit(event)
 		d.PruneVersions(change.ID)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -16,9 +17,11 @@ type Request struct {
 	// Put creates or replaces apps and pods, and creates the groups above them.
 	// Their versions are ignored. One that equals the present definition is left alone.
 	Put []*spec.Run `json:",omitempty"`
-	// Restart and Remove name apps and pods.
+	// Restart and Remove name apps and pods. Remove destroys their volumes.
 	Restart []string `json:",omitempty"`
 	Remove  []string `json:",omitempty"`
+	// Omit is Remove as a side effect. Like RemoveGroups, it retains the volumes.
+	Omit []string `json:",omitempty"`
 	// PutGroups creates groups or replaces their settings.
 	PutGroups []state.Group `json:",omitempty"`
 	// RemoveGroups removes groups and all below them, except what is also put.
@@ -47,6 +50,8 @@ type Result struct {
 	Deployment *state.Deployment
 	// Runs follows Request.Put, with versions and service ports filled in.
 	Runs []*spec.Run
+	// Stakes has the instances whose volumes are destroyed, retained or taken back.
+	Stakes []instances.Stake
 }
 
 // The errors of this package wrap one of these, or are a *LockedError or a *spec.Error.

@@ -56,7 +56,7 @@ func (p *Deployer) RollBack(id string) (*state.Deployment, error) {
 
 // rollBack deploys what was there before d. Instances that still run it are left
 // alone. Unless an operator asked, a new resident app is scaled to 0 rather than
-// deleted, which would destroy its volumes.
+// deleted, so that its volumes are kept without limit.
 func (p *Deployer) rollBack(d *deployment, asked bool) (Result, error) {
 	var request Request
 	gone := map[string]bool{}
@@ -67,7 +67,7 @@ func (p *Deployer) rollBack(d *deployment, asked bool) (Result, error) {
 		case run != nil && run.Resident() && !asked:
 			request.Put = append(request.Put, run.Scaled(0))
 		case run != nil:
-			request.Remove, gone[change.ID] = append(request.Remove, change.ID), true
+			request.Omit, gone[change.ID] = append(request.Omit, change.ID), true
 		}
 	}
 	for _, change := range d.Groups {

@@ -1,6 +1,11 @@
 package deploy
 
-import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+import (
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
 
 // externalVolumes has the apps that name each external volume that cannot be shared.
 type externalVolumes map[string]map[string]bool
@@ -39,4 +44,16 @@ func (d *draft) checkVolumes() error {
 		}
 	}
 	return nil
+}
+
+// retains reports whether the draft deletes a service and keeps its persistent volumes.
+func (d *draft) retains(id string) bool {
+	return d.runs[id] == nil && d.fleet.Retains(slices.Contains(d.Remove, id))
+}
+
+func (d *draft) stakes() (stakes []instances.Stake) {
+	for _, id := range sortedKeys(d.runs) {
+		stakes = append(stakes, d.fleet.Stakes(id, d.runs[id], d.retains(id))...)
+	}
+	return stakes
 }

@@ -42,7 +42,7 @@ func (f *Fleet) adopt(record *state.Instance, agent *offers.Agent) *Instance {
 		return nil
 	}
 	run := cmp.Or(f.step.State.RunAt(s.ID, record.Version), s.TargetRun)
-	if len(record.Tasks) != len(run.Containers) || former != nil && (former.Incarnation >= record.Incarnation || former.releasing()) {
+	if len(record.Tasks) != len(run.Containers) || former != nil && (former.Incarnation >= record.Incarnation || former.Reservation != nil && !former.Reserved()) {
 		return nil
 	}
 	next := record.Clone()
@@ -66,6 +66,7 @@ func (f *Fleet) adopt(record *state.Instance, agent *offers.Agent) *Instance {
 	if former != nil {
 		next.Reservation = cmp.Or(former.Reservation, next.Reservation)
 	}
+	f.forgetStray(next.ID)
 	i := f.install(s, next, run, agent, false)
 	i.AskAt = f.step.Now
 	f.setUnconfirmed(i, !i.Idle())

@@ -24,6 +24,7 @@ import (
 type Config struct {
 	Principal, EnvPrefix, BridgeName                            string
 	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry time.Duration
+	VolumeRetention                                             time.Duration
 	HealthKillPercent                                           int
 }
 
@@ -47,6 +48,9 @@ type Fleet struct {
 	unconfirmed int
 	// held names the services with unconfirmed instances, and heldCopy is nil or a copy of it for readers.
 	held, heldCopy map[string]bool
+	// doomedStrays counts the Strays that are to be destroyed, and straysCopy is nil or a copy of all for readers.
+	doomedStrays int
+	straysCopy   map[string]Stray
 
 	// The rest lasts for one step.
 	touched []*Service
@@ -58,7 +62,7 @@ type Fleet struct {
 // New indexes the records, and checks that every record which an instance or a service names is there.
 func New(config Config, step *step.Context, mesos *subscription.Subscription, probing *probing.Assignments) (*Fleet, error) {
 	f := &Fleet{
-		Memory: Memory{StrayVolumes: map[string]bool{}},
+		Memory: Memory{Strays: map[string]Stray{}},
 		config: config, step: step, mesos: mesos, probing: probing,
 		services:   map[string]*Service{},
 		instances:  make(map[string]*Instance, step.State.NumInstances()),

@@ -49,7 +49,7 @@ func PresenceOf(i *state.Instance) Presence {
 
 // Placed reports whether constraints count an instance. A kept volume holds its place.
 func Placed(i *state.Instance) bool {
-	if i.Reservation != nil && !i.Reservation.Release {
+	if i.Reserved() {
 		return i.Reservation.Confirmed || !i.Retired
 	}
 	return PresenceOf(i) <= Dying

@@ -51,8 +51,13 @@ func (f *Fleet) retire(i *Instance, reason state.KillReason, release bool) {
 	}
 	next := i.Clone()
 	next.Retired = true
-	if release && i.Reservation != nil {
-		editReservation(next).Release, next.Since = true, f.step.Now
+	switch {
+	case i.Reservation == nil:
+	case release:
+		reservation := editReservation(next)
+		reservation.Release, reservation.RetainedUntil, next.Since = true, 0, f.step.Now
+	case !i.Retired && f.config.VolumeRetention > 0:
+		editReservation(next).Suspended = f.step.Now
 	}
 	f.storeKill(i, next, reason)
 }

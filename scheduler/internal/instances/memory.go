@@ -11,8 +11,8 @@ import (
 type Memory struct {
 	// Adopted means that a takeover no longer waits for its first Adopt.
 	Adopted bool
-	// StrayVolumes are the instance ids of volumes that a notice has named.
-	StrayVolumes map[string]bool
+	// Strays are by the id of the instance that they are labelled for.
+	Strays map[string]Stray `json:",omitempty"`
 }
 
 // ServiceMemory is what the fleet knows of a service besides its records.
@@ -60,10 +60,13 @@ func (f *Fleet) Save() (map[string]ServiceMemory, map[string]InstanceMemory) {
 
 // Restore gives a new fleet the memory of another with the same records.
 func (f *Fleet) Restore(memory Memory, services map[string]ServiceMemory, instances map[string]InstanceMemory) error {
-	if memory.StrayVolumes == nil {
+	if memory.Strays == nil {
 		return errors.New("it is incomplete")
 	}
 	f.Memory = memory
+	for _, stray := range f.Strays {
+		f.tallyStray(stray, 1)
+	}
 	for id := range services {
 		if f.services[id] == nil {
 			return fmt.Errorf("it names %q, which the state lacks", id)

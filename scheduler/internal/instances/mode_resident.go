@@ -15,12 +15,13 @@ func (resident) traits() traits { return traits{inPlace: true} }
 
 // prepare gives suspended volumes the slots that are missing. Launching goes on in
 // safe mode, so this does too, or a scale-up would make new volumes beside them.
+// Those that were in use last come first, because they have the newest data.
 func (resident) prepare(f *Fleet, s *Service) {
 	if len(s.suspended) == 0 || f.AwaitingAdoption() || len(s.byIndex) >= s.size() {
 		return
 	}
 	suspended := slices.SortedFunc(maps.Values(s.suspended), func(a, b *Instance) int {
-		return cmp.Or(cmp.Compare(a.Index, b.Index), byID(a, b))
+		return cmp.Or(cmp.Compare(b.Reservation.Suspended, a.Reservation.Suspended), cmp.Compare(a.Index, b.Index), byID(a, b))
 	})
 	for _, i := range suspended[:min(s.size()-len(s.byIndex), len(suspended))] {
 		f.reinstate(i)

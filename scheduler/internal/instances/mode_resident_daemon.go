@@ -25,7 +25,7 @@ func (d residentDaemon) fill(r *Round, s *Service, demand Demand) {
 	}
 	withVolumes := map[string]bool{}
 	for _, i := range r.fleet.instancesOf(s) {
-		if i.Reservation != nil && !i.releasing() && i.placed() {
+		if i.Reserved() && i.placed() {
 			withVolumes[i.Host] = true
 		}
 	}

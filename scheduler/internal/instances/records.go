@@ -117,12 +117,13 @@ func (f *Fleet) tally(i *Instance, n int) {
 		}
 		return
 	}
+	s.retained += n * count(i.Retained())
 	s.retiring += n * count(presence <= Dying)
 	switch {
 	case i.releasing() && presence >= Lost:
 		f.mesos.Want(i.Role, n)
 		include(&f.tombstones, i, n > 0)
-	case i.Reservation != nil && !i.Reservation.Release && i.Reservation.Confirmed:
+	case i.Reserved() && i.Reservation.Confirmed:
 		include(&s.suspended, i, n > 0)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -22,10 +23,10 @@ const (
 )
 
 // Releasing reports whether any reservation waits for an offer in which to be released.
-func (f *Fleet) Releasing() bool { return len(f.tombstones) > 0 }
+func (f *Fleet) Releasing() bool { return len(f.tombstones) > 0 || f.doomedStrays > 0 }
 
 // UseReservations relaunches instances on their own reservations, and releases
-// those that were given up. A volume without a record is never destroyed.
+// those that were given up. A volume without a record is destroyed only when a user names it.
 func (r *Round) UseReservations(offered []*offers.Offer) {
 	f, seen := r.fleet, map[string]bool{}
 	for reservation := range r.round.Reserved() {
@@ -33,13 +34,11 @@ func (r *Round) UseReservations(offered []*offers.Offer) {
 		seen[id] = true
 		switch i := f.instances[id]; {
 		case i != nil && i.Reservation != nil:
-			r.useReservation(i, reservation.Agent)
-		case f.step.State.Framework().Takeover:
-		case !reservation.HasVolumes:
+			r.useReservation(i, reservation)
+		case reservation.HasVolumes:
+			r.useStray(reservation)
+		case !f.step.State.Framework().Takeover:
 			r.round.ReleaseOn(id, reservation.Agent.ID)
-		case !f.StrayVolumes[id]:
-			f.StrayVolumes[id] = true
-			f.step.Notice(news.UnknownVolume, id, reservation.Agent.Hostname, "it has no record, and is left alone")
 		}
 	}
 	if f.Releasing() {
@@ -47,8 +46,8 @@ func (r *Round) UseReservations(offered []*offers.Offer) {
 	}
 }
 
-func (r *Round) useReservation(i *Instance, on *offers.Agent) {
-	f, s := r.fleet, i.service
+func (r *Round) useReservation(i *Instance, offered placement.Reservation) {
+	f, s, on := r.fleet, i.service, offered.Agent
 	if i.unreachable() && on.ID != i.AgentID {
 		f.writeOff(i)
 	}
@@ -59,7 +58,8 @@ func (r *Round) useReservation(i *Instance, on *offers.Agent) {
 	case i.releasing():
 		r.round.Release(i.ID)
 		f.askAt(i, f.step.Now.Add(releaseSettles))
-		if !i.Reservation.ReleaseSent {
+		// A pod's volumes come with its executor's share, which is offered only once that has exited.
+		if !i.Reservation.ReleaseSent && offered.HasVolumes {
 			f.update(i, func(next *state.Instance) { editReservation(next).ReleaseSent = true })
 		}
 		return

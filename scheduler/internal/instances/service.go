@@ -23,9 +23,9 @@ type Service struct {
 
 	// These count the instances, retired or not: all, those that have not ended, and those that constraints count.
 	records, alive, placed int
-	// retiring counts retired instances whose tasks have yet to end.
-	retiring    int
-	unconfirmed int
+	// retiring counts retired instances whose tasks have yet to end, and retained those from before a deletion.
+	retiring, retained int
+	unconfirmed        int
 	// suspended are retired instances that keep their volumes, by id.
 	suspended map[string]*Instance
 	// awaited counts, by role, the reservations whose instances have ended or are unreachable.
@@ -110,12 +110,10 @@ func (f *Fleet) Retargeted(s *Service, old *spec.Run) {
 		f.step.Emit(news.Event{Kind: news.RunStarted, Run: next})
 		f.probing.Start(next)
 		f.dropVacated(s)
+		f.reclaim(s)
 	case next == nil && old != nil:
 		f.probing.Stop(old)
-		// This is the one place besides a wipe where volumes are given up.
-		for _, i := range f.instancesOf(s) {
-			f.retire(i, state.Deleted, true)
-		}
+		f.removeInstances(s)
 	}
 }
 

@@ -59,6 +59,8 @@ func (f *Fleet) timeout(i *Instance) state.Time {
 	case condition == mesos.TASK_RUNNING:
 	case i.releasing():
 		return i.Since.Add(rememberReleased)
+	case i.Retained():
+		return f.retentionEnds(i)
 	case condition == mesos.TASK_STAGING || condition == mesos.TASK_STARTING:
 		if i.Kill == nil {
 			return heard.Add(f.config.LaunchTimeout)
@@ -130,6 +132,8 @@ func (f *Fleet) attend(i *Instance) {
 // expire acts on a timeout.
 func (f *Fleet) expire(i *Instance) {
 	switch {
+	case i.Retained():
+		f.endRetention(i)
 	case i.releasing() || i.Expunged:
 		f.drop(i)
 	case i.Idle():

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -49,6 +50,18 @@ func (r *Round) Reserved() iter.Seq[Reservation] {
 			}
 		}
 	}
+}
+
+// Volumes returns the volumes that are on offer for an instance, and the role that they are reserved for.
+func (r *Round) Volumes(instanceID string) (ids []string, role string) {
+	for _, held := range r.byInstance[instanceID] {
+		for _, p := range held.pieces {
+			if p.Kind == offers.Volume {
+				ids, role = append(ids, p.Resource.GetDisk().GetPersistence().GetID()), cmp.Or(held.bundle.marks.Role, p.Role)
+			}
+		}
+	}
+	return ids, role
 }
 
 // Reuse places a resident instance on its own reservation and volumes, whatever id their

@@ -31,6 +31,7 @@ func (r *Reconciler) endTakeover() {
 		framework := r.step.State.Framework()
 		framework.Takeover = false
 		r.step.Put(&framework)
+		r.fleet.RenewRetention()
 		r.step.Notice(news.TakeoverEnded, "", "", "every task is accounted for")
 	}
 }
