@@ -46,6 +46,7 @@ func (d *Deploying) deploy(ctx context.Context, s session, change func() (wire.P
 		return err
 	}
 	s.showChanges(plan.Changes, false)
+	s.showVolumes(plan.Volumes)
 	unchanged := map[string]bool{}
 	for _, c := range plan.Changes {
 		if c.Effect == wire.Unchanged {

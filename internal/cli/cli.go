@@ -18,7 +18,8 @@ type Commands struct {
 	Apply    applyCommand    `cmd:"" group:"Definitions" help:"Deploy definition files, and wait for the outcome."`
 	Scale    scaleCommand    `cmd:"" group:"Definitions" help:"Set the number of instances of an app or pod."`
 	Restart  restartCommand  `cmd:"" group:"Definitions" help:"Replace every instance of an app or pod."`
-	Delete   deleteCommand   `cmd:"" group:"Definitions" help:"Delete an app, a pod or a group, with any persistent volumes."`
+	Delete   deleteCommand   `cmd:"" group:"Definitions" help:"Delete an app or pod with its persistent volumes, or a group."`
+	Volumes  volumesCommand  `cmd:"" group:"Definitions" help:"List persistent volumes, or destroy those that are not in use."`
 
 	Wait     waitCommand     `cmd:"" group:"Releases" help:"Wait for the outcome of a deployment."`
 	Promote  promoteCommand  `cmd:"" group:"Releases" help:"Let a deployment go on past its canaries."`

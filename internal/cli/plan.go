@@ -38,6 +38,7 @@ func (p *planCommand) Run(ctx context.Context, t *Terminal) error {
 			return err
 		}
 		s.showChanges(plan.Changes, true)
+		s.showVolumes(plan.Volumes)
 		s.showOrder(plan.Steps)
 		for _, id := range plan.LockedBy {
 			s.paintf(yellow, "Deployment %s is in the way: apply needs --force until it ends.", id)

@@ -48,6 +48,11 @@ func decodeStart(data []byte) (*start, *state.State, error) {
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("the starting state: %w", err)
 	}
+	if s.Memory != nil {
+		// A setting that the recording's release lacked is zero, under which the core decides as it did then.
+		s = new(start)
+		_ = json.Unmarshal(line, s) // it has just been read
+	}
 	records, err := state.ReadSnapshot(bytes.NewReader(snapshot))
 	if err != nil {
 		return nil, nil, fmt.Errorf("the starting state: %w", err)

@@ -100,6 +100,7 @@ func describePlan(c *change.Draft) wire.Plan {
 		}
 	}
 	plan.LockedBy = marathon.List(slices.Sorted(maps.Keys(lockers)))
+	plan.Volumes = volumesAtStake(c)
 	return plan
 }
 

@@ -40,7 +40,7 @@ type handlers struct {
 // Routes returns the operations under /ekiden/v1.
 func Routes(config Config) []*rest.Route {
 	h := &handlers{config: config}
-	return slices.Concat(h.clusterRoutes(), h.releaseRoutes())
+	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes())
 }
 
 func (h *handlers) clusterRoutes() []*rest.Route {

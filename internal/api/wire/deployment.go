@@ -78,6 +78,8 @@ type Plan struct {
 	Warnings []marathon.Warning `json:"warnings"`
 	// LockedBy are the deployments that apply would have to force its way past.
 	LockedBy []string `json:"lockedBy"`
+	// Volumes are those that are retained, used again or passed over.
+	Volumes []VolumeChange `json:"volumes"`
 }
 
 // Effect is what a plan does to an app or pod.

@@ -83,7 +83,7 @@ function deleteGroup(id) {
     label: 'Delete',
     danger: true,
     body: [
-      h('p', 'Every app and pod below it is killed and forgotten, and their persistent volumes are destroyed.'),
+      h('p', 'Every app and pod below it is killed and forgotten, and their persistent volumes are retained for a while; see ekiden volumes.'),
       h('label.field', h('span', `Type ${id} to confirm`), h('input', { name: 'id', required: true, autofocus: true, autocomplete: 'off' })),
     ],
     async run(force, form) {

@@ -22,9 +22,19 @@ export function diffTable(fields) {
 
 function consequence({ effect, from, to, restarts }) {
   if (effect === 'create') return `Starts ${count(to, 'instance')}.`;
-  if (effect === 'delete') return `Kills ${count(from, 'instance')} and destroys any persistent volumes.`;
+  if (effect === 'delete') return `Kills ${count(from, 'instance')}.`;
   const scaled = from === to ? '' : `Scales from ${number(from)} to ${number(to)}. `;
   return scaled + (restarts ? `Replaces ${count(restarts, 'instance')}.` : 'Restarts nothing.');
+}
+
+function volumeNote({ effect, id, host, service, until }) {
+  const fate = {
+    retain: `is retained until ${until}, in case ${service} returns`,
+    reuse: 'is used again',
+    leave: `does not fit this definition; ${service} runs without its data, which is retained until ${until}`,
+    destroy: 'is destroyed',
+  }[effect];
+  return h('p', 'The volume ', h('code', id), ` on ${host} ${fate}.`);
 }
 
 const gravity = ['delete', 'restart', 'scale', 'create', 'relabel'];
@@ -39,6 +49,7 @@ function describe(plan) {
     changes.slice(0, pageSize).map((change) => h('section',
       h('p', badge(change.effect), ' ', h('strong', change.id), ' ', consequence(change)),
       change.effect !== 'create' && change.fields.length > 0 && diffTable(change.fields))),
+    plan.volumes.map(volumeNote),
     changes.length > pageSize && h('p.muted', `And ${number(changes.length - pageSize)} more.`));
 }
 
