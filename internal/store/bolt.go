@@ -27,7 +27,11 @@ func OpenFile(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s, err := openBolt(filepath.Join(dir, FileName), false)
+	file := filepath.Join(dir, FileName)
+	if err := createBolt(file); err != nil {
+		return nil, fmt.Errorf("creating the store in %s: %w", dir, err)
+	}
+	s, err := openBolt(file, false)
 	if err != nil {
 		return nil, err
 	}
@@ -51,29 +55,38 @@ func syncDir(dir string) error {
 }
 
 func openBolt(file string, readOnly bool) (*Store, error) {
-	var db *bolt.DB
+	b := new(boltFile)
 	err := guardBolt(file, func() (err error) {
-		db, err = bolt.Open(file, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType})
-		return err
+		b.db, err = bolt.Open(file, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType, OpenFile: b.open})
+		if err != nil {
+			return err
+		}
+		b.pageSize = b.db.Info().PageSize
+		return b.db.View(b.verify)
 	})
+	if err != nil && b.db != nil {
+		err = errors.Join(err, b.db.Close())
+	}
 	switch {
+	case errors.Is(err, ErrDamaged):
+		return nil, err
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("%w: another process has %s open", ErrInUse, file)
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
 		return nil, damagedFile(file, err)
 	case err != nil:
 		return nil, fmt.Errorf("opening the store in %s: %w", filepath.Dir(file), err)
 	}
 	s := New(&localTree{transact: func(writable bool, run func(table) error) error {
-		transact := db.View
+		transact := b.db.View
 		if writable {
-			transact = db.Update
+			transact = b.update
 		}
 		return guardBolt(file, func() error {
 			return transact(func(tx *bolt.Tx) error { return run(boltTable{tx}) })
 		})
 	}})
-	s.alone, s.close = true, db.Close
+	s.alone, s.close = true, b.db.Close
 	return s, nil
 }
 
