@@ -147,8 +147,17 @@ func (c *Conn) WatchChildren(ctx context.Context, path string) ([]string, <-chan
 }
 
 // Sync makes later reads see every write that was committed before it.
+//
+// It is a transaction that changes nothing, because a quorum has to confirm that.
+// ZooKeeper's own sync is also answered by a leader whose ensemble has moved on.
 func (c *Conn) Sync(ctx context.Context) error {
-	_, err := read(ctx, c, "", (*zk.Conn).Sync)
+	_, err := read(ctx, c, "", func(client *zk.Conn, path string) ([]zk.MultiResponse, error) {
+		replies, err := client.Multi(&zk.CheckVersionRequest{Path: path, Version: AnyVersion})
+		if refused(err) {
+			return replies, nil // a quorum confirms refusals too
+		}
+		return replies, err
+	})
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	opCheck        = 13
 	opMulti        = 14
 	maxPacketBytes = 64 << 20
 	// firstResultAt is where the reply to a multi has the type of its first result, which is -1 after a refusal.
@@ -115,7 +116,7 @@ func (p *Proxy) Cut() {
 	}
 }
 
-// LoseReply lets the next multi request that contains marker (a piece of a path,
+// LoseReply lets the next write that contains marker (a piece of a path,
 // or "" for any) reach the server, and closes the connection in place of the
 // reply. The channel is closed when that has happened.
 func (p *Proxy) LoseReply(marker string) <-chan struct{} {
@@ -135,7 +136,7 @@ func (p *Proxy) LoseRequest(marker string) <-chan struct{} {
 // Throttle lets each connection send no more than this many bytes a second.
 func (p *Proxy) Throttle(bytesPerSecond int) { p.rate.Store(int64(bytesPerSecond)) }
 
-// AppliedWrites returns how many multi requests the servers have answered with success.
+// AppliedWrites returns how many writes the servers have answered with success.
 func (p *Proxy) AppliedWrites() int { return int(p.applied.Load()) }
 
 // LargestRequest returns the size in bytes of the largest request so far.
@@ -154,7 +155,7 @@ func (p *Proxy) inspect(request []byte) *fault {
 	defer p.mu.Unlock()
 	p.largest.Store(max(p.largest.Load(), int64(len(request))))
 	f := p.fault
-	if f == nil || !isMulti(request) || !bytes.Contains(request, f.marker) {
+	if f == nil || !isWrite(request) || !bytes.Contains(request, f.marker) {
 		return nil
 	}
 	p.fault = nil
@@ -217,7 +218,16 @@ func (p *Proxy) relay(from, to net.Conn, pass func(body []byte) bool) {
 
 func xid(packet []byte) uint32 { return binary.BigEndian.Uint32(packet) }
 
-func isMulti(request []byte) bool { return binary.BigEndian.Uint32(request[4:]) == opMulti }
+// isWrite reports whether a request is a multi, other than the lone check with which a client syncs.
+func isWrite(request []byte) bool {
+	// A check is a header, a path after its length, and a version. One more header ends a multi.
+	const firstOpAt, header = 8, 9
+	number := func(at int) int { return int(binary.BigEndian.Uint32(request[at:])) }
+	if number(4) != opMulti {
+		return false
+	}
+	return number(firstOpAt) != opCheck || len(request) != firstOpAt+header+4+number(firstOpAt+header)+4+header
+}
 
 func (p *Proxy) passRequest(l *link, request []byte) bool {
 	if rate := p.rate.Load(); rate > 0 {
@@ -228,7 +238,7 @@ func (p *Proxy) passRequest(l *link, request []byte) bool {
 		close(f.struck)
 		return false
 	}
-	if isMulti(request) {
+	if isWrite(request) {
 		l.writes.Store(xid(request), f)
 	}
 	return true

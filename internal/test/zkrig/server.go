@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
+	"testing"
 	"time"
 )
 
@@ -107,6 +109,18 @@ func (s *Server) kill() {
 		<-s.exited
 		s.process = nil
 	}
+}
+
+// Freeze stops the server until Thaw. Its connections stay open and fall silent.
+func (s *Server) Freeze(t testing.TB) {
+	t.Helper()
+	require(t, s.process.Signal(syscall.SIGSTOP))
+}
+
+// Thaw lets a frozen server go on.
+func (s *Server) Thaw(t testing.TB) {
+	t.Helper()
+	require(t, s.process.Signal(syscall.SIGCONT))
 }
 
 func (s *Server) wipe() error { return os.RemoveAll(filepath.Join(s.dir, "version-2")) }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -102,5 +103,44 @@ func TestWritesThatSaturateTheStoreKeepTheLeader(t *testing.T) {
 	g.wantTerms(t, 1)
 	if largest := link.LargestRequest(); largest > zkconn.MaxRequestBytes {
 		t.Errorf("a request to ZooKeeper had %d bytes", largest)
+	}
+}
+
+// A ZooKeeper leader that hears nothing from its followers cannot tell whether
+// they have chosen another and taken writes, so nothing that it holds is known to be fresh.
+func TestAZooKeeperLeaderThatIsCutOffGivesNoRead(t *testing.T) {
+	t.Parallel()
+	// With this limit it does not step down during the test.
+	zooKeeper := zkrig.StartWith(t, zkrig.Options{Servers: 3, Config: []string{"syncLimit=3000"}})
+	at := slices.IndexFunc(zooKeeper.Servers, func(s *zkrig.Server) bool { return s.Mode() == "leader" })
+	if at < 0 {
+		t.Fatal("the ensemble has no leader")
+	}
+	cutOff, followers := zooKeeper.Servers[at], slices.Concat(zooKeeper.Servers[:at], zooKeeper.Servers[at+1:])
+	options := noderig.Options{
+		Master: simulate(t, 1).URL(), ZK: "zk://" + cutOff.Addr + "/ekiden",
+		Args: append(sessionFlag(longSession), "--zk_timeout", "2000"),
+	}
+	members := []*noderig.Member{noderig.Start(t, options), noderig.Start(t, options)}
+	members[0].Must(t, http.MethodPut, "/v2/apps/app", sleeper(0))
+
+	for _, follower := range followers {
+		follower.Freeze(t)
+	}
+	noderig.Eventually(t, "a read is refused", func() bool { return members[0].Read("/v2/apps", nil) != nil })
+	var checks sync.WaitGroup
+	for _, m := range members {
+		for _, path := range []string{"/v2/apps", "/v2/tasks", "/ekiden/v1/backup", "/ekiden/v1/ready"} {
+			checks.Go(func() { wantUnavailable(t, m, http.MethodGet, path, "") })
+		}
+	}
+	checks.Wait()
+	if mode := cutOff.Mode(); mode != "leader" {
+		t.Fatalf("the server has stepped down to %q, so the refusals prove nothing", mode)
+	}
+
+	followers[0].Thaw(t)
+	for _, m := range members {
+		read(t, m, "/v2/apps/app", nil)
 	}
 }
