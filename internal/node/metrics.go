@@ -32,7 +32,7 @@ func newMetrics(n *Node) *metrics {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), scrape{n})
 	with := promauto.With(registry)
 	if recorder := n.config.Recorder; recorder != nil {
-		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "ekiden_recording_failed", Help: "1 once an error has stopped --record."}, func() float64 {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "ekiden_recording_failed", Help: "1 while an error keeps --record from writing."}, func() float64 {
 			if recorder.Failed() {
 				return 1
 			}

@@ -25,6 +25,9 @@ const (
 	flushSize  = 1 << 20
 	// closeTimeout keeps a disk that hangs from holding up the exit.
 	closeTimeout = 3 * time.Second
+	// Each attempt after a failure writes the whole state, so the pauses between them double.
+	defaultRetryAfter = 10 * time.Second
+	longestRetryAfter = 10 * time.Minute
 )
 
 // Config describes a Recorder.
@@ -36,13 +39,15 @@ type Config struct {
 	Release string
 	// Backlog is how many inputs, offers, calls and changes may wait for the disk. 0 is the default.
 	Backlog int64
-	Log     *slog.Logger
+	// RetryAfter is the pause after the first failure of the disk. 0 is the default.
+	RetryAfter time.Duration
+	Log        *slog.Logger
 }
 
 // A Recorder records one term. Begin, Input and Frame belong to the core's
 // goroutine, and only queue what they are given. If the disk falls behind, steps
 // are left out until it has caught up, and a new start follows the gap. If it
-// fails, the recording ends. Both are logged.
+// fails, a new part is tried after a pause. Both are logged.
 type Recorder struct {
 	config Config
 	series *replay.Series
@@ -59,8 +64,10 @@ type Recorder struct {
 	mu    sync.Mutex
 	queue []entry
 	// backlog is the weight of what is queued or being written.
-	backlog          atomic.Int64
-	startDue, failed atomic.Bool
+	backlog  atomic.Int64
+	startDue atomic.Bool
+	// After an error, paused lasts until the next attempt, and failed until one succeeds.
+	paused, failed atomic.Bool
 
 	wake          chan struct{} // holds at most one signal; more are dropped
 	closing, done chan struct{}
@@ -86,6 +93,7 @@ type pendingStart struct {
 // NewRecorder checks the path, and writes nothing there before Begin. The caller must call Close.
 func NewRecorder(config Config) (*Recorder, error) {
 	config.Log, config.Backlog = cmp.Or(config.Log, slog.Default()), cmp.Or(config.Backlog, defaultBacklog)
+	config.RetryAfter = cmp.Or(config.RetryAfter, defaultRetryAfter)
 	series, err := replay.OpenSeries(config.Path, cmp.Or(config.Limit, DefaultLimit))
 	if err != nil {
 		return nil, err
@@ -118,13 +126,13 @@ func (r *Recorder) Input(input scheduler.Input) {
 // Frame comes after each step.
 func (r *Recorder) Frame(frame scheduler.Frame) {
 	if r.skipping {
-		if r.missed++; r.backlog.Load() == 0 && !r.failed.Load() {
+		if r.missed++; r.backlog.Load() == 0 && !r.paused.Load() {
 			r.restart()
 		}
 		return
 	}
 	r.enqueue(entry{decision: decisionOf(&frame), weight: int64(len(frame.Calls) + len(frame.Changes))})
-	if r.skipping = r.backlog.Load() > r.config.Backlog || r.failed.Load(); !r.skipping && r.startDue.Load() {
+	if r.skipping = r.backlog.Load() > r.config.Backlog || r.paused.Load(); !r.skipping && r.startDue.Load() {
 		r.restart()
 	}
 }
@@ -152,7 +160,7 @@ func (r *Recorder) enqueue(e entry) {
 	}
 }
 
-// Failed reports whether an error has ended the recording.
+// Failed reports whether an error has stopped the recording, and it has not begun again.
 func (r *Recorder) Failed() bool { return r.failed.Load() }
 
 // Close writes what is queued. It may be called more than once, and from any goroutine.
@@ -170,11 +178,34 @@ func (r *Recorder) Close() {
 func (r *Recorder) run() {
 	defer close(r.done)
 	defer r.series.Close()
-	if err := r.writeAll(); err != nil {
-		r.failed.Store(true)
-		r.take(nil)
-		r.config.Log.Error("recording has stopped; scheduling goes on", "file", r.config.Path, "err", err)
+	for pause := r.config.RetryAfter; ; pause = min(2*pause, longestRetryAfter) {
+		err := r.writeAll()
+		if err == nil {
+			return
+		}
+		r.paused.Store(true)
+		r.release(r.take(nil))
+		if !r.failed.Swap(true) {
+			r.config.Log.Error("recording has stopped until the disk takes it again; scheduling goes on", "file", r.config.Path, "err", err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-r.closing:
+			return
+		}
+		r.startDue.Store(true)
+		r.paused.Store(false)
 	}
+}
+
+// release takes entries off the backlog and empties them, so that a batch keeps no frame alive.
+func (r *Recorder) release(batch []entry) {
+	var weight int64
+	for i := range batch {
+		weight += batch[i].weight
+	}
+	clear(batch)
+	r.backlog.Add(-weight)
 }
 
 func (r *Recorder) writeAll() (err error) {

@@ -144,6 +144,39 @@ func TestAFailingDiskStopsOnlyTheRecording(t *testing.T) {
 	}
 }
 
+func TestTheRecordingGoesOnOnceTheDiskIsBack(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "gone")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	w := newWorld(t, Config{Path: filepath.Join(dir, "recording"), Limit: 4, RetryAfter: time.Millisecond}, threeAgents()...)
+	w.drain()
+	for _, move := range []struct {
+		from, to string
+		failed   bool
+	}{{dir, dir + ".not", true}, {dir + ".not", dir, false}} {
+		if err := os.Rename(move.from, move.to); err != nil {
+			t.Fatal(err)
+		}
+		for deadline := time.Now().Add(time.Minute); w.recorder.Failed() != move.failed; time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("Failed is not yet %t", move.failed)
+			}
+			w.deploy(storyApp, 1)
+		}
+	}
+	w.drain()
+	w.deploy(storyApp, 2)
+	if got, err := play(t, w.finish()); err != nil || got.LastStep != w.steps {
+		t.Errorf("the last part ends at step %d of %d: %v", got.LastStep, w.steps, err)
+	}
+	for _, line := range []string{"recording has stopped", "recording again"} {
+		if n := strings.Count(w.log.String(), line); n != 1 {
+			t.Errorf("%d lines say %q", n, line)
+		}
+	}
+}
+
 func TestStepsReachTheFileWithoutClose(t *testing.T) {
 	w := newWorld(t, Config{}, threeAgents()...)
 	w.deploy(storyApp, 1)

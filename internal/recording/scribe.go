@@ -14,13 +14,14 @@ type scribe struct {
 	asked bool
 }
 
-// write empties the entries, so that a batch keeps no frame alive.
 func (s *scribe) write(batch []entry) (err error) {
-	var weight int64
+	defer s.release(batch)
 	for i := range batch {
 		switch e := &batch[i]; {
 		case e.start != nil:
 			err = s.start(e.start)
+		case s.part == nil:
+			// This step follows a failure, and its start is lost.
 		case e.input.Message != nil:
 			err = writeInput(s.part, e.input)
 		default:
@@ -31,12 +32,8 @@ func (s *scribe) write(batch []entry) (err error) {
 		if err != nil {
 			return err
 		}
-		weight += batch[i].weight
-		batch[i] = entry{}
 	}
-	err = s.flush()
-	s.backlog.Add(-weight)
-	return err
+	return s.flush()
 }
 
 func (s *scribe) flush() error {
@@ -52,7 +49,7 @@ func (s *scribe) flush() error {
 }
 
 func (s *scribe) start(p *pendingStart) (err error) {
-	if p.missed > 0 {
+	if p.missed > 0 && !s.failed.Load() {
 		s.config.Log.Warn("the recording has a gap, because the disk fell behind", "file", s.config.Path, "steps", p.missed)
 	}
 	if s.asked = true; s.part != nil {
@@ -69,7 +66,10 @@ func (s *scribe) start(p *pendingStart) (err error) {
 	}
 	s.asked = false
 	p.write(s.part, p.at, p.view)
-	return s.flush()
+	if err = s.flush(); err == nil && s.failed.Swap(false) {
+		s.config.Log.Warn("recording again, after a gap", "file", s.config.Path)
+	}
+	return err
 }
 
 func writeInput(w *replay.Writer, input scheduler.Input) error {

@@ -151,7 +151,8 @@ func (s *Series) prune(numbers []int) error {
 		if err != nil || !info.Mode().IsRegular() || checkPart(name) != nil {
 			continue
 		}
-		if room -= info.Size(); kept == 0 || room >= 0 && kept < maxParts {
+		// A full disk leaves empty parts, which must not take the place of others.
+		if room -= info.Size(); info.Size() > 0 && (kept == 0 || room >= 0 && kept < maxParts) {
 			kept++
 		} else if err := os.Remove(name); err != nil {
 			return err

@@ -133,3 +133,15 @@ func TestALinkKeepsLeadingToTheNewestPart(t *testing.T) {
 		t.Error("the parts are not beside the target")
 	}
 }
+
+func TestEmptyPartsDoNotPushOutTheLastOneWithSteps(t *testing.T) {
+	dir := t.TempDir()
+	series := openSeries(t, filepath.Join(dir, "rec"), 100)
+	fillPart(t, series, noise(1000))
+	for range 3 {
+		must(series.Rotate())
+	}
+	if names, _ := listing(dir); !slices.Equal(names, []string{"rec", "rec.000001"}) {
+		t.Errorf("the parts are %v", names)
+	}
+}
