@@ -22,6 +22,8 @@ WORKDIR /var/lib/ekiden
 ENV PATH=/usr/local/bin \
     MARATHON_HTTP_ADDRESS=0.0.0.0 \
     MARATHON_DATA_DIR=/var/lib/ekiden
+# Without --zk this is the whole state. Mount a named volume here, so that a new container finds it.
+VOLUME /var/lib/ekiden
 EXPOSE 8080
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
     CMD ["/usr/local/bin/ekiden", "ping", "--url", "http://127.0.0.1:8080"]

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/ekiden-mesos/ekiden/internal/store"
@@ -35,7 +36,8 @@ func (b Backup) Records() *state.State {
 	return records
 }
 
-// Restore makes the backup a store's whole state, on the terms of store.Replace.
+// Restore makes the backup a store's whole state, on the terms of store.Replace,
+// except that a blank store counts as empty.
 //
 // Tasks have come and gone since any backup was made, so the next leader begins
 // with a takeover: it adopts those that it can, and kills none for being unknown.
@@ -45,5 +47,22 @@ func (b Backup) Restore(ctx context.Context, into *store.Store, overwrite bool) 
 		framework.Takeover = true
 		records.Apply(state.Change{Record: &framework})
 	}
-	return into.Replace(ctx, records.WriteSnapshot, overwrite)
+	err := into.Replace(ctx, records.WriteSnapshot, overwrite)
+	if !errors.Is(err, store.ErrNotEmpty) || !blank(ctx, into) {
+		return err
+	}
+	return into.Replace(ctx, func(w io.Writer) error {
+		// Only now is it certain that no member writes after this read.
+		if !blank(ctx, into) {
+			return err
+		}
+		return records.WriteSnapshot(w)
+	}, true)
+}
+
+// blank reports whether a store is known to hold nothing but its members' own bookkeeping,
+// as it does when they have started on a lost state and refused to register.
+func blank(ctx context.Context, s *store.Store) bool {
+	records, err := Load(ctx, s)
+	return err == nil && Summarize(&records.View) == Summary{}
 }

@@ -78,6 +78,13 @@ func writeBackup(c *console, b backup.Backup, file string) (io.Writer, error) {
 	if file == standardStream {
 		return c.stderr, b.Write(c.stdout)
 	}
+	kept, err := b.SpareOther(file)
+	if err != nil {
+		return nil, err
+	}
+	if kept != "" {
+		fmt.Fprintf(c.stderr, "%s was the backup of another framework, so it is kept as %s\n", file, kept)
+	}
 	return c.stdout, b.Save(file)
 }
 

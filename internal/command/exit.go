@@ -40,6 +40,7 @@ var exitCodes = []struct {
 	{node.ErrSteppedDown, exitSteppedDown},
 	{election.ErrNotLeader, exitLostLeadership},
 	{scheduler.ErrNoFrameworkID, exitNoFrameworkID},
+	{node.ErrNamesake, exitNoFrameworkID},
 	{mesosclient.ErrFrameworkRemoved, exitFrameworkRemoved},
 	{commit.ErrRival, exitMesosRefused},
 	{migrate.ErrMarathonSubscribed, exitMesosRefused},

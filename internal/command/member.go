@@ -67,7 +67,7 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 	settings.Hostname, settings.WebUI = door.hostname, cmp.Or(publicLink(f.WebUI), door.url())
 	m := &member{door: door, record: f.Record, Config: node.Config{
 		Listeners: door.listeners, Log: log,
-		Scheduler: settings, Operators: c.operators,
+		Scheduler: settings, UserIsDefault: f.Scheduler.MesosUser == "", Operators: c.operators,
 		EventBacklog: int(f.HTTP.EventBacklog), SnapshotBytes: int(f.SnapshotBytes), ShutdownTimeout: f.ShutdownTimeout.Duration(),
 		API: api.Config{
 			Member: door.member, Scheme: door.scheme, Peers: door.peers, Level: level,

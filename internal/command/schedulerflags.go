@@ -15,7 +15,7 @@ import (
 // schedulerFlags steer the core's decisions.
 type schedulerFlags struct {
 	FrameworkName   string  `name:"framework_name" placeholder:"NAME" help:"Name to register with. Default: the stored name, or marathon."`
-	MesosUser       string  `name:"mesos_user" placeholder:"USER" help:"User that tasks run as if they name none. It is fixed when the framework first registers. Default: this process's."`
+	MesosUser       string  `name:"mesos_user" placeholder:"USER" help:"User that tasks run as if they name none. It is fixed when the framework first registers. Default: the stored user, or this process's."`
 	MesosRole       string  `name:"mesos_role" placeholder:"ROLE" help:"Role of apps that name none. Default: the stored role, or *."`
 	FailoverTimeout seconds `name:"failover_timeout" default:"604800" help:"Seconds for which Mesos keeps tasks running without a scheduler."`
 	Checkpoint      bool    `name:"checkpoint" default:"true" negatable:"disable_checkpoint" help:"Let tasks outlive a restart of their agent. On by default."`

@@ -56,6 +56,8 @@ type Config struct {
 
 	// Scheduler gets its Member, Term and Seed from each term. An empty Role stands for the stored one.
 	Scheduler scheduler.Config
+	// UserIsDefault says that nobody asked for Scheduler.User, so that a stored user comes before it.
+	UserIsDefault bool
 	// Operators come after the built-in ones, and have passed operator.Check.
 	Operators []operator.Operator
 	// API gets the node's own events, metrics and series added.
@@ -88,7 +90,7 @@ type Recorder interface {
 	Frame(scheduler.Frame)
 	// Close is called by the node only if the core panics, and must then save what it has.
 	Close()
-	// Failed reports, on any goroutine, whether the recorder has given up.
+	// Failed reports, on any goroutine, whether an error keeps the recorder from writing.
 	Failed() bool
 }
 

@@ -33,6 +33,9 @@ func (t *term) prepare(ctx context.Context, ended error) (mesosclient.Call, erro
 	if err := t.checkVacant(ctx, ended); err != nil {
 		return mesosclient.Call{}, err
 	}
+	if err := t.checkNoNamesake(ctx); err != nil {
+		return mesosclient.Call{}, err
+	}
 	reply, err := t.ask(ctx, t.mesos, scheduler.Subscribing{})
 	if err != nil {
 		// Returning now would hide the failure that is ending the term.

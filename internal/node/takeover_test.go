@@ -93,9 +93,8 @@ func TestATakeoverWaitsForAgentsThatMayHoldLaterTasks(t *testing.T) {
 	}
 }
 
-func TestATakeoverWithoutTheOperatorAPI(t *testing.T) {
-	cluster := threeAgents(t)
-	restored, task := staleStore(t, cluster)
+// schedulerAPIOf returns the URL of a proxy that keeps the master's operator API to itself.
+func schedulerAPIOf(t *testing.T, cluster *mesostest.Cluster) string {
 	target, _ := url.Parse(cluster.URL())
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, proxy.ErrorLog = &http.Transport{DisableKeepAlives: true}, slog.NewLogLogger(slog.NewTextHandler(io.Discard, nil), slog.LevelInfo)
@@ -103,17 +102,23 @@ func TestATakeoverWithoutTheOperatorAPI(t *testing.T) {
 	routes.Handle("/api/v1/scheduler", proxy)
 	schedulerOnly := httptest.NewServer(routes)
 	t.Cleanup(schedulerOnly.Close)
-	connect := func(master string) *mesosclient.Client {
-		client, err := mesosclient.New(mesosclient.Config{Master: master, Window: 1, Logger: slog.New(slog.DiscardHandler)})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(client.Close)
-		return client
-	}
+	return schedulerOnly.URL
+}
 
+func connect(t *testing.T, master string) *mesosclient.Client {
+	client, err := mesosclient.New(mesosclient.Config{Master: master, Window: 1, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	return client
+}
+
+func TestATakeoverWithoutTheOperatorAPI(t *testing.T) {
+	cluster := threeAgents(t)
+	restored, task := staleStore(t, cluster)
 	var log logWatch
-	m := launch(t, restored, cluster, log.attach, func(c *node.Config) { c.Mesos = connect(schedulerOnly.URL) })
+	m := launch(t, restored, cluster, log.attach, func(c *node.Config) { c.Mesos = connect(t, schedulerAPIOf(t, cluster)) })
 	log.await(t, "cannot tell whether a Marathon is subscribed")
 	log.await(t, "cannot adopt tasks yet")
 	noderig.Eventually(t, "the later task is unknown", func() bool {
@@ -128,7 +133,7 @@ func TestATakeoverWithoutTheOperatorAPI(t *testing.T) {
 
 	id := mesostest.Get(cluster, (*model.Master).Frameworks)[0].Info.ID.Value
 	rival := calls.Subscribe(&mesos.FrameworkInfo{FailoverTimeout: new(3600.0)}).With(calls.SubscribeTo(id))
-	sub, err := connect(cluster.URL()).Subscribe(t.Context(), mesosclient.Call{Message: rival})
+	sub, err := connect(t, cluster.URL()).Subscribe(t.Context(), mesosclient.Call{Message: rival})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -81,8 +81,16 @@ func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.
 func (n *Node) newTerm(won election.Term, writer *store.Writer, m *mirror) *term {
 	settings := n.config.Scheduler
 	settings.Member, settings.Term, settings.Seed = won.Member, won.Number, rand.Uint64()
-	settings.Role = cmp.Or(settings.Role, m.state.Framework().Role, spec.Unreserved)
-	if stored := m.state.Framework(); stored.ID != "" && stored.User != settings.User {
+	stored := m.state.Framework()
+	settings.Role = cmp.Or(settings.Role, stored.Role, spec.Unreserved)
+	// A framework that replaces a forgotten one has its name and user too, unless others are asked for.
+	if !settings.Rename {
+		settings.FrameworkName = cmp.Or(stored.Name, settings.FrameworkName)
+	}
+	if stored.ID == "" && n.config.UserIsDefault {
+		settings.User = cmp.Or(stored.User, settings.User)
+	}
+	if stored.ID != "" && stored.User != settings.User {
 		n.log.Info("the framework keeps its user, which Mesos does not let change", "user", stored.User)
 	}
 	t := &term{

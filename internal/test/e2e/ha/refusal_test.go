@@ -10,6 +10,8 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/store"
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 	"github.com/ekiden-mesos/ekiden/internal/test/zkrig"
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
+	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -61,8 +63,15 @@ func TestRefusesTasksWithoutAFrameworkID(t *testing.T) {
 	if output, err := noderig.Command(patient(t), t, "state", "forget-framework", "--yes", "--zk", m.Options.ZK).CombinedOutput(); err != nil {
 		t.Fatalf("the way out failed: %v\n%s", err, output)
 	}
+	// The tasks were not gone after all.
+	m.Relaunch(t)
+	wantExit(t, m, exitNoFrameworkID, "has 4 tasks", "tear it down")
+	must(t, mesostest.Get(mesos.Cluster, func(m *model.Master) error { return m.Teardown(m.Frameworks()[0].Info.ID.Value) }))
 	m.Restart(t)
-	noderig.Eventually(t, "the app runs under a new framework", func() bool { return mesos.Stats().Running == 2*steadyTasks })
+	noderig.Eventually(t, "the app runs under a new framework", func() bool {
+		stats := mesos.Stats()
+		return stats.Launched == 2*steadyTasks && stats.Running == steadyTasks
+	})
 }
 
 func TestRefusesAStoreFromANewerVersion(t *testing.T) {
