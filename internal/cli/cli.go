@@ -42,6 +42,7 @@ type Commands struct {
 // The exit codes, besides 1 for any other failure.
 const (
 	exitNotReleased = 2
+	exitDrift       = 2
 	exitUndecided   = 3
 	// exitUsage is the code that the other commands have for a bad flag.
 	exitUsage = 112

@@ -69,6 +69,8 @@ func splitFile(name string, text []byte) (found []definition, err error) {
 		found, err = splitYAML(name, text)
 	}
 	switch {
+	case err != nil && atReference(text, err):
+		return nil, fmt.Errorf("%w; %s", err, quoteCause)
 	case err != nil:
 		return nil, err
 	case len(found) == 0:

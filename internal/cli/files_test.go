@@ -117,7 +117,7 @@ func TestValidateNamesFileLineAndField(t *testing.T) {
 		{"comment.json", "// web\n{}", ":1: invalid character '/'"},
 		{"cut.json", "{\"id\":\n\"a\"", ":2: unexpected end of JSON input"},
 		{"latin1.json", "{\"id\": \"a\", \"cmd\": \"caf\xe9\"}", ": the body is not UTF-8"},
-		{"tab.yaml", "id: a\nenv:\n\tA: b", ":3: found character that cannot start any token"},
+		{"tab.yaml", "id: a\nenv:\n\tA: b", ":3: a tab is used as indentation, and YAML takes only spaces (found character that cannot start any token)"},
 		{"key.yaml", "id: a\ncmd: x\ncmd: y", `:3: "cmd" is given twice`},
 		{"octal.yaml", "id: a\ninstances: 010", ":2: a number with a leading zero is ambiguous"},
 		{"infinite.yaml", "mem: .inf", ":1: the value has no form in JSON"},

@@ -22,9 +22,10 @@ type Forcing struct {
 func (f Forcing) query() url.Values { return url.Values{"force": {strconv.FormatBool(f.Force)}} }
 
 type planCommand struct {
-	Files   `embed:""`
-	Forcing `embed:""`
-	Remote  `embed:""`
+	Files    `embed:""`
+	ExitCode bool `name:"exit_code" help:"Exit with 2 if apply would change anything."`
+	Forcing  `embed:""`
+	Remote   `embed:""`
 }
 
 func (p *planCommand) Run(ctx context.Context, t *Terminal) error {
@@ -38,13 +39,23 @@ func (p *planCommand) Run(ctx context.Context, t *Terminal) error {
 			return err
 		}
 		s.showChanges(plan.Changes, true)
+		for _, id := range plan.Groups {
+			s.paintf(yellow, "~ group %s", id)
+		}
 		s.showVolumes(plan.Volumes)
 		s.showOrder(plan.Steps)
 		for _, id := range plan.LockedBy {
 			s.paintf(yellow, "Deployment %s is in the way: apply needs --force until it ends.", id)
 		}
-		return s.document(plan)
+		if err := s.document(plan); err != nil || !p.ExitCode || !drifts(plan) {
+			return err
+		}
+		return exitf(exitDrift, "the cluster differs from the files")
 	})
+}
+
+func drifts(plan wire.Plan) bool {
+	return len(plan.Groups) > 0 || slices.ContainsFunc(plan.Changes, func(c wire.Change) bool { return c.Effect != wire.Unchanged || c.Restarts > 0 })
 }
 
 // define sends definitions to the plan or apply route.
@@ -52,6 +63,9 @@ func (s session) define(ctx context.Context, route string, definitions []definit
 	query := f.query()
 	query.Set("strict", "true")
 	plan, err := post[wire.Plan](ctx, s.client, v1+route, query, joinDefinitions(definitions))
+	for _, warning := range plan.Warnings {
+		s.notef("warning: %s", warning)
+	}
 	return plan, blameFiles(s.output, definitions, err)
 }
 

@@ -21,6 +21,9 @@ type rollbackCommand struct {
 }
 
 func (r *rollbackCommand) Run(ctx context.Context, t *Terminal) error {
+	if err := r.refuseRoot(); err != nil {
+		return err
+	}
 	if r.To != nil && r.Target.deployment != "" {
 		return usagef("--to goes with an app or pod, and not with a deployment")
 	}
@@ -102,22 +105,18 @@ func (c *client) previousVersion(ctx context.Context, service wire.ServiceDetail
 	return 0, fmt.Errorf("%s has no earlier configuration to return to", service.ID)
 }
 
-// definitionAt returns an earlier definition with the present instance count.
+// definitionAt returns an earlier definition without its instance count, so that the live one stays.
 func (c *client) definitionAt(ctx context.Context, service wire.Service, version spec.Version) ([]byte, error) {
+	path, countField := "/v2/apps"+service.ID+"/versions/", "instances"
 	if service.Kind == wire.Pod {
-		pod, err := get[spec.Pod](ctx, c, "/v2/pods"+service.ID+"::versions/"+version.String(), nil)
-		if err != nil {
-			return nil, err
-		}
-		pod.Scaling.Instances = service.Instances
-		return json.Marshal(pod)
+		path, countField = "/v2/pods"+service.ID+"::versions/", "scaling"
 	}
-	app, err := get[spec.App](ctx, c, "/v2/apps"+service.ID+"/versions/"+version.String(), nil)
+	fields, err := get[map[string]json.RawMessage](ctx, c, path+version.String(), nil)
 	if err != nil {
 		return nil, err
 	}
-	app.Instances = service.Instances
-	return json.Marshal(app)
+	delete(fields, countField)
+	return json.Marshal(fields)
 }
 
 // restore deploys an earlier version. Like any rollback, it does not hold at a canary.

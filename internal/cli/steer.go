@@ -7,6 +7,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 // Steering is the argument of the commands that act on a deployment.
@@ -14,8 +15,19 @@ type Steering struct {
 	Target target `arg:"" name:"id" help:"A deployment, or an app, pod or group that it changes."`
 }
 
+// refuseRoot keeps "/$UNSET" from acting on whatever anybody is deploying.
+func (s Steering) refuseRoot() error {
+	if s.Target.id == spec.Root {
+		return usagef("/ is the whole cluster; name a deployment, or an app, pod or group in it")
+	}
+	return nil
+}
+
 // steer returns the deployment as the move leaves it.
 func (s Steering) steer(ctx context.Context, c *client, move scheduler.Move) (wire.Deployment, error) {
+	if err := s.refuseRoot(); err != nil {
+		return wire.Deployment{}, err
+	}
 	id, err := c.activeDeployment(ctx, s.Target)
 	if err != nil {
 		return wire.Deployment{}, err

@@ -16,7 +16,9 @@ const maxFaults = 100
 
 // Files are the arguments of the commands that read definitions.
 type Files struct {
-	Names []string `arg:"" name:"file" help:"JSON or YAML with an app, a pod, a group or a list of them. - is standard input."`
+	Names    []string `arg:"" name:"file" help:"JSON or YAML with an app, a pod, a group or a list of them, or a directory of such files. - is standard input."`
+	Vars     []string `name:"var" sep:"none" placeholder:"NAME=VALUE" help:"The value of a variable that the files refer to. May be repeated."`
+	VarFiles []string `name:"var_file" sep:"none" placeholder:"FILE" help:"Variables as NAME=VALUE lines, YAML or JSON. May be repeated."`
 }
 
 type validateCommand struct {
@@ -30,35 +32,62 @@ type validateCommand struct {
 type verdict struct {
 	Valid  bool    `json:"valid"`
 	Faults []fault `json:"faults"`
+	// Warnings do not make the files invalid.
+	Warnings []fault `json:"warnings,omitempty"`
 }
 
 func (v *validateCommand) Run(t *Terminal) error {
 	return v.print(t, func(o *output) error {
-		// Files for different clusters may share ids, so each is checked alone.
-		var faults faults
-		for _, name := range v.Names {
-			c := checker{faults: faults}
-			if c.file(name, t); len(c.faults) == len(faults) && !faults.full() {
+		c, names, err := v.checker(o)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			// Files for different clusters may share ids, so each is checked alone.
+			c.definitions, c.defined, c.size = nil, nil, 0
+			known := len(c.faults)
+			if c.file(name, t); len(c.faults) == known && !c.faults.full() {
 				o.paintf(green, "%s: valid (%s)", c.definitions[0].file, count(len(c.definitions), "definition"))
 			}
-			faults = c.faults
 		}
-		if len(faults) > 0 {
-			return faults.report(o)
+		if len(c.faults) > 0 {
+			return c.faults.report(o)
 		}
-		return o.document(verdict{Valid: true, Faults: []fault{}})
+		v.warnUnused(o, c.variables)
+		warnings := missingDependencies(c.contents)
+		for _, warning := range warnings {
+			o.notef("warning: %s", warning)
+		}
+		return o.document(verdict{Valid: true, Faults: []fault{}, Warnings: warnings})
 	})
+}
+
+// checker returns one that has the variables, and the files to give it.
+func (f *Files) checker(o *output) (*checker, []string, error) {
+	variables, found, err := f.variables(o.In)
+	if err != nil {
+		return nil, nil, err
+	} else if len(found) > 0 {
+		return nil, nil, found.report(o)
+	}
+	names, found := f.files()
+	return &checker{variables: variables, faults: found, options: marathon.Options{Offline: true}}, names, nil
 }
 
 // load returns the definitions of all files, or reports their faults.
 func (f *Files) load(o *output) ([]definition, error) {
-	var c checker
-	for _, name := range f.Names {
+	c, names, err := f.checker(o)
+	if err != nil {
+		return nil, err
+	}
+	c.options.AnySize = true // the server knows whether a large one is stored already
+	for _, name := range names {
 		c.file(name, o.Terminal)
 	}
 	if len(c.faults) > 0 {
 		return nil, c.faults.report(o)
 	}
+	f.warnUnused(o, c.variables)
 	return c.definitions, nil
 }
 
@@ -79,6 +108,12 @@ func (f fault) String() string {
 		text += ": " + f.Field
 	}
 	return text + ": " + f.Message
+}
+
+// faultIn is for an error that keeps a whole file from being read.
+func faultIn(file string, err error) fault {
+	line, message := splitLine(err)
+	return fault{File: file, Line: line, Message: message}
 }
 
 type faults []fault
@@ -108,7 +143,11 @@ func (f faults) report(o *output) error {
 
 // checker holds files to the rules that need no cluster.
 type checker struct {
+	variables *variables
+	options   marathon.Options
+
 	definitions []definition
+	contents    []contents
 	faults      faults
 	size        int
 	// defined gives the file of each id.
@@ -126,32 +165,41 @@ func (c *checker) file(name string, t *Terminal) {
 	if name == "-" {
 		name = "<stdin>"
 	}
-	var found []definition
+	known := len(c.faults)
 	if err == nil {
-		found, err = splitFile(name, text)
-	}
-	for _, d := range found {
-		if c.size += len(d.body) + 1; c.size > marathon.MaxBodyBytes {
-			err = errTooLarge
-		}
+		err = c.text(name, text)
 	}
 	if err != nil {
-		f := fault{File: name, Message: err.Error()}
-		if match := linePrefix.FindStringSubmatch(f.Message); match != nil {
-			f.Line, _ = strconv.Atoi(match[1])
-			f.Message = f.Message[len(match[0]):]
+		c.faults = append(c.faults, faultIn(name, err))
+	}
+	addCauses(c.faults[known:], text)
+}
+
+func (c *checker) text(name string, text []byte) error {
+	found, err := splitFile(name, text)
+	if err != nil {
+		return err
+	}
+	known := len(c.faults)
+	for i, d := range found {
+		found[i].body = c.variables.substitute(d.body, func(path, message string) { c.faults.add(d, path, message) })
+		if c.size += len(found[i].body) + 1; c.size > marathon.MaxBodyBytes {
+			return errTooLarge
 		}
-		c.faults = append(c.faults, f)
-		return
+	}
+	if len(c.faults) > known {
+		return nil // whatever else is wrong may follow from these
 	}
 	for i := 0; i < len(found) && !c.faults.full(); i++ {
 		c.check(found[i])
 	}
 	c.definitions = append(c.definitions, found...)
+	return nil
 }
 
 func (c *checker) check(d definition) {
-	ids, warnings, err := parse(d.body)
+	parsed, warnings, err := parse(d, c.options)
+	c.contents = append(c.contents, parsed)
 	for _, w := range warnings {
 		c.faults.add(d, w.Path, describeWarning(w))
 	}
@@ -165,7 +213,7 @@ func (c *checker) check(d definition) {
 	if c.defined == nil {
 		c.defined = map[string]string{}
 	}
-	for _, id := range ids {
+	for _, id := range parsed.ids {
 		if file, taken := c.defined[id]; taken {
 			c.faults.add(d, "/id", fmt.Sprintf("%s is already defined in %s", id, file))
 		}
@@ -182,45 +230,6 @@ func describeWarning(w marathon.Warning) string {
 	default:
 		return "unknown field"
 	}
-}
-
-// parse returns the ids of all that a valid body defines.
-func parse(body []byte) (ids []string, warnings []marathon.Warning, err error) {
-	header, err := marathon.ReadHeader(body)
-	options := marathon.Options{Offline: true}
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case header.Kind == marathon.GroupKind:
-		var top *marathon.GroupRequest
-		if top, warnings, err = marathon.ParseGroup(body, spec.Root, options); err == nil {
-			ids = idsBelow(top)
-		}
-	case header.Kind == marathon.PodKind:
-		_, warnings, err = marathon.ParsePod(body, "", options)
-	case header.Rollback == 0:
-		_, warnings, err = marathon.ParseApp(body, "", nil, options)
-	}
-	switch {
-	case err != nil:
-		return nil, warnings, err
-	case header.ID == "":
-		return nil, warnings, spec.Invalid("/id", "is required")
-	default:
-		return append(ids, header.ID), warnings, nil
-	}
-}
-
-func idsBelow(top *marathon.GroupRequest) (ids []string) {
-	for group := range top.All() {
-		for _, app := range group.Apps {
-			ids = append(ids, app.ID)
-		}
-		for _, sub := range group.Groups {
-			ids = append(ids, sub.ID)
-		}
-	}
-	return ids
 }
 
 // position opens the path of a fault that the server finds in one element of a list.

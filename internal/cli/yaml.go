@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,7 +29,15 @@ var textFields = []string{"args", "argv", "cmd", "constraints", "env", "environm
 var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]`)
 
 // yamlDocuments returns the top node of each document that is not empty.
-func yamlDocuments(text []byte) (documents []*yaml.Node, _ error) {
+func yamlDocuments(text []byte) ([]*yaml.Node, error) {
+	documents, err := parseYAML(text)
+	if err != nil {
+		return nil, explainYAML(text, err)
+	}
+	return documents, nil
+}
+
+func parseYAML(text []byte) (documents []*yaml.Node, _ error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -115,6 +124,8 @@ func (c *converter) fields(n *yaml.Node, written map[string]bool, text bool, dep
 			return err
 		case key.Kind != yaml.ScalarNode:
 			return faultAt(key, "a key must be text; a value that starts with a brace needs quotes")
+		case key.Style == 0 && strings.Trim(key.Value, noBreakSpaces) != key.Value:
+			return faultAt(key, "%s", noBreakCause)
 		case key.ShortTag() == "!!merge" && resolve(value).Kind == yaml.SequenceNode:
 			merged = append(merged, resolve(value).Content...)
 		case key.ShortTag() == "!!merge":
