@@ -31,6 +31,10 @@ type Config struct {
 	// MaxConcurrent limits the requests in progress, not counting event streams,
 	// members' reports and the liveness and readiness probes. 0 is no limit.
 	MaxConcurrent int
+	// MemoryBytes is the budget for requests and answers; 0 is 256 MiB. Members' reports have a quarter as much again.
+	MemoryBytes int
+	// MemoryWait is how long a request waits for a part of it before it gets a 503. 0 is 10 s.
+	MemoryWait time.Duration
 	// LeaderWait is how long a request waits for a leader before it gets a 503. 0 is 2.5 s.
 	// An event stream waits twelve times as long, within Timeout.
 	LeaderWait time.Duration

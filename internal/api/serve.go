@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/election"
+	"github.com/ekiden-mesos/ekiden/internal/api/budget"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 )
 
@@ -17,6 +18,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 	out := &statusWriter{ResponseWriter: w, status: http.StatusOK}
 	r := &rest.Request{Request: incoming, Out: out, Backend: s.backend}
 	r.Route = s.match(r)
+	r.Memory = s.budgetOf(r.Route).Open(r.Context())
+	defer r.Memory.Close()
 	s.setHeaders(w.Header())
 	if s.config.Observe != nil {
 		defer func() { s.config.Observe(r.Route.Name, out.status, time.Since(started)) }()
@@ -31,9 +34,18 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		}
 	}
 	if err != nil {
+		r.Content = nil
+		r.Memory.Close()
 		answer = s.failure(r, err)
 	}
 	answer.Send(r)
+}
+
+func (s *Server) budgetOf(route *rest.Route) *budget.Budget {
+	if route.Flags&rest.Uncounted != 0 {
+		return s.setAside
+	}
+	return s.memory
 }
 
 // admit counts a request against MaxConcurrent until leave is called.
@@ -61,6 +73,21 @@ func (s *Server) dispatch(r *rest.Request) (*rest.Response, error) {
 	var cancel context.CancelFunc
 	r.Ctx, cancel = context.WithTimeout(r.Context(), s.config.Timeout)
 	defer cancel()
+	for {
+		answer, err := s.handle(r)
+		if r.Content = nil; err == nil {
+			err = answer.Admit(r)
+		}
+		if !errors.Is(err, budget.ErrRepeat) {
+			return answer, err
+		}
+		if err := r.Memory.AwaitTurn(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Server) handle(r *rest.Request) (*rest.Response, error) {
 	if r.Route.Flags&rest.LeaderOnly == 0 {
 		if answer, err := r.Route.Handle(r); !errors.Is(err, election.ErrNotLeader) {
 			return answer, err

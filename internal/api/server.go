@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/access"
+	"github.com/ekiden-mesos/ekiden/internal/api/budget"
 	"github.com/ekiden-mesos/ekiden/internal/api/events"
 	"github.com/ekiden-mesos/ekiden/internal/api/proxy"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -34,6 +35,8 @@ type Server struct {
 	extra  *http.ServeMux
 	guard  access.Guard
 	proxy  proxy.Proxy
+	// setAside is for the uncounted routes, and memory for all others.
+	memory, setAside *budget.Budget
 	// inProgress holds a value for each counted request. When it is full, requests are refused.
 	inProgress   chan struct{}
 	closeStreams context.CancelFunc
@@ -44,6 +47,7 @@ func New(backend rest.Backend, config Config) *Server {
 	config.Scheme = cmp.Or(config.Scheme, "http")
 	config.LeaderWait = cmp.Or(config.LeaderWait, 2500*time.Millisecond)
 	config.Timeout = cmp.Or(config.Timeout, 30*time.Second)
+	config.MemoryBytes, config.MemoryWait = cmp.Or(config.MemoryBytes, 256<<20), cmp.Or(config.MemoryWait, 10*time.Second)
 	config.Log = cmp.Or(config.Log, slog.Default())
 	config.Events = cmp.Or(config.Events, events.NewHub(0))
 	if config.Peers == nil {
@@ -55,6 +59,7 @@ func New(backend rest.Backend, config Config) *Server {
 	closed, closeStreams := context.WithCancel(context.Background())
 	s := &Server{
 		backend: backend, config: config, extra: http.NewServeMux(), closeStreams: closeStreams,
+		memory: budget.New(config.MemoryBytes, config.MemoryWait), setAside: budget.New(config.MemoryBytes/4, config.MemoryWait),
 		guard: access.Guard{Member: config.Member, Credentials: config.Credentials, AllowOrigins: config.AllowOrigins, AllowHosts: config.AllowHosts},
 		proxy: proxy.Proxy{Member: config.Member, Scheme: config.Scheme, Peers: config.Peers, LeaderWait: config.LeaderWait, Closed: closed, Log: config.Log},
 	}

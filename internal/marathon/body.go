@@ -69,7 +69,7 @@ func checkBody(body []byte) error {
 }
 
 // extent is the size of a JSON text.
-type extent struct{ depth, values, keys int }
+type extent struct{ depth, values, keys, objects int }
 
 func measure(body []byte) (size extent) {
 	depth, quoted := 0, false
@@ -85,6 +85,7 @@ func measure(body []byte) (size extent) {
 			depth++
 			size.depth = max(size.depth, depth)
 			size.values++
+			size.objects += countTrue(c == '{')
 		case c == '}' || c == ']':
 			depth--
 		case c == ',':

@@ -61,10 +61,13 @@ var (
 	scratches  = sync.Pool{New: func() any { return new([]byte) }}
 )
 
-func (a *assembly) body(apps iter.Seq[*spec.Run]) *rest.Body {
+func (a *assembly) body(apps iter.Seq[*spec.Run]) (*rest.Body, error) {
 	a.blocks = make(map[string]*block, len(a.old))
 	var stamps []stamp
 	for app := range apps {
+		if err := a.grow(0); err != nil {
+			return nil, err
+		}
 		s := stamp{run: app, service: a.view.Service(app.ID), counts: a.view.Counts(app.ID)}
 		if a.Tasks != nil && s.counts.Records >= SplitInstances {
 			stamps = a.flush(stamps, a.appendApp)
@@ -74,7 +77,7 @@ func (a *assembly) body(apps iter.Seq[*spec.Run]) *rest.Body {
 		}
 	}
 	a.flush(stamps, a.appendApp)
-	return rest.NewBody(slices.Concat([]*rest.Piece{rest.Literal(a.Head)}, a.pieces, []*rest.Piece{rest.Literal(a.Tail)})...)
+	return rest.NewBody(slices.Concat([]*rest.Piece{rest.Literal(a.Head)}, a.pieces, []*rest.Piece{rest.Literal(a.Tail)})...), a.grow(0)
 }
 
 func (a *assembly) appendApp(buf []byte, s stamp) []byte {
@@ -93,7 +96,7 @@ func (a *assembly) appendApp(buf []byte, s stamp) []byte {
 
 // split returns what appendApp would write, in many pieces.
 func (a *assembly) split(app *spec.Run, old map[string]*block) *block {
-	tasks, w := assembly{old: old, blocks: make(map[string]*block, len(old))}, a.Tasks(a.view, app)
+	tasks, w := assembly{Query: a.Query, old: old, blocks: make(map[string]*block, len(old))}, a.Tasks(a.view, app)
 	appendTask := func(buf []byte, s stamp) []byte { return w.AppendKept(buf, s.instance) }
 	var stamps []stamp
 	for instance := range a.view.Instances(app.ID) {
@@ -122,10 +125,12 @@ func (a *assembly) flush(stamps []stamp, write func([]byte, stamp) []byte) []sta
 		scratch := scratches.Get().(*[]byte)
 		defer scratches.Put(scratch)
 		*scratch = (*scratch)[:0]
-		for _, s := range stamps {
-			*scratch = write(*scratch, s)
+		for i := 0; i < len(stamps) && a.grow(0) == nil; i++ {
+			before := len(*scratch)
+			*scratch = write(*scratch, stamps[i])
+			_ = a.grow(len(*scratch) - before) // the next call reports it again
 		}
-		if len(*scratch) == 0 {
+		if len(*scratch) == 0 || a.grow(0) != nil {
 			return &block{}
 		}
 		return &block{pieces: []*rest.Piece{rest.NewPiece(bytes.Clone(*scratch))}}

@@ -5,6 +5,7 @@ package cache
 import (
 	"context"
 	"iter"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -43,13 +44,14 @@ type listing struct {
 
 // List answers a query.
 func (c *Listings) List(r *rest.Request, q Query) (*rest.Response, error) {
+	q.memory = r.Memory
 	l := c.get(q.Key)
 	b, err := l.answer(r.Ctx, q, r.View)
 	if err != nil {
 		return nil, err
 	}
 	c.account(l, b.Size())
-	return rest.OKBody(b)
+	return &rest.Response{Status: http.StatusOK, Body: b, Kept: q.Key != ""}, nil
 }
 
 // ListOne answers a query about the app in the path. Only a large app's is kept: small ones would crowd the others out.
@@ -59,7 +61,11 @@ func (c *Listings) ListOne(r *rest.Request, q Query) (*rest.Response, error) {
 		return nil, err
 	}
 	if view.Counts(app.ID).Records < SplitInstances {
-		return rest.OKBody((&assembly{Query: q, view: view}).body(slices.Values([]*spec.Run{app})))
+		b, err := (&assembly{Query: q, view: view}).body(slices.Values([]*spec.Run{app}))
+		if err != nil {
+			return nil, err
+		}
+		return rest.OKBody(b)
 	}
 	q.Apps = func(view *state.View) (iter.Seq[*spec.Run], error) {
 		app, err := lookup.App(view, r.ID())
@@ -91,8 +97,11 @@ func (l *listing) answer(ctx context.Context, q Query, read func() (*state.View,
 			return nil, err
 		}
 		a := assembly{Query: q, view: view, old: l.blocks}
-		l.body = a.body(apps)
-		l.view, l.blocks = view, a.blocks
+		body, err := a.body(apps)
+		if err != nil {
+			return nil, err
+		}
+		l.body, l.view, l.blocks = body, view, a.blocks
 	}
 	l.round = round
 	return l.body, nil

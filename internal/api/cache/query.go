@@ -3,6 +3,7 @@ package cache
 import (
 	"iter"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/budget"
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -21,6 +22,17 @@ type Query struct {
 	// tasks. They may depend only on what a stamp covers.
 	App   func(buf []byte, view *state.View, app *spec.Run) []byte
 	Tasks func(view *state.View, app *spec.Run) *render.TaskWriter
+
+	// memory hears of each block that is written. It may be nil.
+	memory *budget.Account
+}
+
+// grow fails from the moment that the answer may not be written on.
+func (q Query) grow(size int) error {
+	if q.memory == nil {
+		return nil
+	}
+	return q.memory.Grow(size)
 }
 
 // AppsIn selects the apps below a group. keep may be nil.

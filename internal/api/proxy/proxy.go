@@ -103,7 +103,7 @@ func (p *Proxy) forward(r *rest.Request, leader string) (*rest.Response, error) 
 	disarm()
 	if err != nil {
 		stop()
-		if !connected.Load() || r.Method == http.MethodGet || r.Method == http.MethodHead {
+		if !connected.Load() || r.Reads() {
 			p.Log.Debug("the leader cannot be reached", "member", leader, "err", err)
 			return nil, election.ErrNotLeader
 		}

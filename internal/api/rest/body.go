@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
 
@@ -25,6 +26,8 @@ type Piece struct {
 	plain    []byte
 	once     sync.Once
 	deflated []byte
+	// senders counts the answers with this piece that are on their way.
+	senders atomic.Int32
 }
 
 // NewPiece keeps the slice.
@@ -101,7 +104,8 @@ func Buffered(w io.Writer) (*bufio.Writer, func()) {
 	}
 }
 
-func (b *Body) send(w http.ResponseWriter, status int, mayGzip bool) {
+// send writes the head to w, and the rest to its wrapper.
+func (b *Body) send(w http.ResponseWriter, wrapper io.Writer, status int, mayGzip bool) {
 	header := w.Header()
 	var parts [][]byte
 	if mayGzip && b.size >= minGzip {
@@ -119,7 +123,7 @@ func (b *Body) send(w http.ResponseWriter, status int, mayGzip bool) {
 	header.Set("Content-Length", strconv.Itoa(size))
 	w.WriteHeader(status)
 
-	out, release := Buffered(w)
+	out, release := Buffered(wrapper)
 	defer release()
 	for _, part := range parts {
 		_, _ = out.Write(part) // an error means that the client has gone

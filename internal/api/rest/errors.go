@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/budget"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -62,6 +63,9 @@ func Classify(err error) (int, wire.Error) {
 			Message:     "App is locked by one or more deployments. Add force=true to supersede them.",
 			Deployments: Each(locked.Deployments, func(id string) marathon.Ref { return marathon.Ref{ID: id} }),
 		}
+	}
+	if errors.Is(err, budget.ErrFull) {
+		err = Unavailable("The memory for requests is taken by other large ones. Nothing was changed.")
 	}
 	status := http.StatusInternalServerError
 	switch refusal, ok := errors.AsType[*statusError](err); {

@@ -1,11 +1,10 @@
 package rest
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,15 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/internal/api/budget"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
-
-// transferTimeout is how long a client may take to send a body or to read an answer.
-const transferTimeout = 2 * time.Minute
 
 // Request is one request on its way through the server.
 type Request struct {
@@ -38,29 +34,14 @@ type Request struct {
 	Content []byte
 	// Ctx limits the work before the answer starts.
 	Ctx context.Context
+	// Memory is what the request holds of the server's budget.
+	Memory *budget.Account
 	// Warnings are sent with the answer, whatever it is.
 	Warnings []marathon.Warning
 }
 
-// ReadBody fills Content, within the limit on size.
-func (r *Request) ReadBody() error {
-	tooLarge := Refuse(http.StatusBadRequest, "The body is larger than %d MiB.", marathon.MaxBodyBytes>>20)
-	if r.ContentLength > marathon.MaxBodyBytes {
-		return tooLarge
-	}
-	control := http.NewResponseController(r.Out)
-	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
-	body, err := io.ReadAll(io.LimitReader(r.Body, marathon.MaxBodyBytes+1))
-	if err != nil {
-		return Refuse(http.StatusBadRequest, "The body could not be read: %v", err)
-	}
-	if len(body) > marathon.MaxBodyBytes {
-		return tooLarge
-	}
-	_ = control.SetReadDeadline(time.Time{})
-	r.Content = bytes.TrimPrefix(body, []byte("\ufeff"))
-	return nil
-}
+// Reads reports whether the request changes nothing.
+func (r *Request) Reads() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 // Decode reads a body that is not a definition.
 func (r *Request) Decode(into any) error {
@@ -110,7 +91,7 @@ func (r *Request) ReadQuery() (err error) {
 	if r.Query, err = url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B")); err != nil {
 		return Refuse(http.StatusBadRequest, "The query cannot be read: %v", err)
 	}
-	writes := r.Route.Method != "" && r.Method != http.MethodGet && r.Method != http.MethodHead
+	writes := r.Route.Method != "" && !r.Reads()
 	if writes && r.Query.Has("dryRun") && !r.Off("dryRun") && !strings.Contains(r.Route.Query, "dryRun") {
 		return Refuse(http.StatusBadRequest, "This route has no dry run, and nothing was changed. Use POST /ekiden/v1/plan or PUT /v2/groups/{id}.")
 	}
@@ -142,7 +123,7 @@ func (r *Request) Number(name string, fallback, least, most int64) (int64, error
 	return n, nil
 }
 
-// Paged answers with the part of a list that the request asks for, and converts only that part.
+// Paged answers with the wire.Page that the request asks for, and converts only that part.
 func Paged[R, T any](r *Request, records state.List[R], convert func(R) T) (*Response, error) {
 	offset, err := r.Number("offset", 0, 0, 1<<31-1)
 	if err != nil {
@@ -152,11 +133,9 @@ func Paged[R, T any](r *Request, records state.List[R], convert func(R) T) (*Res
 	if err != nil {
 		return nil, err
 	}
-	items := []T{}
-	for i := int(offset); i < records.Len && len(items) < int(limit); i++ {
-		items = append(items, convert(records.At(i)))
-	}
-	return OK(wire.Page[T]{Total: records.Len, Items: items})
+	start := min(int(offset), records.Len)
+	page := state.List[R]{Len: min(int(limit), records.Len-start), At: func(i int) R { return records.At(start + i) }}
+	return List(r, fmt.Sprintf(`{"total":%d,"items":[`, records.Len), "]}", page.All(), convert)
 }
 
 // First returns at most n items.

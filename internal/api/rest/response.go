@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 )
 
 // The headers that Marathon adds, and that a standby adds when it passes a request on.
@@ -25,6 +24,9 @@ type Response struct {
 	// Body is JSON, or nil.
 	Body       *Body
 	Deployment string
+	// Kept says that a cache has the body too, so that dropping it would free nothing.
+	Kept   bool
+	pinned bool
 	// location is a path on this server.
 	location string
 	handler  http.Handler
@@ -81,8 +83,7 @@ func (a *Response) Send(r *Request) {
 		r.Out.WriteHeader(a.Status)
 		return
 	}
-	_ = http.NewResponseController(r.Out).SetWriteDeadline(time.Now().Add(transferTimeout))
-	a.Body.send(r.Out, a.Status, acceptsGzip(r.Header))
+	a.sendBody(r)
 }
 
 // Absolute returns the URL under which the client reaches a path.

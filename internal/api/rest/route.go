@@ -39,7 +39,7 @@ type Flags uint8
 const (
 	LeaderOnly Flags = 1 << iota // standbys pass it on
 	Public                       // needs no credentials
-	Uncounted                    // exempt from MaxConcurrent
+	Uncounted                    // exempt from MaxConcurrent, and with memory set aside
 	Streamed                     // the answer is a stream
 )
 

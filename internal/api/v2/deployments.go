@@ -3,6 +3,7 @@ package v2
 import (
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/change"
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
@@ -17,7 +18,8 @@ func getDeployments(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rest.OK(rest.Each(lookup.Deployments(view, lookup.InProgress), func(d *state.Deployment) render.Deployment { return render.DeploymentOf(view, d) }))
+	active := slices.Values(lookup.Deployments(view, lookup.InProgress))
+	return rest.List(r, "[", "]", active, func(d *state.Deployment) render.Deployment { return render.DeploymentOf(view, d) })
 }
 
 func deleteDeployment(r *rest.Request) (*rest.Response, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 // The bodies of /v2/groups that have no other home.
@@ -37,7 +38,15 @@ func getGroup(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rest.OKBody(rest.RawBody(render.AppendGroup(nil, view, render.TreeOf(view, group, groupEmbedsOf(r)), groupEmbedsOf(r), rest.Now())))
+	return groupAnswer(r, view, render.TreeOf(view, group, groupEmbedsOf(r)), groupEmbedsOf(r))
+}
+
+func groupAnswer(r *rest.Request, view *state.View, tree state.Tree, embeds render.Embeds) (*rest.Response, error) {
+	text, err := render.WriteGroup(view, tree, embeds, rest.Now(), r.Memory.Grow)
+	if err != nil {
+		return nil, err
+	}
+	return rest.OKBody(rest.RawBody(text))
 }
 
 func (h *handlers) getGroupApps(r *rest.Request) (*rest.Response, error) {
@@ -65,7 +74,7 @@ func getGroupVersion(r *rest.Request) (*rest.Response, error) {
 	if !found {
 		return nil, rest.MissingVersion("Group", r.ID(), version)
 	}
-	return rest.OKBody(rest.RawBody(render.AppendGroup(nil, view, tree, groupEmbedsOf(r)&groupParts, rest.Now())))
+	return groupAnswer(r, view, tree, groupEmbedsOf(r)&groupParts)
 }
 
 func (h *handlers) createGroup(r *rest.Request) (*rest.Response, error) {

@@ -18,11 +18,7 @@ func allPods[T any](r *rest.Request, convert func(*state.View, *spec.Run) T) (*r
 	if err != nil {
 		return nil, err
 	}
-	items := []T{}
-	for pod := range view.Pods() {
-		items = append(items, convert(view, pod))
-	}
-	return rest.OK(items)
+	return rest.List(r, "[", "]", view.Pods(), func(pod *spec.Run) T { return convert(view, pod) })
 }
 
 func onePod[T any](r *rest.Request, convert func(*state.View, *spec.Run) T) (*rest.Response, error) {

@@ -32,19 +32,15 @@ func getQueue(r *rest.Request) (*rest.Response, error) {
 	if withOffers {
 		sample = min(max(1, maxOffers/max(1, len(waiting))), maxItemOffers)
 	}
-	items, judged, summarize := []render.QueueItem{}, 0, outlook.Summarizer(view, at, sample)
-	for _, w := range waiting {
-		if r.Ctx.Err() != nil {
-			return nil, rest.Unavailable("Timed out judging offers. /ekiden/v1/explain does that for one app.")
-		}
+	judged, summarize := 0, outlook.Summarizer(view, at, sample)
+	return rest.List(r, `{"queue":[`, "]}", slices.Values(waiting), func(w *scheduler.Waiting) render.QueueItem {
 		var last scheduler.OfferExplanation
 		if withOffers || judged < maxJudged {
 			last = summarize(w)
 			judged += outlook.NumOffers()
 		}
-		items = append(items, render.Queued(view, w, last, withOffers, at))
-	}
-	return rest.OK(queue{items})
+		return render.Queued(view, w, last, withOffers, at)
+	})
 }
 
 func resetDelay(r *rest.Request) (*rest.Response, error) {

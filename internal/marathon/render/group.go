@@ -51,10 +51,10 @@ func TreeOf(view *state.View, group *state.Group, embeds Embeds) state.Tree {
 	return tree
 }
 
-// AppendGroup writes a tree as a [Group].
-func AppendGroup(buf []byte, view *state.View, tree state.Tree, embeds Embeds, now state.Time) []byte {
-	w := groupWriter{view, childrenOf(tree), embeds, now}
-	return w.append(buf, tree.Groups[0])
+// WriteGroup writes a tree as a [Group]. It tells grow of the bytes that it adds, and stops at its error.
+func WriteGroup(view *state.View, tree state.Tree, embeds Embeds, now state.Time, grow func(int) error) ([]byte, error) {
+	w := groupWriter{view: view, children: childrenOf(tree), embeds: embeds, now: now, grow: grow}
+	return w.append(nil, tree.Groups[0])
 }
 
 type groupWriter struct {
@@ -62,9 +62,18 @@ type groupWriter struct {
 	children children
 	embeds   Embeds
 	now      state.Time
+	grow     func(int) error
+	// told is how many bytes grow knows of.
+	told int
 }
 
-func (w *groupWriter) append(buf []byte, group *state.Group) []byte {
+func (w *groupWriter) tell(buf []byte) error {
+	more := len(buf) - w.told
+	w.told = len(buf)
+	return w.grow(more)
+}
+
+func (w *groupWriter) append(buf []byte, group *state.Group) (_ []byte, err error) {
 	head := Group{ID: group.ID, Dependencies: marathon.List(group.Dependencies), Version: group.Version, EnforceRole: group.EnforceRole, Pods: []PodStatus{}}
 	for _, run := range w.children.Runs[group.ID] {
 		if run.Pod != nil && w.embeds.Has(EmbedPods) {
@@ -76,12 +85,17 @@ func (w *groupWriter) append(buf []byte, group *state.Group) []byte {
 		if run.App != nil && w.embeds.Has(EmbedApps) {
 			buf = AppendApp(Comma(buf), w.view, run, w.embeds, w.now)
 		}
+		if err = w.tell(buf); err != nil {
+			return nil, err
+		}
 	}
 	buf = append(buf, `],"groups":[`...)
 	if w.embeds.Has(EmbedGroups) {
 		for _, child := range w.children.Groups[group.ID] {
-			buf = w.append(Comma(buf), child)
+			if buf, err = w.append(Comma(buf), child); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return append(buf, "]}"...)
+	return append(buf, "]}"...), w.tell(buf)
 }
