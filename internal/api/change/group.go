@@ -25,7 +25,7 @@ type GroupUpdate struct {
 // UpdateGroup returns the id of the group that the body names.
 func (c *Draft) UpdateGroup(base string, body []byte) (string, error) {
 	c.Options.KeepCounts = true
-	removals := len(c.Remove) + len(c.RemoveGroups)
+	removals := len(c.Omit) + len(c.RemoveGroups)
 	group, warnings, err := marathon.ParseGroup(body, base, c.Options)
 	if c.Warnings = append(c.Warnings, warnings...); err != nil {
 		return "", err
@@ -39,7 +39,7 @@ func (c *Draft) UpdateGroup(base string, body []byte) (string, error) {
 	default:
 		err = c.defineGroup(group)
 	}
-	sweeping := group.Version != 0 || group.ScaleBy != nil || len(c.Remove)+len(c.RemoveGroups) > removals
+	sweeping := group.Version != 0 || group.ScaleBy != nil || len(c.Omit)+len(c.RemoveGroups) > removals
 	if err == nil && sweeping && !c.Force && !c.namesInFull(group) {
 		err = rest.Unnamed("scale, roll back or delete what is in", group.ID)
 	}

@@ -17,7 +17,7 @@ func (c *Draft) putIDs() (ids []string) {
 	return ids
 }
 
-func (c *Draft) removedIDs() []string { return slices.Concat(c.Remove, c.RemoveGroups) }
+func (c *Draft) removedIDs() []string { return slices.Concat(c.Remove, c.Omit, c.RemoveGroups) }
 
 func setOf(ids []string) map[string]bool {
 	set := make(map[string]bool, len(ids))
