@@ -30,6 +30,11 @@ var faults = map[string]func(w *world, args string){
 
 	"policy": (*world).setPolicy,
 	"reject": (*world).reject,
+	// unstall-unheard is unstall, with a new leader that misses the master's answers.
+	"unstall-unheard": func(w *world, _ string) {
+		w.unstall("")
+		w.lead()
+	},
 
 	"new-leader": func(w *world, _ string) { w.lead() },
 	// forget TASK... starts a new leader on a store that lacks those instances.
@@ -92,13 +97,8 @@ var faults = map[string]func(w *world, args string){
 	},
 	"back": func(w *world, _ string) { w.subscribe() },
 	// stall TYPE holds up the next call of that type and all behind it, until unstall.
-	"stall": func(w *world, kind string) { w.stallAt = kind },
-	"unstall": func(w *world, _ string) {
-		for _, call := range w.stalled {
-			w.call(call)
-		}
-		w.stallAt, w.stalled = "", nil
-	},
+	"stall":              func(w *world, kind string) { w.stallAt = kind },
+	"unstall":            (*world).unstall,
 	"rescind":            onAgents((*model.Master).RescindOffers),
 	"partition":          onAgents((*model.Master).Partition),
 	"cut":                onAgents((*model.Master).Cut),
@@ -146,6 +146,13 @@ var faults = map[string]func(w *world, args string){
 	"wedge":   func(w *world, id string) { w.proberOf(id).wedged = true },
 	"blind":   func(w *world, id string) { w.proberOf(id).blind = true },
 	"unblind": func(w *world, id string) { w.proberOf(id).blind = false },
+}
+
+func (w *world) unstall(string) {
+	for _, call := range w.stalled {
+		w.call(call)
+	}
+	w.stallAt, w.stalled = "", nil
 }
 
 func onAgents(act func(*model.Master, string) error) func(*world, string) {

@@ -46,7 +46,7 @@ type Journal interface {
 // Sink is one subscription's way to the master.
 type Sink interface {
 	// Send passes calls on in order, or drops them if the subscription has ended.
-	// It may keep the slice.
+	// The slice is the sink's from then on.
 	Send(ctx context.Context, calls []mesosclient.Call)
 }
 

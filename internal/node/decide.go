@@ -9,7 +9,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// maxAhead is how many steps, changes and calls the core may be ahead of the
+// maxAhead is by how many steps, changes and units of calls the core may be ahead of the
 // committer before it waits. It bounds memory, and how long a command's entry gets.
 const maxAhead = 16 << 10
 
@@ -20,6 +20,8 @@ type decider struct {
 	pending       []commit.Step
 	pendingWeight int         // the steps, changes and calls in pending
 	view          *state.View // nil if the records have changed since the last batch
+	// held is the rest of an arrival of Mesos events that has to wait for room.
+	held arrival
 }
 
 // run steps the core while the committer works. Select takes its cases with equal
@@ -32,7 +34,12 @@ func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 	ticks := time.NewTicker(scheduler.TickInterval)
 	defer ticks.Stop()
 	for deciding := true; deciding; {
+		d.held = d.take(d.held)
 		idle, mesos, requests, tick := d.committerIdle, d.mesos, d.requests, ticks.C
+		var room <-chan struct{}
+		if len(d.held.inputs) > 0 {
+			mesos, room = nil, d.held.out.sent
+		}
 		if len(d.pending) == 0 {
 			idle = nil
 		} else if d.pendingWeight >= maxAhead {
@@ -41,8 +48,8 @@ func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 		select {
 		case spare := <-idle:
 			d.passBatch(spare)
-		case a := <-mesos:
-			d.take(a)
+		case d.held = <-mesos:
+		case <-room:
 		case a := <-requests:
 			d.take(a)
 		case <-tick:
@@ -63,19 +70,32 @@ func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 	}
 }
 
-func (d *decider) take(a arrival) {
-	began := time.Now()
-	for _, input := range a.inputs {
-		frame := d.step(input)
-		d.pending = append(d.pending, commit.Step{Input: input, Frame: frame, Answer: a.answer, Sink: a.sink, Ended: a.ended})
-		d.pendingWeight += 1 + len(frame.Changes) + len(frame.Calls)
-		if len(frame.Changes) > 0 {
+// take returns the inputs that have to wait. Only Mesos events do, since any of them can be a whole round of launches.
+func (d *decider) take(a arrival) (rest arrival) {
+	if len(a.inputs) == 0 {
+		return arrival{}
+	}
+	began, before := time.Now(), len(d.pending)
+	for i, input := range a.inputs {
+		step := commit.Step{Input: input, Answer: a.answer, Ended: a.ended}
+		if a.out != nil {
+			if step.Sink = a.out; d.pendingWeight >= maxAhead || a.out.full() {
+				rest = a
+				rest.inputs = a.inputs[i:]
+				break
+			}
+		}
+		step.Frame = d.step(input)
+		d.pending = append(d.pending, step)
+		d.pendingWeight += 1 + len(step.Frame.Changes) + weigh(step.Frame.Calls)
+		if len(step.Frame.Changes) > 0 {
 			d.view = nil
 		}
 	}
-	d.metrics.steps.Add(float64(len(a.inputs)))
+	d.metrics.steps.Add(float64(len(d.pending) - before))
 	d.metrics.stepSeconds.Add(time.Since(began).Seconds())
 	d.metrics.uncommitted.Set(float64(len(d.pending)))
+	return rest
 }
 
 func (d *decider) step(input scheduler.Input) scheduler.Frame {

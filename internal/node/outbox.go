@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// With more than maxQueuedCalls waiting, no more Mesos events are taken in.
-	maxQueuedCalls = 32 << 10
+	// With calls of more than maxQueuedWeight waiting, the core takes no more Mesos events.
+	maxQueuedWeight = 32 << 10
 	// With maxQueuedParcels waiting, commits wait too, until the master answers or
 	// the call timeout ends the subscription.
 	maxQueuedParcels = 4 << 10
@@ -23,15 +23,16 @@ type outbox struct {
 	sub     *mesosclient.Subscription
 	log     *slog.Logger
 	parcels chan parcel
-	queued  atomic.Int64  // calls in parcels
-	sent    chan struct{} // holds a token if queued has fallen
+	queued  atomic.Int64  // the weight of the calls in parcels
+	sent    chan struct{} // holds a token if there may be room again
 
 	rejections rejections
 }
 
 type parcel struct {
-	calls []mesosclient.Call
-	taken chan struct{} // if not nil, closed when the calls are in the window
+	calls  []mesosclient.Call
+	weight int64
+	taken  chan struct{} // if not nil, closed when the calls are in the window
 }
 
 func newOutbox(sub *mesosclient.Subscription, log *slog.Logger) *outbox {
@@ -43,11 +44,11 @@ func newOutbox(sub *mesosclient.Subscription, log *slog.Logger) *outbox {
 
 // Send makes outbox a commit.Sink.
 func (o *outbox) Send(ctx context.Context, calls []mesosclient.Call) {
-	o.put(ctx, parcel{calls: calls})
+	o.put(ctx, parcel{calls: calls, weight: int64(weigh(calls))})
 }
 
 func (o *outbox) put(ctx context.Context, p parcel) {
-	o.queued.Add(int64(len(p.calls)))
+	o.queued.Add(p.weight)
 	select {
 	case o.parcels <- p:
 	case <-o.sub.Context().Done():
@@ -57,6 +58,7 @@ func (o *outbox) put(ctx context.Context, p parcel) {
 
 // run sends until the subscription ends.
 func (o *outbox) run() {
+	defer signal(o.sent)
 	for ctx := o.sub.Context(); ctx.Err() == nil; {
 		select {
 		case p := <-o.parcels:
@@ -68,7 +70,8 @@ func (o *outbox) run() {
 
 func (o *outbox) send(ctx context.Context, p parcel) {
 	done := o.rejections.note
-	for _, call := range p.calls {
+	for i, call := range p.calls {
+		p.calls[i] = mesosclient.Call{} // so that a large launch is freed as it goes out
 		if err := o.sub.SendFunc(ctx, call, done); errors.Is(err, mesosclient.ErrInvalidCall) {
 			o.log.Error("a call was not sent", "type", call.Message.GetType().String(), "err", err)
 		} else if err != nil {
@@ -78,19 +81,12 @@ func (o *outbox) send(ctx context.Context, p parcel) {
 	if p.taken != nil {
 		close(p.taken)
 	}
-	o.queued.Add(-int64(len(p.calls)))
+	o.queued.Add(-p.weight)
 	signal(o.sent)
 }
 
-// awaitRoom waits until few enough calls are queued, or ctx ends. It is for one goroutine.
-func (o *outbox) awaitRoom(ctx context.Context) {
-	for o.queued.Load() > maxQueuedCalls && ctx.Err() == nil {
-		select {
-		case <-o.sent:
-		case <-ctx.Done():
-		}
-	}
-}
+// full reports whether the core should wait before it makes more calls. If so, sent tells when to ask again.
+func (o *outbox) full() bool { return o.queued.Load() > maxQueuedWeight && o.sub.Err() == nil }
 
 // flush waits until the master has answered every call so far, or cannot any more, or ctx ends.
 func (o *outbox) flush(ctx context.Context) {
@@ -102,4 +98,13 @@ func (o *outbox) flush(ctx context.Context) {
 	case <-o.sub.Context().Done():
 	case <-ctx.Done():
 	}
+}
+
+// weigh counts each call, and each 256 bytes of the launches in it.
+func weigh(calls []mesosclient.Call) (weight int) {
+	const bytesPerUnit = 256
+	for i := range calls {
+		weight += 1 + len(calls[i].Extra)/bytesPerUnit
+	}
+	return weight
 }

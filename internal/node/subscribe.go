@@ -55,8 +55,7 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, even
 	t.outbox.Store(out)
 
 	ended := events.Run(ctx, func(ctx context.Context, inputs []scheduler.Input) error {
-		out.awaitRoom(ctx)
-		if t.deliver(ctx, t.mesos, arrival{inputs: inputs, sink: out}) != nil {
+		if t.deliver(ctx, t.mesos, arrival{inputs: inputs, out: out}) != nil {
 			// The core has stopped, but its last calls still need the subscription.
 			<-ctx.Done()
 		}

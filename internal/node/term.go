@@ -171,7 +171,7 @@ func (t *term) followMembers(ctx context.Context) error {
 type arrival struct {
 	inputs []scheduler.Input
 	answer func(*scheduler.Reply)
-	sink   commit.Sink
+	out    *outbox // goes with a subscription's events
 	ended  error
 }
 

@@ -20,6 +20,8 @@ const (
 	DefaultLimit = 256 << 20
 	// defaultBacklog is a few hundred megabytes at worst.
 	defaultBacklog = 1 << 19
+	// A call counts once more for every bytesPerWeight of the launches in it.
+	bytesPerWeight = 512
 	// flushPause lets steps gather into blocks that compress well. It is also what kill -9 can lose.
 	flushPause = 5 * time.Millisecond
 	flushSize  = 1 << 20
@@ -131,7 +133,11 @@ func (r *Recorder) Frame(frame scheduler.Frame) {
 		}
 		return
 	}
-	r.enqueue(entry{decision: decisionOf(&frame), weight: int64(len(frame.Calls) + len(frame.Changes))})
+	weight := len(frame.Calls) + len(frame.Changes)
+	for i := range frame.Calls {
+		weight += len(frame.Calls[i].Extra) / bytesPerWeight
+	}
+	r.enqueue(entry{decision: decisionOf(&frame), weight: int64(weight)})
 	if r.skipping = r.backlog.Load() > r.config.Backlog || r.paused.Load(); !r.skipping && r.startDue.Load() {
 		r.restart()
 	}

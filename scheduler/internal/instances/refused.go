@@ -37,6 +37,11 @@ func (i *Instance) refusedAtOnce(status *mesos.TaskStatus) bool {
 		status.GetState() == mesos.TASK_ERROR && status.Source != nil && *status.Source == mesos.SOURCE_MASTER
 }
 
+// neverReserved reports whether the instance has ended with no sign that its volumes were made.
+func (i *Instance) neverReserved() bool {
+	return i.Reservation != nil && !i.Reservation.Confirmed && !i.releasing() && i.Idle()
+}
+
 // withLikelyCause adds what the master leaves unsaid: it drops a RESERVE or
 // CREATE without a word, and then finds that the task's resources are missing.
 func withLikelyCause(status *mesos.TaskStatus) *mesos.TaskStatus {

@@ -33,6 +33,11 @@ func (r *Round) UseReservations(offered []*offers.Offer) {
 		id := reservation.InstanceID
 		seen[id] = true
 		switch i := f.instances[id]; {
+		case i != nil && i.neverReserved() && !reservation.HasVolumes:
+			// Its CREATE has failed. Once it is abandoned, the rest is of no use.
+			if i.Retired {
+				r.round.ReleaseOn(id, reservation.Agent.ID)
+			}
 		case i != nil && i.Reservation != nil:
 			r.useReservation(i, reservation)
 		case reservation.HasVolumes:
@@ -68,7 +73,7 @@ func (r *Round) useReservation(i *Instance, offered placement.Reservation) {
 	}
 	s.mode.reservationOffered(f, i, on)
 	d := f.Demand(s)
-	if i.Retired || d.Total() == 0 || f.step.Now < s.DelayedUntil {
+	if i.Retired || d.Total() == 0 || f.step.Now < s.DelayedUntil || !r.mayReuse(s) {
 		return
 	}
 	run := s.TargetRun
@@ -76,6 +81,7 @@ func (r *Round) useReservation(i *Instance, offered placement.Reservation) {
 		run = s.Orders.Stable
 	}
 	if p, ok := r.round.Reuse(run, i.ID); ok {
+		r.spendOnReuse(s, run)
 		r.start(p, s, run, launch.Identity{InstanceID: i.ID, Incarnation: i.Incarnation + 1, Index: i.Index}, false)
 	}
 }

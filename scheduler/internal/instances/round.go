@@ -10,32 +10,34 @@ import (
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
-// maxLaunches bounds one frame, and so the leader's memory and the time for which commands wait.
-const maxLaunches = 25_000
-
 // Round turns the placements on one event's offers into instances.
 type Round struct {
 	fleet *Fleet
 	round *placement.Round
-	// budget is how many more instances may be placed.
-	budget int
-	// tally is that of the service being filled.
+	// Launches on reservations come first, so they have a budget of their own.
+	fresh, reused budget
+	// spentOnReuse is by service.
+	spentOnReuse map[*Service]int
+	// postponed says that a reservation was left unused for lack of budget.
+	postponed bool
+
+	// These are about the service being filled.
 	tally *placement.Tally
+	turn  turn
 }
 
 // NewRound starts to use a round of offers.
 func (f *Fleet) NewRound(round *placement.Round) *Round {
-	return &Round{fleet: f, round: round, budget: maxLaunches}
+	return &Round{fleet: f, round: round, fresh: roundBytes, reused: roundBytes}
 }
 
-// Fill launches as much of what a service wants as fits, and notes in the tally what became of the offers.
-func (r *Round) Fill(s *Service, tally *placement.Tally) {
-	r.tally = tally
+// Fill launches as much of what a service wants as fits into the offers and into its share, and notes
+// in the tally what became of the offers. It reports whether the share was what stopped it.
+func (r *Round) Fill(s *Service, tally *placement.Tally, share Share) (cutShort bool) {
+	r.tally, r.turn = tally, turn{Share: share}
 	s.mode.fill(r, s, r.fleet.Demand(s))
+	return r.turn.cutShort
 }
-
-// Exhausted reports whether the round has launched all that one frame may hold.
-func (r *Round) Exhausted() bool { return r.budget == 0 }
 
 // launchAnywhere starts with the stable version, so that it takes the slots that are empty.
 func (r *Round) launchAnywhere(s *Service, d Demand, index func(*offers.Agent) int) {
@@ -46,7 +48,12 @@ func (r *Round) launchAnywhere(s *Service, d Demand, index func(*offers.Agent) i
 // launch starts up to n instances of a run, each in the slot that index names for its
 // agent, and returns how many. If there is a test, it uses only agents that pass it.
 func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent) bool, index func(*offers.Agent) int) (launched int) {
-	if n = min(n, r.budget); n == 0 {
+	if n == 0 {
+		return 0
+	}
+	wanted, cost := n, r.fleet.cost(s, run)
+	defer func() { r.spend(launched, cost, launched == n && n < wanted) }()
+	if n = min(n, r.affordable(cost)); n == 0 {
 		return 0
 	}
 	var only map[string]bool
@@ -66,7 +73,6 @@ func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent
 		r.start(p, s, run, r.fleet.identify(s, run, index(p.Agent)), true)
 		launched++
 	}
-	r.budget -= launched
 	return launched
 }
 

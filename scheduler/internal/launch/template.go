@@ -55,6 +55,7 @@ type Template struct {
 	config   Config
 	tasks    []task
 	executor *executor // nil for an app on the command executor
+	size     int
 }
 
 // A task is one container's TaskInfo. Here and in its parts, fixed holds
@@ -89,6 +90,7 @@ func NewTemplate(run *spec.Run, config Config) *Template {
 	} else {
 		t.preparePod(run.Pod)
 	}
+	t.size = t.measure()
 	return t
 }
 

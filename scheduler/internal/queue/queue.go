@@ -16,7 +16,6 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
-	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
 // Queue has an entry for each service with any need of offers.
@@ -114,25 +113,6 @@ func (q *Queue) set(e *entry, next *Memory) {
 func (q *Queue) want(e *entry, n int) {
 	q.mesos.Want(e.Need.Role, n)
 	q.mesos.Want(e.Need.FormerRole, n)
-}
-
-// Serve launches what the offers have room for. It reports whether any service is left short although all had their turn.
-func (q *Queue) Serve(round *placement.Round, offered []*offers.Offer) (short bool) {
-	launches := q.fleet.NewRound(round)
-	launches.UseReservations(offered)
-	for _, e := range q.line.Items() {
-		before := e.Tally
-		if launches.Fill(e.service, &e.Tally); e.Tally != before {
-			q.listing.touch(e.service.ID)
-		}
-		short = short || q.fleet.Demand(e.service).Total() > 0
-	}
-	if launches.Exhausted() {
-		// A REVIVE behind the answers brings all agents back together, so the rest is dealt as evenly.
-		q.mesos.ReviveAllNow()
-		return false
-	}
-	return short
 }
 
 // OfferConstraints returns what the master may filter offers by, leaving out the attributes that it cannot see.
