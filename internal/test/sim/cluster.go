@@ -147,7 +147,9 @@ func (c *cluster) witness(event *mesosapi.Event, status *mesos.TaskStatus) {
 	truth := c.truth(status.TaskID.Value)
 	switch status.GetState() {
 	case mesos.TASK_ERROR:
-		c.w.fail(Soundness, "the master refused %s: %s", status.TaskID.Value, status.GetMessage())
+		if !c.w.gate.deniedVolumes(status.TaskID.Value) {
+			c.w.fail(Soundness, "the master refused %s: %s", status.TaskID.Value, status.GetMessage())
+		}
 	case mesos.TASK_UNREACHABLE:
 		if !truth.unreachable {
 			truth.unreachable, truth.unreachableAt = true, c.w.now

@@ -14,7 +14,7 @@ import (
 
 // shortfall returns the first thing that keeps the cluster from having converged, or "".
 func (w *world) shortfall() string {
-	for _, lack := range [...]func() string{w.missingLeader, w.missingProgress, w.missingTasks, w.missingOrder, w.missingShards, w.missingVolumes, w.overdueVolumes} {
+	for _, lack := range [...]func() string{w.missingLeader, w.hostile.missingPeace, w.missingProgress, w.missingTasks, w.missingOrder, w.missingShards, w.missingVolumes, w.overdueVolumes} {
 		if text := lack(); text != "" {
 			return text
 		}

@@ -80,6 +80,10 @@ func (j *judge) hear(message scheduler.Message) {
 		for id := range j.reconciliation.strays {
 			j.reconciliation.strays[id] = true
 		}
+	case scheduler.Rejected:
+		for _, id := range m.Tasks {
+			j.hearStatus(&mesos.TaskStatus{TaskID: mesos.TaskID{Value: id}, State: mesos.TASK_DROPPED.Enum()})
+		}
 	case scheduler.Mesos:
 		if m.Event.Subscribed != nil {
 			j.beginReconciliation()
@@ -136,7 +140,7 @@ func (j *judge) changed(old, next *state.Instance) {
 	if !old.Inactive && next.Inactive {
 		j.gaveUp(next)
 	}
-	if next.Reservation != nil {
+	if next.Reservation != nil && !j.w.gate.neverHadData(next) {
 		j.reservationChanged(old, next)
 	}
 	if report, ok := j.cause.(scheduler.Report); ok && report.Member != old.Confirmer && gainsVerdict(old, next) {

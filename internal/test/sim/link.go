@@ -94,16 +94,20 @@ func (l *link) Send(_ context.Context, calls []mesosclient.Call) {
 		}
 		request := l.request(call)
 		l.w.ledger.sent(l, request.Call)
-		l.toMaster(func() { l.arrive(request) })
+		l.toMaster(func() { l.arrive(call, request) })
 		l.term.boundary("between calls", 0.5)
 	}
 }
 
-func (l *link) arrive(request model.Request) {
-	switch reply := l.w.mesos.Handle(request); {
+func (l *link) arrive(call mesosclient.Call, request model.Request) {
+	reply := l.w.mesos.Handle(request)
+	switch answer := (&mesosclient.StatusError{Code: reply.Status, Body: reply.Body}); {
+	case reply.Status == http.StatusOK || reply.Status == http.StatusAccepted:
+	case l.w.gate.explains(reply) && !answer.EndsSubscription():
+		l.rejected(call, answer)
 	case reply.Status == http.StatusForbidden || strings.HasPrefix(reply.Body, "The stream ID"):
-		l.toProcess(func() { l.end(&mesosclient.StatusError{Code: reply.Status, Body: reply.Body}) })
-	case reply.Status != http.StatusOK && reply.Status != http.StatusAccepted:
+		l.toProcess(func() { l.end(answer) })
+	default:
 		l.w.fail(Soundness, "%s got %d %s", request.Call.Type, reply.Status, reply.Body)
 	}
 }
@@ -118,7 +122,11 @@ func (l *link) receive(event *mesosapi.Event) {
 		case event == nil:
 			l.end(mesosclient.ErrDisconnected)
 		case event.Error != nil:
-			l.end(&mesosclient.Refusal{Message: event.Error.Message})
+			refusal := &mesosclient.Refusal{Message: event.Error.Message}
+			if l.frameworkID == nil {
+				l.term.refused(refusal)
+			}
+			l.end(refusal)
 		default:
 			if event.Subscribed != nil {
 				l.frameworkID = event.Subscribed.FrameworkID

@@ -84,6 +84,13 @@ var guards = []guard{
 	{"unknown tasks are killed slowly", core + "reconcile/unknown.go", "min(len(ready), unknownKillsPerTick)", "len(ready)", []Rule{Silence}},
 	{"too many unknown tasks wait for an operator", core + "reconcile/unknown.go", " || len(r.Unknown) > r.fleet.Alive()", "", []Rule{Silence}},
 
+	// One user cannot hurt another.
+	{"a refused role is withdrawn", core + "subscription/rejections.go", "s.refuse(s.Roles[joining].Name, reason)", "", []Rule{Isolation}},
+	{"a refused SUBSCRIBE asks for less", core + "subscription/rejections.go", "s.Cautious = true", "", []Rule{Convergence, Isolation}},
+	{"a rejected call is made up for", "scheduler/rejected.go", "c.mesos.Repair(in.Offers)", "", []Rule{Convergence, Isolation}},
+	{"only the largest launch is blamed", fleet + "refused.go", " && i.service == culprit.service", "", []Rule{Isolation}},
+	{"a round is bounded in bytes", fleet + "budget.go", "max(leastCost, f.template(s, run).Size())", "leastCost", []Rule{Isolation}},
+
 	// The checker's other parts can fail too.
 	{"a rollout keeps its floor", "scheduler/internal/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
 	{"a rollout keeps its ceiling", fleet + "rollout.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},

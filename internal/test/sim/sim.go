@@ -93,6 +93,8 @@ type world struct {
 	processes []*process // the latest at each address
 	user      *user
 	ledger    *ledger
+	gate      *gate
+	hostile   *hostile
 }
 
 type appointment struct {
@@ -123,6 +125,7 @@ func (w *world) populate() {
 	w.ledger = newLedger(w)
 	w.mesos = newCluster(w)
 	w.user = newUser(w)
+	w.gate, w.hostile = newGate(w), newHostile(w)
 	w.processes = make([]*process, pick(w.dice, 1, 2, 2, 3, 3, 3))
 	for seat := range w.processes {
 		w.start(seat)

@@ -31,6 +31,9 @@ var expected = []string{
 	"kill: surplus", "kill: launch timed out", "kill: another container ended", "given up as unreachable", "unknown task killed",
 	"relaunch on a volume", "volume destroyed", "daemon launch", "canary launch", "dependency", "rollback", "missed deadline",
 	"volume retained", "volume reclaimed", "retention ended",
+	"rejected SUBSCRIBE", "rejected UPDATE_FRAMEWORK", "rejected ACCEPT", "rejected DECLINE", "rejected REVIVE", "rejected KILL",
+	"new subscription after a rejection", "denied reservation", "whole beside a hostile user",
+	"hostile: refused role", "hostile: large env", "hostile: more than a round", "hostile: fits nowhere", "hostile: crash loop", "hostile: flood of changes",
 	"flood of deployments", "twin", "compared with the journal",
 }
 

@@ -37,6 +37,7 @@ func (p *process) lead(writer *store.Writer) (err error) {
 	w.note("term", p.String())
 	t := &term{process: p, config: w.config, writer: writer}
 	t.config.Member, t.config.Term, t.config.Seed = p.address, p.candidacy.Number, w.Uint64()
+	t.config.Checkpoint = w.gate.checkpoint()
 	w.ledger.compare(p, p.mirror.seq, &p.mirror.state.View)
 	t.judge = newJudge(w, t.config, p.mirror.state.Fork())
 	if t.core, err = scheduler.New(t.config, p.mirror.state); err != nil {
@@ -120,6 +121,7 @@ func (t *term) step(step commit.Step) {
 	t.w.tally["steps"]++
 	t.w.narrate(t.process, step)
 	t.judge.follow(step.Input, step.Frame)
+	t.w.hostile.judge(&step.Frame)
 	if t.twin != nil && !t.twin.follow(step.Input, step.Frame) {
 		t.twin = nil
 	}
