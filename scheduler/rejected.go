@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"net/http"
+	"slices"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
@@ -21,7 +22,7 @@ type Rejected struct {
 	Tag  uint64 `json:",omitempty"`
 	// Reason is in the master's words.
 	Reason string
-	// Offers are those that the call was to answer.
+	// Offers are the offers or inverse offers that the call was to answer.
 	Offers []string `json:",omitempty"`
 	// Tasks are those that it has certainly not launched, and Largest is the one of them that took the most bytes.
 	Tasks   []string `json:",omitempty"`
@@ -34,10 +35,10 @@ func Rejection(call mesosclient.Call, reply *mesosclient.StatusError) Rejected {
 	if in.Reason == "" {
 		in.Reason = reply.Error()
 	}
-	for _, ids := range [...][]mesos.OfferID{call.Message.Accept.GetOfferIDs(), call.Message.Decline.GetOfferIDs()} {
-		for _, id := range ids {
-			in.Offers = append(in.Offers, id.Value)
-		}
+	m := call.Message
+	for _, id := range slices.Concat(m.Accept.GetOfferIDs(), m.Decline.GetOfferIDs(),
+		m.AcceptInverseOffers.GetInverseOfferIDs(), m.DeclineInverseOffers.GetInverseOfferIDs()) {
+		in.Offers = append(in.Offers, id.Value)
 	}
 	// After a server error the tasks may have been launched, which reconciliation will show.
 	if in.Call == mesosapi.Call_ACCEPT && reply.Code < http.StatusInternalServerError {
@@ -78,7 +79,7 @@ func (in Rejected) handle(c *Core) {
 	default:
 		// KILL and RECONCILE repeat until they are answered, and so does an update until it is acknowledged.
 		c.step.Notice(news.CallRejected, "", "", fmt.Sprintf("%s: %s", in.Call, reason))
-		c.mesos.Repair(in.Offers)
+		c.mesos.Repair(in.Call, in.Offers)
 		c.fleet.NotLaunched(in.Tasks, in.Largest, reason)
 	}
 	if err != nil {

@@ -87,7 +87,7 @@ var guards = []guard{
 	// One user cannot hurt another.
 	{"a refused role is withdrawn", core + "subscription/rejections.go", "s.refuse(s.Roles[joining].Name, reason)", "", []Rule{Isolation}},
 	{"a refused SUBSCRIBE asks for less", core + "subscription/rejections.go", "s.Cautious = true", "", []Rule{Convergence, Isolation}},
-	{"a rejected call is made up for", "scheduler/rejected.go", "c.mesos.Repair(in.Offers)", "", []Rule{Convergence, Isolation}},
+	{"a rejected call is made up for", "scheduler/rejected.go", "c.mesos.Repair(in.Call, in.Offers)", "", []Rule{Convergence, Isolation}},
 	{"only the largest launch is blamed", fleet + "refused.go", " && i.service == culprit.service", "", []Rule{Isolation}},
 	{"a round is bounded in bytes", fleet + "budget.go", "max(leastCost, f.template(s, run).Size())", "leastCost", []Rule{Isolation}},
 

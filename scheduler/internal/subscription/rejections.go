@@ -49,9 +49,30 @@ type Dealings struct {
 	KeptCheckpoint *bool   `json:",omitempty"`
 	// Unconstrained means that the master has rejected offer constraints, so none are sent.
 	Unconstrained bool `json:",omitempty"`
-	// At RepairAt the Unanswered offers are declined, and all roles are steered again.
-	RepairAt   state.Time      `json:",omitempty"`
-	Unanswered []mesos.OfferID `json:",omitempty"`
+	// At RepairAt the Unanswered offers and inverse offers are answered, and all roles are steered again.
+	RepairAt   state.Time `json:",omitempty"`
+	Unanswered []Answer   `json:",omitempty"`
+}
+
+// Answer is a call that has yet to reach the master. Offers are declined, whatever the call was.
+type Answer struct {
+	Call   mesosapi.Call_Type
+	Offers []string
+}
+
+func (a Answer) message() *mesosapi.Call {
+	ids := make([]mesos.OfferID, len(a.Offers))
+	for i, id := range a.Offers {
+		ids[i].Value = id
+	}
+	switch a.Call {
+	case mesosapi.Call_ACCEPT_INVERSE_OFFERS:
+		return &mesosapi.Call{Type: a.Call, AcceptInverseOffers: &mesosapi.Call_AcceptInverseOffers{InverseOfferIDs: ids}}
+	case mesosapi.Call_DECLINE_INVERSE_OFFERS:
+		return &mesosapi.Call{Type: a.Call, DeclineInverseOffers: &mesosapi.Call_DeclineInverseOffers{InverseOfferIDs: ids}}
+	default:
+		return &mesosapi.Call{Type: mesosapi.Call_DECLINE, Decline: &mesosapi.Call_Decline{OfferIDs: ids, Filters: &mesos.Filters{RefuseSeconds: new(0.0)}}}
+	}
 }
 
 // Refusals has the refused roles by name.
@@ -154,10 +175,10 @@ func (s *Subscription) refuse(role, reason string) {
 }
 
 // Repair makes up for a rejected call that was to steer roles or to answer these offers.
-func (s *Subscription) Repair(offerIDs []string) {
+func (s *Subscription) Repair(call mesosapi.Call_Type, offerIDs []string) {
 	s.RepairAt = cmp.Or(s.RepairAt, s.step.Now.Add(repairAfter))
-	for _, id := range offerIDs {
-		s.Unanswered = append(s.Unanswered, mesos.OfferID{Value: id})
+	if len(offerIDs) > 0 {
+		s.Unanswered = append(s.Unanswered, Answer{call, offerIDs})
 	}
 }
 
@@ -181,9 +202,8 @@ func (s *Subscription) Tick() {
 }
 
 func (s *Subscription) repair() {
-	if len(s.Unanswered) > 0 {
-		decline := &mesosapi.Call_Decline{OfferIDs: s.Unanswered, Filters: &mesos.Filters{RefuseSeconds: new(0.0)}}
-		s.step.Send(mesosclient.Call{Message: &mesosapi.Call{Type: mesosapi.Call_DECLINE, Decline: decline}})
+	for _, answer := range s.Unanswered {
+		s.step.Send(mesosclient.Call{Message: answer.message()})
 	}
 	s.RepairAt, s.Unanswered = 0, nil
 	s.steerAgain()
