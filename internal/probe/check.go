@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -35,10 +36,16 @@ type check struct {
 	interval time.Duration
 
 	due, started time.Time
-	position     int                // in Prober.waiting, plus 1
-	cancel       context.CancelFunc // set while a probe is under way
-	probed       bool
-	dropped      bool
+	// lostBefore is the time that the member had lost when the probe started.
+	lostBefore time.Duration
+	// These are its places in turns. At most one is set.
+	inLater, inDue int
+	inUnderWay     *list.Element
+	cancel         context.CancelFunc // set while a probe is under way
+	probed         bool
+	dropped        bool
+	// late is set once a probe has begun well after it was due.
+	late bool
 	// judged is set while the result below is this member's own, and is not yet spent.
 	judged bool
 	// reported is when that result was last sent.
@@ -104,6 +111,9 @@ func (c *check) longest() (total time.Duration) {
 	}
 	return total
 }
+
+// keptWaiting reports whether the check's app has, or has had, no room to probe it on time.
+func (c *check) keptWaiting() bool { return c.inDue > 0 || c.late }
 
 // record takes a probe's result, and reports whether there is to be another, at c.due.
 func (c *check) record(r result, now time.Time) (again bool) {

@@ -30,12 +30,16 @@ const (
 	shortageRetry = 250 * time.Millisecond
 )
 
+var errNoAnswer = errors.New("no answer")
+
 type outcome uint8
 
 const (
 	ignored outcome = iota
 	passed
 	failed
+	// abandoned says nothing of the task, and the probe is repeated.
+	abandoned
 	numOutcomes
 )
 
@@ -63,6 +67,7 @@ type client struct {
 	dial      Dialer
 	userAgent string
 	simulated bool
+	pulse     *pulse
 }
 
 // probeAll returns the first result that is not a pass, or else the last.
@@ -77,16 +82,21 @@ func (c client) probeAll(ctx context.Context, targets []target) result {
 // probe does not return while this machine lacks the means to ask, since that says nothing of the task.
 func (c client) probe(ctx context.Context, t *target) result {
 	for {
+		lost := c.pulse.lost()
 		r, err := c.attempt(ctx, t)
-		if err == nil {
-			return r
+		if err != nil {
+			r = unanswered(t, err)
+		}
+		// A task may turn away a caller that has stalled. A timeout has allowed for the stall.
+		if r.outcome == failed && !errors.Is(err, errNoAnswer) && c.pulse.lost() > lost {
+			return result{outcome: abandoned}
 		}
 		if !shortage(err) {
-			return unanswered(t, err)
+			return r
 		}
 		select {
 		case <-ctx.Done():
-			return result{outcome: ignored}
+			return result{outcome: abandoned}
 		case <-time.After(shortageRetry):
 		}
 	}
@@ -112,8 +122,15 @@ func (c client) attempt(ctx context.Context, t *target) (r result, err error) {
 	if t.err != nil {
 		return r, t.err
 	}
-	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	ctx, cancel := c.pulse.withTimeout(ctx, t.timeout)
 	defer cancel()
+	if r, err = c.ask(ctx, t); err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("%w from %s within %v", errNoAnswer, t.address, t.timeout)
+	}
+	return r, err
+}
+
+func (c client) ask(ctx context.Context, t *target) (r result, err error) {
 	conn, err := c.dial(ctx, "tcp", t.address)
 	if err != nil {
 		return r, err
@@ -125,9 +142,6 @@ func (c client) attempt(ctx context.Context, t *target) (r result, err error) {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	if r, err = c.get(conn, t); err == nil {
 		return r, nil
-	}
-	if ctx.Err() != nil {
-		return r, fmt.Errorf("no answer from %s within %v", t.address, t.timeout)
 	}
 	// The local port is left out, so that the same fault always reads the same.
 	if failure, ok := errors.AsType[*net.OpError](err); ok {

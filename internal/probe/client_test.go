@@ -21,7 +21,7 @@ import (
 
 // replying returns a client whose every connection gets the same bytes back, and then ends or hangs.
 func replying(reply string, hangs bool) client {
-	return client{dial: func(context.Context, string, string) (net.Conn, error) {
+	return client{pulse: new(pulse), dial: func(context.Context, string, string) (net.Conn, error) {
 		near, far := net.Pipe()
 		go func() {
 			_, _ = http.ReadRequest(bufio.NewReader(far))

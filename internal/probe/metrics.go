@@ -22,6 +22,7 @@ func newMetrics() *metrics {
 		Collector: registry,
 		byOutcome: [...]prometheus.Counter{
 			ignored: probes.WithLabelValues("ignored"), passed: probes.WithLabelValues("passed"), failed: probes.WithLabelValues("failed"),
+			abandoned: probes.WithLabelValues("abandoned"),
 		},
 		missed:   counter("ekiden_probe_missed_rounds_total", "Whole intervals that a check spent waiting for its turn."),
 		rounds:   counter("ekiden_probe_rounds_total", "The round counter, which stops while probing is wedged."),

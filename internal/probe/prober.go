@@ -10,7 +10,6 @@ package probe
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"iter"
 	"log/slog"
@@ -33,6 +32,8 @@ const (
 	viewRest = 10
 	// A probe that outlasts its timeout by wedgedAfter stops the round counter.
 	wedgedAfter = 3 * time.Second
+	// A probe that begins lateAfter its due time has been kept waiting.
+	lateAfter = time.Second
 )
 
 // Dialer opens a probe's connection.
@@ -49,7 +50,7 @@ type Config struct {
 	// Simulated is for simulated agents, whose tasks have no ports: no connection
 	// is made, and every probe passes.
 	Simulated bool
-	// Concurrency limits the probes under way. Others wait, oldest first.
+	// Concurrency limits the probes under way. Apps that want more than that share it equally.
 	Concurrency int
 	Log         *slog.Logger
 }
@@ -67,8 +68,8 @@ type Prober struct {
 	services       map[string]*service
 	tokens         map[uint64]*heldToken
 
-	// A check is in at most one of waiting and inFlight.
-	waiting  queue
+	// A check that is in inFlight does not wait in turns.
+	turns    turns
 	inFlight map[*check]struct{}
 	pace     pacer
 
@@ -85,7 +86,8 @@ func New(config Config) *Prober {
 	return &Prober{
 		metrics:  newMetrics(),
 		config:   config,
-		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")", simulated: config.Simulated},
+		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")", simulated: config.Simulated, pulse: new(pulse)},
+		turns:    newTurns(config.Concurrency),
 		services: map[string]*service{},
 		tokens:   map[uint64]*heldToken{},
 		inFlight: map[*check]struct{}{},
@@ -105,10 +107,11 @@ func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	// No worker ever blocks on finished or sent: they have room for all that can be under way.
-	finished := make(chan finishedProbe, p.config.Concurrency)
+	finished := make(chan finishedProbe, p.config.Concurrency+maxInterrupted)
 	sent := make(chan error, 1)
 	fresh := make(chan *state.View, 1) // a newer view replaces the one that waits
 	workers.Go(func() { keepLatest(views, fresh) })
+	workers.Go(func() { p.client.pulse.run(ctx) })
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -119,14 +122,14 @@ func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 		if now.Before(restUntil) {
 			readable, wake = nil, restUntil
 		}
-		for len(p.inFlight) < p.config.Concurrency && len(p.waiting) > 0 {
-			if due := p.waiting[0].due; due.After(now) {
-				wake = earlier(wake, due)
-				break
+		for c, interrupted := p.turns.next(now); c != nil; c, interrupted = p.turns.next(now) {
+			if interrupted != nil {
+				interrupted.cancel()
 			}
-			c, probing := p.beginProbe(ctx, now)
+			probing := p.beginProbe(ctx, c, now)
 			workers.Go(func() { finished <- finishedProbe{c, p.client.probeAll(probing, c.targets)} })
 		}
+		wake = p.turns.nextDue(wake)
 		if p.view != nil && !p.sending {
 			if now.Before(p.reportAt) {
 				wake = earlier(wake, p.reportAt)
@@ -170,18 +173,13 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// beginProbe starts the check that has been due the longest.
-func (p *Prober) beginProbe(ctx context.Context, now time.Time) (*check, context.Context) {
-	c := heap.Pop(&p.waiting).(*check)
-	if missed := now.Sub(c.due).Truncate(c.interval); missed > 0 {
-		p.missed.Add(float64(missed / c.interval))
-		c.due = c.due.Add(missed)
-	}
-	c.started = now
+func (p *Prober) beginProbe(ctx context.Context, c *check, now time.Time) context.Context {
+	c.late = c.late || now.Sub(c.due) >= lateAfter
+	c.lostBefore = p.client.pulse.lost()
 	ctx, c.cancel = context.WithCancel(ctx)
 	p.inFlight[c] = struct{}{}
 	p.underWay.Inc()
-	return c, ctx
+	return ctx
 }
 
 func (p *Prober) endProbe(c *check, r result, now time.Time) {
@@ -192,13 +190,24 @@ func (p *Prober) endProbe(c *check, r result, now time.Time) {
 	if len(p.tokens) > 0 && (c.dropped || !c.probed) {
 		p.reportEarly(now)
 	}
-	if !c.dropped {
-		p.byOutcome[r.outcome].Inc()
-		if c.record(r, now) {
-			heap.Push(&p.waiting, c)
-		}
-		p.compare(c, now)
+	if interrupted := p.turns.end(c); interrupted && r.outcome != passed {
+		r = result{outcome: abandoned}
 	}
+	if c.dropped {
+		return
+	}
+	if p.byOutcome[r.outcome].Inc(); r.outcome == abandoned {
+		p.turns.add(c) // it keeps its place in line
+		return
+	}
+	if missed := c.started.Sub(c.due).Truncate(c.interval); missed > 0 {
+		p.missed.Add(float64(missed / c.interval))
+		c.due = c.due.Add(missed)
+	}
+	if c.record(r, now) {
+		p.turns.add(c)
+	}
+	p.compare(c, now)
 }
 
 func (p *Prober) start(c *check, now time.Time) *check {
@@ -206,7 +215,7 @@ func (p *Prober) start(c *check, now time.Time) *check {
 	if c.kind == healthCheck {
 		c.due = p.pace.next(now, c.interval)
 	}
-	heap.Push(&p.waiting, c)
+	p.turns.add(c)
 	p.checks.Inc()
 	return c
 }
@@ -218,8 +227,8 @@ func (p *Prober) drop(c *check) {
 	c.dropped = true
 	if c.cancel != nil {
 		c.cancel()
-	} else if c.position > 0 {
-		heap.Remove(&p.waiting, c.position-1)
+	} else {
+		p.turns.remove(c)
 	}
 	delete(p.differing, c)
 	p.checks.Dec()
@@ -227,8 +236,9 @@ func (p *Prober) drop(c *check) {
 
 // stuck returns a check whose probe should have ended long ago, or nil.
 func (p *Prober) stuck(now time.Time) *check {
+	lost := p.client.pulse.lost()
 	for c := range p.inFlight {
-		if now.Sub(c.started) > c.longest()+wedgedAfter {
+		if now.Sub(c.started)-(lost-c.lostBefore) > c.longest()+wedgedAfter {
 			return c
 		}
 	}

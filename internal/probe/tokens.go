@@ -60,10 +60,11 @@ func (held *heldToken) awaitFirstProbes(s *service) {
 	}
 }
 
-// honoured reports whether each awaited check has had a probe, or has ended for good.
+// honoured reports whether each awaited check has had a probe, or has ended for good. One that
+// is kept waiting is excused, or an app with too many slow probes would cost the member its shards.
 func (held *heldToken) honoured() bool {
 	for ; len(held.awaited) > 0; held.awaited = held.awaited[1:] {
-		if c := held.awaited[0]; c.dropped && c.cancel != nil || !c.dropped && !c.probed {
+		if c := held.awaited[0]; c.dropped && c.cancel != nil || !c.dropped && !c.probed && !c.keptWaiting() {
 			return false
 		}
 	}

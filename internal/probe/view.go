@@ -12,6 +12,7 @@ import (
 // service is an app as the prober last read it.
 type service struct {
 	shard int
+	share *share
 	seen  serviceFacts
 	// instances are those that have checks here.
 	instances map[string]*instance
@@ -31,6 +32,7 @@ type instance struct {
 	*state.Instance
 	run   *spec.Run
 	shard int
+	share *share // its app's
 	// health is empty, or follows the run's Probes. The others may be nil.
 	health             []*check
 	readiness, opinion *check
@@ -59,7 +61,7 @@ func (p *Prober) observe(view *state.View, now time.Time) {
 	for record := range view.Services(spec.Root) {
 		s := p.services[record.ID]
 		if s == nil {
-			s = &service{shard: state.ShardOf(record.ID)}
+			s = &service{shard: state.ShardOf(record.ID), share: newShare()}
 			p.services[record.ID] = s
 		}
 		found, s.view = found+1, view
@@ -141,7 +143,7 @@ func (p *Prober) readInstance(s *service, record *state.Instance, now time.Time)
 		i = nil
 	}
 	if i == nil {
-		i = &instance{Instance: record, run: p.view.RunAt(record.RunID, record.Version), shard: s.shard}
+		i = &instance{Instance: record, run: p.view.RunAt(record.RunID, record.Version), shard: s.shard, share: s.share}
 		if s.instances == nil {
 			s.instances = map[string]*instance{}
 		}

@@ -5,30 +5,6 @@ import (
 	"time"
 )
 
-// queue is a container/heap of checks by due time.
-type queue []*check
-
-func (q queue) Len() int           { return len(q) }
-func (q queue) Less(i, j int) bool { return q[i].due.Before(q[j].due) }
-
-func (q queue) Swap(i, j int) {
-	q[i], q[j] = q[j], q[i]
-	q[i].position, q[j].position = i+1, j+1
-}
-
-func (q *queue) Push(x any) {
-	c := x.(*check)
-	*q = append(*q, c)
-	c.position = len(*q)
-}
-
-func (q *queue) Pop() any {
-	last := len(*q) - 1
-	c := (*q)[last]
-	(*q)[last], *q, c.position = nil, (*q)[:last], 0
-	return c
-}
-
 const (
 	// firstWithin is the latest that a check's first probe comes. It must stay
 	// well below the leader's TokenTimeout.

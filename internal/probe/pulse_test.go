@@ -1,0 +1,76 @@
+package probe
+
+import (
+	"context"
+	"io"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestPulseAddsUpItsGaps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p pulse
+		for _, pause := range []time.Duration{0, beatEvery, longestGap} {
+			time.Sleep(pause)
+			p.record(time.Now())
+		}
+		expect(t, "lost in steady beats", p.lost(), 0)
+		time.Sleep(3 * time.Second)
+		expect(t, "lost, before the pulse wakes", p.lost(), 3*time.Second)
+		p.record(time.Now())
+		time.Sleep(beatEvery)
+		expect(t, "lost, after it wakes", p.lost(), 3*time.Second)
+	})
+}
+
+// lose makes a member's pulse show a gap that has just ended.
+func (p *pulse) lose(gap time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.gaps += gap
+}
+
+func TestAFrozenMemberGivesNoVerdict(t *testing.T) {
+	for name, onWaking := range map[string]error{"the answer is waiting": nil, "the task has hung up": io.EOF} {
+		inBubble(t, func(t *testing.T, g *group) {
+			g.addApp("/web", checked(3, 2, 0, 1), 40)
+			frozenUntil := time.Now().Add(3 * time.Second)
+			g.dialing = func(ctx context.Context, _ string) error {
+				if !time.Now().Before(frozenUntil) {
+					return nil
+				}
+				time.Sleep(time.Until(frozenUntil))
+				if ctx.Err() != nil {
+					return ctx.Err()
+				}
+				return onWaking
+			}
+			g.start(0, first)
+			g.after(time.Second)
+			g.probers[first].client.pulse.lose(3 * time.Second)
+			expect(t, name+": healthy", g.after(3*time.Second).Counts("/web").Healthy, 40)
+			expect(t, name+": failed probes", value(g.probers[first].byOutcome[failed]), 0)
+		})
+	}
+}
+
+func TestAMemberThatKeepsStallingStillFindsATaskThatHangs(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *group) {
+		id := g.addApp("/web", checked(21, 20, 0, 0), 1)[0]
+		g.start(0, first)
+		g.after(0)
+		g.answerWith(hang)
+		for second := range 80 {
+			if g.after(time.Second).Instance(id).Probes[0].Failures > 0 && second < 35 {
+				t.Fatalf("a verdict after %d s, of which the member lost half", second)
+			}
+			g.probers[first].client.pulse.lose(time.Second / 2)
+		}
+		view := g.after(0)
+		expect(t, "failures", view.Instance(id).Probes[0].Failures, 1)
+		for range view.Revocations() {
+			t.Error("the member lost its shards")
+		}
+	})
+}
