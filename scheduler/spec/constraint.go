@@ -111,11 +111,25 @@ func (c Constraint) Matches(value string) bool {
 	case Cluster:
 		return c.Value == "" || value == c.Value
 	case Like, Unlike:
-		matched, decided := c.pattern.match(value)
-		return decided && matched == (c.Operator == Like)
+		answer, _ := c.Ask(value)
+		return answer == c.Wants()
 	default:
 		return true
 	}
+}
+
+// HasPattern reports whether the operator is LIKE or UNLIKE.
+func (c Constraint) HasPattern() bool { return c.pattern != nil }
+
+// Ask matches the constraint's pattern. Both results depend on the pattern and the value alone.
+func (c Constraint) Ask(value string) (answer Answer, steps int) { return c.pattern.match(value) }
+
+// Wants returns the answer of its pattern with which an agent passes the constraint.
+func (c Constraint) Wants() Answer {
+	if c.Operator == Like {
+		return Match
+	}
+	return NoMatch
 }
 
 // Exact reports whether Value is the only text that passes the constraint.

@@ -3,37 +3,34 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"regexp/syntax"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/dlclark/regexp2"
+	dotnet "github.com/dlclark/regexp2/syntax"
 )
 
+const maxPatternBytes = 64 << 10
+
+// MaxMatchSteps is where a match is given up. Matches run inside the core, so their
+// cost is counted and never timed. A step takes some ten nanoseconds.
+const MaxMatchSteps = 500_000
+
+// Answer is what a pattern makes of a value. Recordings hold these numbers.
+type Answer = byte
+
+// The answers. An agent fails both LIKE and UNLIKE if the match was given up.
 const (
-	maxPatternBytes = 64 << 10
-	// A backtracking match can take exponential time, and matches run inside the
-	// scheduler's loop. One match gets matchTimeout. A pattern as a whole gets
-	// patternBudget, and matchAllowance more for each value it is tried on.
-	matchTimeout   = 100 * time.Millisecond
-	patternBudget  = time.Second
-	matchAllowance = 100 * time.Microsecond
-	maxRemembered  = 1 << 16
+	NoMatch Answer = iota
+	Match
+	GivenUp
 )
 
-// pattern is a Java regular expression that must match a whole value. It is
-// safe for concurrent use.
+// pattern is a Java regular expression that must match a whole value. It never changes.
 type pattern struct {
 	source string // translated
-	// linear is nil if the pattern does not suit RE2; the fields below then apply.
-	linear *regexp.Regexp
-
-	backtracking *regexp2.Regexp
-	mu           sync.Mutex
-	answers      map[string]bool
-	overspent    time.Duration
+	// linear is set if the pattern suits RE2, and otherwise backtracking.
+	linear       *syntax.Prog
+	backtracking *graph
 }
 
 func compilePattern(java string) (*pattern, error) {
@@ -45,29 +42,33 @@ func compilePattern(java string) (*pattern, error) {
 	if !ok {
 		return nil, invalid
 	}
-	p, whole := &pattern{source: source}, `\A(?:`+source+`)\z`
-	if suitsRE2(whole) {
-		re, err := regexp.Compile(whole)
-		p.linear = re
-		return p, err
+	p := &pattern{source: source, linear: linearProgram(anchored(source))}
+	if p.linear == nil {
+		if _, err := dotnet.Parse(anchored(source), dotnet.RE2); err != nil {
+			return nil, invalid
+		}
+		p.backtracking = parseGraph(source)
 	}
-	re, err := regexp2.Compile(whole, regexp2.RE2)
-	if err != nil {
-		return nil, invalid
-	}
-	re.MatchTimeout = matchTimeout
-	p.backtracking, p.answers = re, map[string]bool{}
 	return p, nil
 }
 
-// suitsRE2 is also false where a short pattern would need a huge program: RE2
+func anchored(source string) string { return `\A(?:` + source + `)\z` }
+
+// linearProgram is nil also where a short pattern would need a huge program: RE2
 // writes out counted repeats and Unicode classes in full.
-func suitsRE2(source string) bool {
+func linearProgram(source string) *syntax.Prog {
 	if strings.Contains(source, `\p`) || strings.Contains(source, `\P`) {
-		return false
+		return nil
 	}
 	tree, err := syntax.Parse(source, syntax.Perl)
-	return err == nil && programSize(tree) <= 256+16*len(source)
+	if err != nil || programSize(tree) > 256+16*len(source) {
+		return nil
+	}
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil
+	}
+	return program
 }
 
 func programSize(re *syntax.Regexp) int {
@@ -84,26 +85,18 @@ func programSize(re *syntax.Regexp) int {
 	return size
 }
 
-// match is undecided only for a pattern that takes too long.
-func (p *pattern) match(value string) (matched, decided bool) {
+func (p *pattern) match(value string) (answer Answer, steps int) {
+	var matched bool
 	if p.linear != nil {
-		return p.linear.MatchString(value), true
+		matched, steps = matchLinear(p.linear, value)
+	} else {
+		matched, steps = p.backtracking.match(value)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if matched, known := p.answers[value]; known || p.overspent > patternBudget {
-		return matched, known
+	switch {
+	case steps > MaxMatchSteps:
+		return GivenUp, steps
+	case matched:
+		return Match, steps
 	}
-	start := time.Now()
-	matched, err := p.backtracking.MatchString(value)
-	// The cap keeps one pause of the process from using up the budget.
-	p.overspent = max(0, p.overspent+min(time.Since(start), 2*matchTimeout)-matchAllowance)
-	if err != nil {
-		return false, false
-	}
-	if len(p.answers) >= maxRemembered {
-		clear(p.answers)
-	}
-	p.answers[value] = matched
-	return matched, true
+	return NoMatch, steps
 }
