@@ -31,12 +31,17 @@ func waitingWorld(b *testing.B, apps, instances int, extra string) (*world, *mes
 		fmt.Fprintf(&definitions, `{"id":"team%d/app%d","cmd":"serve","cpus":0.1,"instances":%d%s}`, i%10, i, instances, extra)
 	}
 	commands["put"](w, definitions.String())
+	return w, w.allOffers()
+}
+
+// allOffers returns an event that offers every agent, which the core has not seen.
+func (w *world) allOffers() *mesosapi.Event {
 	w.master.Advance(w.now.Add(time.Second))
 	all := &mesosapi.Event{Type: mesosapi.Event_OFFERS, Offers: &mesosapi.Event_Offers{}}
 	for _, output := range w.master.Outputs(nil) {
 		all.Offers.Offers = append(all.Offers.Offers, output.Event.GetOffers().GetOffers()...)
 	}
-	return w, all
+	return all
 }
 
 // cpuTime includes the garbage collector's.

@@ -41,7 +41,7 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 	if len(last) == 0 && now < waiting.Since.Add(offerPatience) {
 		return placement.Explanation{Sentence: "waiting for offers"}
 	}
-	config := placementConfig(o.config, view, now)
+	config := placementConfig(o.config, view, now, o.sieve.Sieve())
 	spread, resident := whereabouts(view, run)
 	if resident == nil {
 		return placement.Explain(run, spread, last, config)
@@ -85,7 +85,7 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(
 			for i := range left {
 				last[i] = left[i].offer
 			}
-			round = placement.NewRound(last, placementConfig(o.config, view, now))
+			round = placement.NewRound(last, placementConfig(o.config, view, now, o.sieve.Sieve()))
 		}
 		return round.Summarize(spread, sample, func(i int) *offers.Offer {
 			if left[i].at < waiting.Since {

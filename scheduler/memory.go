@@ -8,6 +8,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/maintenance"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/probing"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/reconcile"
@@ -30,6 +31,7 @@ type memory struct {
 		maintenanceMemory
 		reconcileMemory
 	}
+	Sieve     placement.SieveMemory               `json:",omitzero"`
 	Services  map[string]serviceMemory            `json:",omitempty"`
 	Instances map[string]instances.InstanceMemory `json:",omitempty"`
 }
@@ -51,7 +53,7 @@ type serviceMemory struct {
 
 // Memory returns the core's memory. Its cost follows the number of services and unsettled instances.
 func (c *Core) Memory() Memory {
-	all := memory{Services: map[string]serviceMemory{}}
+	all := memory{Services: map[string]serviceMemory{}, Sieve: c.fleet.Sieve.SieveMemory}
 	all.Core.stepMemory, all.Core.subscriptionMemory, all.Core.probingMemory = c.step.Memory, c.mesos.Memory, c.probing.Memory
 	all.Core.fleetMemory, all.Core.maintenanceMemory, all.Core.reconcileMemory = c.fleet.Memory, c.maintenance.Memory, c.reconciler.Memory
 	services, watched := c.fleet.Save()
@@ -97,6 +99,7 @@ func (c *Core) restore(data Memory) error {
 	}
 	c.step.Memory, c.mesos.Memory, c.probing.Memory = all.Core.stepMemory, all.Core.subscriptionMemory, all.Core.probingMemory
 	c.maintenance.Memory, c.reconciler.Memory = all.Core.maintenanceMemory, all.Core.reconcileMemory
+	c.fleet.Sieve.SieveMemory = all.Sieve
 	services := partOf(all.Services, func(s serviceMemory) instances.ServiceMemory { return s.ServiceMemory })
 	if err := c.fleet.Restore(all.Core.fleetMemory, services, all.Instances); err != nil {
 		return err

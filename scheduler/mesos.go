@@ -92,7 +92,7 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 		}
 		c.maintenance.Offered(offer)
 	}
-	round := placement.NewRound(offered, placementConfig(c.config, &c.step.State.View, c.step.Now))
+	round := placement.NewRound(offered, placementConfig(c.config, &c.step.State.View, c.step.Now, c.fleet.Sieve))
 	short := c.queue.Serve(round, offered)
 	calls, refusals := round.Answer(c.config.DeclineFor.Seconds())
 	c.step.Send(calls...)
@@ -103,10 +103,10 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 	}
 }
 
-func placementConfig(config Config, view *state.View, now state.Time) placement.Config {
+func placementConfig(config Config, view *state.View, now state.Time, sieve *placement.Sieve) placement.Config {
 	return placement.Config{
 		FrameworkID: view.Framework().ID, Inherited: func(id string) bool { return view.Instance(id) != nil },
-		Now: now.Time(), Accept: config.AcceptPolicy, MaxPerOffer: config.MaxPerOffer,
+		Now: now.Time(), Accept: config.AcceptPolicy, MaxPerOffer: config.MaxPerOffer, Sieve: sieve,
 	}
 }
 

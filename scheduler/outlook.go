@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/reconcile"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
@@ -23,6 +24,7 @@ type Outlook struct {
 	subscribedAt state.Time
 	queue        *btree.Map[string, *Waiting]
 	offered      *btree.Map[string, leftover]
+	sieve        *placement.SieveSnapshot
 	atCanary     *btree.Set[string]
 	held         map[string]bool
 	refused      subscription.Refusals
@@ -69,7 +71,7 @@ func leftoverKey(agentID, role string) string { return agentID + " " + role }
 // Outlook returns the present outlook. Its cost follows what has changed since the last one.
 func (c *Core) Outlook() *Outlook {
 	o := &Outlook{
-		Status: c.status(), config: c.config, subscribedAt: c.mesos.SubscribedAt,
+		Status: c.status(), config: c.config, subscribedAt: c.mesos.SubscribedAt, sieve: c.fleet.Sieve.Snapshot(),
 		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
 		strays: c.fleet.ListStrays(),
 	}

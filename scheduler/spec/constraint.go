@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
@@ -44,6 +46,7 @@ type Constraint struct {
 
 	scalar  string // for IS, Value as a scalar attribute prints; empty if it is not a number
 	pattern *pattern
+	key     string
 }
 
 var (
@@ -56,7 +59,8 @@ func NewConstraint(field string, op Operator, value string) (Constraint, error) 
 	if field == "hostname" {
 		field = HostnameField
 	}
-	c := Constraint{Field: field, Operator: op, Value: value}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %s", len(field), field, op, value))
+	c := Constraint{Field: field, Operator: op, Value: value, key: hex.EncodeToString(digest[:16])}
 	if field == "" {
 		return c, errors.New("missing field name")
 	}
@@ -117,6 +121,9 @@ func (c Constraint) Matches(value string) bool {
 		return true
 	}
 }
+
+// Key is equal for equal constraints, and has the same small length however long they are.
+func (c Constraint) Key() string { return c.key }
 
 // HasPattern reports whether the operator is LIKE or UNLIKE.
 func (c Constraint) HasPattern() bool { return c.pattern != nil }

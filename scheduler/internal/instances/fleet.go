@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/probing"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
@@ -31,6 +32,8 @@ type Config struct {
 // Fleet is all services and their instances.
 type Fleet struct {
 	Memory
+	// Sieve has what the services' patterns make of the agents.
+	Sieve   *placement.Sieve
 	config  Config
 	step    *step.Context
 	mesos   *subscription.Subscription
@@ -62,7 +65,7 @@ type Fleet struct {
 // New indexes the records, and checks that every record which an instance or a service names is there.
 func New(config Config, step *step.Context, mesos *subscription.Subscription, probing *probing.Assignments) (*Fleet, error) {
 	f := &Fleet{
-		Memory: Memory{Strays: map[string]Stray{}},
+		Memory: Memory{Strays: map[string]Stray{}}, Sieve: placement.NewSieve(),
 		config: config, step: step, mesos: mesos, probing: probing,
 		services:   map[string]*Service{},
 		instances:  make(map[string]*Instance, step.State.NumInstances()),
@@ -123,6 +126,7 @@ func (f *Fleet) Roles() []string {
 
 // Tick does what has become due.
 func (f *Fleet) Tick() {
+	f.sift()
 	for _, s := range matching(f.alarmed, func(s *Service) bool { return s.Alarm <= f.step.Now }) {
 		f.Touch(s)
 	}
@@ -146,6 +150,7 @@ func (f *Fleet) TouchAll() {
 
 // NextTouched returns the next service to settle, or nil once the step has no more work.
 func (f *Fleet) NextTouched() *Service {
+	f.followSieve()
 	for f.catchUp(); f.settled < len(f.touched); {
 		s := f.touched[f.settled]
 		f.touched[f.settled], s.touched = nil, false

@@ -13,6 +13,8 @@ type Memory struct {
 	Adopted bool
 	// Strays are by the id of the instance that they are labelled for.
 	Strays map[string]Stray `json:",omitempty"`
+	// SieveSwept is when the sieve last forgot what it did not need.
+	SieveSwept state.Time `json:",omitempty"`
 }
 
 // ServiceMemory is what the fleet knows of a service besides its records.

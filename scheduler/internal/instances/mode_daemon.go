@@ -6,7 +6,6 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -130,7 +129,7 @@ func (daemon) done(f *Fleet, s *Service) (bool, state.Time) {
 	if f.mesos.Refused.Of(s.TargetRun.Role) != "" && s.switchedOn() {
 		return false, f.step.Now.Add(daemonQuiet)
 	}
-	return !f.Holds(s) && s.allServing() && s.total.old+s.total.dying == 0, 0
+	return !f.Holds(s) && f.Sieve.PendingVersions(s.ID) == 0 && s.allServing() && s.total.old+s.total.dying == 0, 0
 }
 
 // retireMisplaced retires a daemon's instances on agents that no longer match, and
@@ -145,11 +144,14 @@ func (f *Fleet) retireMisplaced(s *Service) {
 		return
 	}
 	instances := slices.DeleteFunc(f.instancesOf(s), func(i *Instance) bool { return i.Retired })
+	if s.Untrimmed = !f.Sieve.Sift(s.TargetRun, agentsOf(instances)...); s.Untrimmed {
+		return
+	}
 	slices.SortFunc(instances, func(a, b *Instance) int { return s.expendable(b, a) })
 	kept := map[string]int{}
 	for _, i := range instances {
 		// An attribute that changes under a running instance is no reason to kill it.
-		if index, taken := kept[i.site()]; taken && index != i.Index || s.isOld(i) && !placement.Suits(s.TargetRun, i.agent.Agent) {
+		if index, taken := kept[i.site()]; taken && index != i.Index || s.isOld(i) && !f.Sieve.Suits(s.TargetRun, i.agent.Agent) {
 			f.retire(i, state.Surplus, false)
 		} else {
 			kept[i.site()] = i.Index
@@ -201,7 +203,8 @@ func (f *Fleet) refusedSuccessors(s *Service) (refused []*slot) {
 	return refused
 }
 
-// admits reports whether the constraints allow a new instance on the instance's agent.
+// admits reports whether the constraints allow a new instance on the instance's agent, or may yet do so.
 func (f *Fleet) admits(i *Instance) bool {
-	return f.spread(i.service, i.service.TargetRun).Admits(i.agent.Agent)
+	run, on := i.service.TargetRun, i.agent.Agent
+	return !f.Sieve.Sift(run, on) || f.Sieve.Suits(run, on) && f.spread(i.service, run).Admits(on)
 }

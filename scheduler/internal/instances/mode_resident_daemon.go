@@ -3,7 +3,6 @@ package instances
 import (
 	"slices"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
 
@@ -35,7 +34,7 @@ func (d residentDaemon) fill(r *Round, s *Service, demand Demand) {
 // reservationOffered gives a suspended instance a slot again, now that its agent is known to match.
 func (residentDaemon) reservationOffered(f *Fleet, i *Instance, on *offers.Agent) {
 	s := i.service
-	if s.suspended[i.ID] == nil || !s.switchedOn() || f.Holds(s) || !placement.Suits(s.TargetRun, on) {
+	if s.suspended[i.ID] == nil || !s.switchedOn() || f.Holds(s) || !f.Sieve.Sift(s.TargetRun, on) || !f.Sieve.Suits(s.TargetRun, on) {
 		return
 	}
 	if !slices.ContainsFunc(f.instancesOf(s), func(other *Instance) bool { return !other.Retired && other.site() == i.site() }) {

@@ -48,6 +48,8 @@ type Need struct {
 	Fresh int `json:",omitempty"`
 	// Constrained counts the instances whose whereabouts constraints take into account.
 	Constrained int `json:",omitempty"`
+	// Sifting counts its versions whose patterns are still being matched.
+	Sifting int `json:",omitempty"`
 	// Occupying counts the instances that may keep an agent or a reservation from being used.
 	Occupying occupancy `json:",omitzero"`
 }
@@ -67,6 +69,7 @@ func (f *Fleet) Need(s *Service) Need {
 	if s.mode.wants(s, &need); need.Total() == 0 && !need.Listens {
 		return Need{}
 	}
+	need.Sifting = f.Sieve.PendingVersions(s.ID)
 	for role, n := range s.awaited {
 		if n > 0 {
 			need.reservedFor(role)
@@ -96,7 +99,7 @@ func (n Need) MayFitMore(before Need) bool {
 	// Even one instance more can matter: GROUP_BY may then want an agent that it has turned down.
 	moved := n.Constrained != before.Constrained
 	freed := n.Occupying.Alive < before.Occupying.Alive || n.Occupying.Placed < before.Occupying.Placed || n.Occupying.Slots < before.Occupying.Slots
-	return asksOtherwise || asksMore || moved || freed
+	return asksOtherwise || asksMore || moved || freed || n.Sifting < before.Sifting
 }
 
 // TargetSaysWhere reports whether only agents that suit the target's constraints can be of use.

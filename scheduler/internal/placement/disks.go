@@ -56,7 +56,7 @@ func (s *stock) hasDisks(q *requirement) bool {
 	if len(q.volumes) == 0 {
 		return true
 	}
-	trial := stock{pieces: slices.Clone(s.pieces)}
+	trial := stock{sieve: s.sieve, pieces: slices.Clone(s.pieces)}
 	return trial.takeDisks(q) != nil
 }
 
@@ -83,7 +83,7 @@ func (s *stock) diskFor(v *spec.PersistentVolume) *piece {
 	var best *piece
 	for i := range s.pieces {
 		p := &s.pieces[i]
-		if p.class != unreserved || !holds(&p.Piece, v) {
+		if p.class != unreserved || !s.holds(&p.Piece, v) {
 			continue
 		}
 		if best == nil || p.Amount != best.Amount && (p.Amount < best.Amount) == (v.Type == spec.MountDisk) {
@@ -93,7 +93,7 @@ func (s *stock) diskFor(v *spec.PersistentVolume) *piece {
 	return best
 }
 
-func holds(p *offers.Piece, v *spec.PersistentVolume) bool {
+func (s *stock) holds(p *offers.Piece, v *spec.PersistentVolume) bool {
 	source := p.Resource.GetDisk().GetSource()
 	switch {
 	case p.Amount == 0 || p.Amount < v.SizeMiB*perMiB || source.GetProfile() != v.ProfileName:
@@ -105,6 +105,10 @@ func holds(p *offers.Piece, v *spec.PersistentVolume) bool {
 	case isMount(p) && v.MaxSizeMiB > 0 && p.Amount > v.MaxSizeMiB*perMiB:
 		return false
 	}
-	root := cmp.Or(source.GetPath().GetRoot(), source.GetMount().GetRoot())
-	return !slices.ContainsFunc(v.Constraints, func(c spec.Constraint) bool { return !c.Matches(root) })
+	return !slices.ContainsFunc(v.Constraints, func(c spec.Constraint) bool { return !s.sieve.passes(&c, diskPaths, diskPath(p)) })
+}
+
+func diskPath(p *offers.Piece) string {
+	source := p.Resource.GetDisk().GetSource()
+	return cmp.Or(source.GetPath().GetRoot(), source.GetMount().GetRoot())
 }

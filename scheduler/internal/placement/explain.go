@@ -89,7 +89,7 @@ const (
 )
 
 // Explain judges offers, usually the latest Leftovers of each agent, for one more instance
-// of the run. It changes none of its arguments. spread may be nil if the run has no instances.
+// of the run. It changes none of its arguments but the sieve. spread may be nil if the run has no instances.
 func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config) Explanation {
 	own := &Spread{}
 	if spread != nil {
@@ -97,6 +97,9 @@ func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config)
 	}
 	own.Follow(run)
 	round := NewRound(last, config)
+	if !round.sift(run) {
+		return explanation(stillSifting, nil)
+	}
 	served := make(map[string]bool, len(round.bundles))
 	for _, s := range round.bundles {
 		served[s.agent.ID] = served[s.agent.ID] || s.serves(run.Role)
@@ -135,6 +138,9 @@ func (r *Round) firstReason(s *bundle, spread *Spread) (reason offers.Reason) {
 // ExplainReuse is Explain for a resident instance that waits for its own reservation.
 func ExplainReuse(run *spec.Run, instanceID string, last []*offers.Offer, config Config) Explanation {
 	round := NewRound(last, config)
+	if !round.sift(run) {
+		return explanation(stillSifting, nil)
+	}
 	text := "waits for its reserved resources and volumes, which no agent has offered"
 	reasons := map[*bundle]obstacle{}
 	for _, held := range round.byInstance[instanceID] {
@@ -173,7 +179,7 @@ func obstacles(s *bundle, spread *Spread, policy spec.AcceptPolicy, yield func(o
 	report(key.tooRemote(s), obstacle{reason: offers.UnfulfilledConstraint, cause: otherRegion})
 	for i := range q.hard.constraints {
 		c := &q.hard.constraints[i]
-		report(!suits(c, s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: unsuited, constraint: c})
+		report(!s.sieve.suits(c, s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: unsuited, constraint: c})
 	}
 	for _, c := range q.hard.counted {
 		report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})

@@ -27,8 +27,9 @@ type search struct {
 
 // Place finds room for up to count new instances of the run, and adds them to the spread.
 // Unless only is nil, it uses no agent whose id is missing there. tally may be nil.
+// It places nothing while the run is pending in the sieve.
 func (r *Round) Place(run *spec.Run, spread *Spread, count int, only map[string]bool, tally *Tally) []Placement {
-	if count <= 0 {
+	if count <= 0 || !r.sift(run) {
 		return nil
 	}
 	spread.Follow(run)
@@ -75,7 +76,7 @@ func (r *Round) noteShort(spread *Spread) {
 	}
 }
 
-func (s *search) pool(r *rules) *pool { return s.base.pool(r, s.order, s.access) }
+func (s *search) pool(r *rules) *pool { return s.base.pool(s.round, r, s.order, s.access) }
 
 // bestRules adds each preference, in order, that still leaves room for an instance.
 func (s *search) bestRules() *rules {

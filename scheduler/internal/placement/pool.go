@@ -102,21 +102,18 @@ func (r *Round) base(key baseKey) *base {
 	return b
 }
 
-func (b *base) pool(r *rules, order spec.Placement, a access) *pool {
+func (b *base) pool(round *Round, r *rules, order spec.Placement, a access) *pool {
 	key := poolKey{rules: r.key, order: order}
 	if p := b.pools[key]; p != nil {
 		return p
 	}
-	from, constraints := b.bundles, r.constraints
-	if i := slices.IndexFunc(constraints, spec.Constraint.Exact); i >= 0 {
-		from = b.index(constraints[i].Field)[constraints[i].Value]
-	}
+	from, constraints := round.candidates(b, r.constraints), r.constraints
 	if r.parent != nil {
-		if looser := b.pool(r.parent, order, a).bundles; len(looser) <= len(from) {
+		if looser := b.pool(round, r.parent, order, a).bundles; len(looser) <= len(from) {
 			from, constraints = looser, constraints[len(constraints)-1:]
 		}
 	}
-	p := &pool{bundles: passing(from, constraints), refused: b.refused}
+	p := &pool{bundles: round.passing(from, constraints), refused: b.refused}
 	p.refused[offers.UnfulfilledConstraint] += len(b.bundles) - len(p.bundles)
 	if order == spec.Binpack {
 		slices.SortStableFunc(p.bundles, func(x, y *bundle) int {
@@ -131,36 +128,6 @@ func (b *base) pool(r *rules, order spec.Placement, a access) *pool {
 	p.settleTiers()
 	b.pools[key] = p
 	return p
-}
-
-// passing returns a new list of the bundles that suit the constraints.
-func passing(bundles []*bundle, constraints []spec.Constraint) []*bundle {
-	bundles = slices.Clone(bundles)
-	for i := range constraints {
-		passes := remembering(&constraints[i])
-		bundles = slices.DeleteFunc(bundles, func(s *bundle) bool { return !passes(s.agent) })
-	}
-	return bundles
-}
-
-// remembering runs a pattern once for each value, however many agents share it.
-func remembering(c *spec.Constraint) func(*offers.Agent) bool {
-	if c.Operator != spec.Like && c.Operator != spec.Unlike || c.Field == spec.HostnameField {
-		return func(agent *offers.Agent) bool { return suits(c, agent) }
-	}
-	verdicts := map[string]bool{}
-	return func(agent *offers.Agent) bool {
-		value, ok := fieldValue(agent, c.Field)
-		if !ok {
-			return suits(c, agent)
-		}
-		verdict, known := verdicts[value]
-		if !known {
-			verdict = suits(c, agent)
-			verdicts[value] = verdict
-		}
-		return verdict
-	}
 }
 
 func (b *base) index(field string) map[string][]*bundle {

@@ -71,7 +71,7 @@ func (r *Round) Volumes(instanceID string) (ids []string, role string) {
 func (r *Round) Reuse(run *spec.Run, instanceID string) (Placement, bool) {
 	for _, held := range r.byInstance[instanceID] {
 		q := reuseRequirement(run)
-		if held.spent || held.refusal(q).reason != offers.None {
+		if held.spent || !r.sift(run) || held.refusal(q).reason != offers.None {
 			continue
 		}
 		held.spent = true
@@ -93,7 +93,7 @@ func reuseRequirement(run *spec.Run) *requirement {
 // refusal ignores the run's role: a reservation stays with the one that it was made for.
 func (held *reservation) refusal(q *requirement) obstacle {
 	switch s := held.bundle; {
-	case !Suits(q.run, s.agent):
+	case !s.sieve.Suits(q.run, s.agent):
 		return obstacle{reason: offers.UnfulfilledConstraint}
 	case len(held.volumes(q.run)) < len(q.run.Volumes):
 		return obstacle{reason: offers.NoCorrespondingReservationFound}

@@ -9,6 +9,7 @@
 package placement
 
 import (
+	"cmp"
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -29,6 +30,8 @@ type Config struct {
 	Accept spec.AcceptPolicy
 	// MaxPerOffer limits the new instances that one agent gets in a round; 0 is no limit.
 	MaxPerOffer int
+	// Sieve has the answers of patterns. If it is nil, the round makes one whose budget is that of one step.
+	Sieve *Sieve
 }
 
 // Round is one pass over a set of offers. It does not change them. It is not
@@ -36,6 +39,10 @@ type Config struct {
 type Round struct {
 	config  Config
 	bundles []*bundle
+	sieve   *Sieve
+	// columns has, by field, the sieve's number for each bundle's value. It is nil for one that is not in fields.
+	columns map[string][]int32
+	fields  map[string]bool
 
 	reservations []*reservation // in the order of the offers
 	byInstance   map[string][]*reservation
@@ -57,8 +64,9 @@ type Round struct {
 // A bundle is all the offers of one agent for one role, which can be accepted together.
 type bundle struct {
 	stock
-	agent  *offers.Agent
-	offers []*offers.Offer
+	position int // in the round's bundles
+	agent    *offers.Agent
+	offers   []*offers.Offer
 	// marks has the first offer's id and role, and the operators' marks from all of them.
 	marks   offers.Offer
 	tier    int
@@ -92,7 +100,7 @@ type pending struct {
 
 // NewRound merges the offers by agent and role.
 func NewRound(offered []*offers.Offer, config Config) *Round {
-	r := &Round{config: config, bundles: make([]*bundle, 0, len(offered))}
+	r := &Round{config: config, bundles: make([]*bundle, 0, len(offered)), sieve: cmp.Or(config.Sieve, NewSieve())}
 	type key struct{ agent, role string }
 	byKey := make(map[key]*bundle, len(offered))
 	bundles, count := make([]bundle, len(offered)), 0
@@ -105,6 +113,7 @@ func NewRound(offered []*offers.Offer, config Config) *Round {
 		s := byKey[k]
 		if s == nil {
 			s = &bundles[i]
+			s.position, s.sieve = len(r.bundles), r.sieve
 			s.agent, s.marks, s.offers = offer.Agent, *offer, offered[i:i+1:i+1]
 			s.pieces, pieces = pieces[:0:len(offer.Pieces)], pieces[len(offer.Pieces):]
 			byKey[k], r.bundles = s, append(r.bundles, s)

@@ -3,7 +3,6 @@ package placement
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -111,7 +110,7 @@ func (q *requirement) newRules(constraints []spec.Constraint) *rules {
 	var key []byte
 	for i := range constraints {
 		c := &constraints[i]
-		key = strconv.AppendQuote(append(strconv.AppendQuote(key, c.Field), c.Operator...), c.Value)
+		key = append(key, c.Key()...)
 		if !isCounted(c) {
 			continue
 		}
@@ -179,25 +178,6 @@ func (c *counted) admits(agent *offers.Agent) bool {
 	default:
 		return inUse == 0 || n > 0
 	}
-}
-
-// Suits reports whether the agent passes the run's constraints as far as
-// they do not depend on the run's other instances.
-func Suits(run *spec.Run, agent *offers.Agent) bool {
-	for i := range run.Constraints {
-		if !suits(&run.Constraints[i], agent) {
-			return false
-		}
-	}
-	return true
-}
-
-func suits(c *spec.Constraint, agent *offers.Agent) bool {
-	value, ok := fieldValue(agent, c.Field)
-	if !ok {
-		return c.Operator == spec.Unlike
-	}
-	return c.Matches(value)
 }
 
 func fieldValue(agent *offers.Agent, field string) (string, bool) {

@@ -101,10 +101,10 @@ func (s *Spread) On(agentID string) int {
 	return n
 }
 
-// Admits reports whether the run's constraints allow one more instance on the agent.
+// Admits reports whether the run's other instances leave room for one more on an agent that suits it.
 func (s *Spread) Admits(agent *offers.Agent) bool {
 	hard := s.requirement.hard
-	return Suits(s.requirement.run, agent) && hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil
+	return hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil
 }
 
 // Crowding is the number of instances that share the agent's value, added up over the

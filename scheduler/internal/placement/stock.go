@@ -43,6 +43,7 @@ type piece struct {
 
 // A stock is resources on one agent, from which instances are served.
 type stock struct {
+	sieve   *Sieve // for the paths of disks
 	pieces  []piece
 	free    [both + 1]amounts // by access
 	classes access            // of all pieces it has had
