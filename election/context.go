@@ -16,6 +16,8 @@ type Context struct {
 	Term uint64 `json:"term"`
 	// LeaderReady is set once the leader has loaded its state and takes writes.
 	LeaderReady bool `json:"leaderReady"`
+	// Stuck is set while a leader that takes writes has finished none of its work for some seconds.
+	Stuck bool `json:"stuck,omitempty"`
 	// PreCheckDone is set once the framework id is settled and SUBSCRIBED was seen.
 	PreCheckDone bool `json:"preCheckDone"`
 	// SafeMode is set while Mesos has yet to answer for some tasks.

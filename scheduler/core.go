@@ -74,6 +74,7 @@ func New(config Config, st *state.State) (*Core, error) {
 func (c *Core) Step(in Input) Frame {
 	c.step.Now = max(c.step.Now, in.At)
 	c.fleet.Sieve.BeginStep()
+	c.inheritTimers()
 	in.Message.handle(c)
 	for s := c.fleet.NextTouched(); s != nil; s = c.fleet.NextTouched() {
 		c.settle(s)

@@ -129,6 +129,8 @@ var faults = map[string]func(w *world, args string){
 		w.skew = w.duration(d)
 		w.lead()
 	},
+	// clock-jump D puts the leader's wall clock ahead, which its term's time does not follow.
+	"clock-jump": func(w *world, d string) { w.step(scheduler.ClockLag{Seconds: int64(w.duration(d).Seconds())}) },
 	// mute [MEMBER...] sets whose reports are lost, whether they have joined or not.
 	"mute": func(w *world, addresses string) { w.mute = strings.Fields(addresses) },
 	// new-leader-late-roster subscribes before it hears who the members are.

@@ -9,13 +9,13 @@ import (
 // TickInterval is how often the core expects a [Tick].
 const TickInterval = step.TickInterval
 
-// Input is one thing that happened. The core's clock never runs backwards, whatever At says.
+// Input is one thing that happened. At should come from a [TermClock]; whatever it says, the core's time never runs backwards.
 type Input struct {
 	At      state.Time
 	Message Message
 }
 
-// Message is Tick, Subscribing, Mesos, Rejected, Disconnected, Members, Report or a [Command].
+// Message is Tick, ClockLag, Subscribing, Mesos, Rejected, Disconnected, Members, Report or a [Command].
 type Message interface {
 	handle(*Core)
 }

@@ -19,6 +19,8 @@ import (
 // Outlook is what only the leader knows. It is immutable, and goes with the view taken at the same step.
 type Outlook struct {
 	Status Status
+	// Now is the time of the term, which follows no jump of the wall clock.
+	Now state.Time
 
 	config       Config
 	subscribedAt state.Time
@@ -71,7 +73,7 @@ func leftoverKey(agentID, role string) string { return agentID + " " + role }
 // Outlook returns the present outlook. Its cost follows what has changed since the last one.
 func (c *Core) Outlook() *Outlook {
 	o := &Outlook{
-		Status: c.status(), config: c.config, subscribedAt: c.mesos.SubscribedAt, sieve: c.fleet.Sieve.Snapshot(),
+		Status: c.status(), Now: c.step.Now, config: c.config, subscribedAt: c.mesos.SubscribedAt, sieve: c.fleet.Sieve.Snapshot(),
 		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
 		strays: c.fleet.ListStrays(),
 	}

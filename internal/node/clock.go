@@ -4,32 +4,52 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// clock follows the wall clock, but runs on when that is set back. The core's time
-// never falls, so its timers would otherwise stand still until the wall clock had caught up.
-type clock struct {
-	mu sync.Mutex
-	// origin is the latest time at which the wall clock has implied that the process started.
-	origin time.Time
+// Clock reads the wall clock, and a monotonic one that counts from any fixed moment.
+type Clock func() (wall time.Time, uptime time.Duration)
+
+func systemClock() Clock {
+	start := time.Now()
+	return func() (time.Time, time.Duration) {
+		now := time.Now()
+		return now, now.Sub(start)
+	}
 }
 
-func (c *clock) read(wall time.Time, uptime time.Duration) state.Time {
+func (c Clock) uptime() time.Duration {
+	_, uptime := c()
+	return uptime
+}
+
+// termClock gives the stages of a term their time.
+type termClock struct {
+	read Clock
+	mu   sync.Mutex
+	term scheduler.TermClock
+}
+
+func (c *termClock) now() state.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if origin := wall.Round(0).Add(-uptime); origin.After(c.origin) {
-		c.origin = origin
-	}
-	return state.TimeOf(c.origin.Add(uptime))
+	return c.term.Read(c.read())
 }
 
-var (
-	processStart = time.Now()
-	processClock clock
-)
+func (c *termClock) lag() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.term.Lag()
+}
 
-func now() state.Time {
-	wall := time.Now()
-	return processClock.read(wall, wall.Sub(processStart))
+// tick returns a tick, after any news of the lag.
+func (c *termClock) tick() (inputs []scheduler.Input) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	at := c.term.Read(c.read())
+	if lag, changed := c.term.News(); changed {
+		inputs = append(inputs, scheduler.Input{At: at, Message: lag})
+	}
+	return append(inputs, scheduler.Input{At: at, Message: scheduler.Tick{}})
 }

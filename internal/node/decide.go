@@ -53,7 +53,7 @@ func (d *decider) run(ctx context.Context, stopping <-chan struct{}) {
 		case a := <-requests:
 			d.take(a)
 		case <-tick:
-			d.take(arriving(scheduler.Tick{}))
+			d.take(arrival{inputs: d.clock.tick()})
 		case <-stopping:
 			deciding = false
 		case <-ctx.Done():

@@ -78,7 +78,9 @@ type Config struct {
 	Duties []func(context.Context, *Node) error
 	// Recorder, if set, sees all that the core is given and decides.
 	Recorder Recorder
-	Log      *slog.Logger
+	// Clock is the machine's if nil.
+	Clock Clock
+	Log   *slog.Logger
 }
 
 // Recorder follows a term's core. Its methods are called on the core's goroutine,
@@ -114,6 +116,9 @@ func New(config Config) *Node {
 	config.StoreTimeout = cmp.Or(config.StoreTimeout, DefaultStoreTimeout)
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, DefaultShutdownTimeout)
 	config.SnapshotBytes = cmp.Or(config.SnapshotBytes, DefaultSnapshotBytes)
+	if config.Clock == nil {
+		config.Clock = systemClock()
+	}
 	if config.API.Peers == nil {
 		config.API.Peers = new(http.Transport)
 	}

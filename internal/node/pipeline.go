@@ -51,9 +51,9 @@ func (t *term) pipeline(leading context.Context, sub *mesosclient.Subscription) 
 	}
 
 	converting := t.metrics.stages.meter(operator.Convert)
-	inputs := metered(streams.Batch(counted(sub.Next, converting), eventsPerArrival), converting, stages[0].meter, convert)
+	inputs := metered(streams.Batch(counted(sub.Next, converting), eventsPerArrival), converting, stages[0].meter, t.convert)
 	for _, own := range t.operators {
-		inputs = streams.Merge(inputs, changesOfMind(own, stages[0].meter))
+		inputs = streams.Merge(inputs, t.changesOfMind(own, stages[0].meter))
 	}
 	for i, s := range stages {
 		var next *meter
@@ -74,8 +74,8 @@ func (t *term) firstOffers() int {
 }
 
 // convert gives each event its time once, so that the operators and the core see the same one.
-func convert(events []*mesos.Event) ([]scheduler.Input, error) {
-	at, inputs := now(), make([]scheduler.Input, len(events))
+func (t *term) convert(events []*mesos.Event) ([]scheduler.Input, error) {
+	at, inputs := t.clock.now(), make([]scheduler.Input, len(events))
 	for i, event := range events {
 		inputs[i] = scheduler.Input{At: at, Message: scheduler.Mesos{Event: offers.Convert(event)}}
 	}
@@ -93,11 +93,11 @@ func (s stage) markAll(inputs []scheduler.Input) ([]scheduler.Input, error) {
 	return inputs, nil
 }
 
-func changesOfMind(own *operator.Runner, next *meter) streams.Stream[[]scheduler.Input] {
+func (t *term) changesOfMind(own *operator.Runner, next *meter) streams.Stream[[]scheduler.Input] {
 	return counted(func(ctx context.Context) ([]scheduler.Input, error) {
 		select {
 		case <-own.Changes():
-			return []scheduler.Input{{At: now(), Message: scheduler.Reconsider{Operator: own.Name()}}}, nil
+			return []scheduler.Input{{At: t.clock.now(), Message: scheduler.Reconsider{Operator: own.Name()}}}, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

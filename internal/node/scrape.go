@@ -31,6 +31,7 @@ func (s scrape) Collect(ch chan<- prometheus.Metric) {
 	out.pipeline(s.Node)
 	out.mesos(s.config.Mesos.Stats())
 	if now.cluster.TakesWrites() {
+		out.gauge("ekiden_clock_lag_seconds", "How far this term's time is behind the wall clock, which has jumped.", int(now.term.clock.lag().Seconds()))
 		out.leader(now)
 		out.records(now.view)
 	}

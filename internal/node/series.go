@@ -9,6 +9,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 // The series covers the last ten minutes.
@@ -39,7 +40,7 @@ func (n *Node) sample(ctx context.Context) {
 
 func (n *Node) totals() wire.Sample {
 	totals := wire.Sample{
-		At:       now(),
+		At:       state.TimeOf(time.Now()),
 		Offers:   int(n.metrics.offers.Load()),
 		Launches: int(n.metrics.launches.Load()),
 		Kills:    int(n.config.Mesos.Stats().Calls[mesos.Call_KILL]),

@@ -17,12 +17,21 @@ type shown struct {
 	// term and outlook are set exactly while cluster.TakesWrites().
 	term    *term
 	outlook *scheduler.Outlook
+	// published is the uptime at which the term last showed a step of the core.
+	published time.Duration
 	// stopping means that view will fall behind, because the node is about to stop.
 	stopping bool
 }
 
+// stuckAfter is how long a term may go without getting even a tick through its core and its commit.
+const stuckAfter = 5 * time.Second
+
 // Context returns the cluster context as this member sees it.
-func (n *Node) Context() election.Context { return n.shown.get().cluster }
+func (n *Node) Context() election.Context {
+	now := n.shown.get()
+	now.cluster.Stuck = now.cluster.TakesWrites() && n.config.Clock.uptime()-now.published > stuckAfter
+	return now.cluster
+}
 
 // beginTerm shows a member that is elected and has yet to load its state.
 func (s *shown) beginTerm(won election.Term) { s.cluster.Leader, s.cluster.Term = true, won.Number }
@@ -45,6 +54,7 @@ func (s *shown) setOutlook(outlook *scheduler.Outlook) {
 		return
 	}
 	s.outlook = outlook
+	s.published = s.term.config.Clock.uptime()
 	status, cluster := outlook.Status, &s.cluster
 	cluster.PreCheckDone, cluster.SafeMode, cluster.SafeModeDeadline = status.Subscribed, status.SafeMode, time.Time{}
 	if status.SafeMode && status.SafeModeDeadline != 0 {

@@ -70,7 +70,7 @@ func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, even
 	t.outbox.Store(nil)
 
 	// The core must hear of the end although the subscription's context is done.
-	goodbye := arriving(scheduler.Disconnected{})
+	goodbye := t.arriving(scheduler.Disconnected{})
 	goodbye.ended = ended
 	_ = t.deliver(context.WithoutCancel(ctx), t.mesos, goodbye)
 	return ended

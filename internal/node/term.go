@@ -28,6 +28,7 @@ type term struct {
 	*Node
 	settings scheduler.Config
 	writer   *store.Writer
+	clock    termClock
 
 	// mesos carries everything about the subscription, in order. requests is
 	// unbuffered, so its sender knows whether the core has seen a request.
@@ -94,7 +95,7 @@ func (n *Node) newTerm(won election.Term, writer *store.Writer, m *mirror) *term
 		n.log.Info("the framework keeps its user, which Mesos does not let change", "user", stored.User)
 	}
 	t := &term{
-		Node: n, settings: settings, writer: writer, growth: m.growth,
+		Node: n, settings: settings, writer: writer, growth: m.growth, clock: termClock{read: n.config.Clock},
 		mesos: make(chan arrival, queuedArrivals), requests: make(chan arrival),
 		inputClosed: make(chan struct{}), repliesClosed: make(chan struct{}),
 		committerIdle: make(chan []commit.Step, 1), batches: make(chan commit.Batch, 1),
@@ -175,8 +176,8 @@ type arrival struct {
 	ended  error
 }
 
-func arriving(message scheduler.Message) arrival {
-	return arrival{inputs: []scheduler.Input{{At: now(), Message: message}}}
+func (t *term) arriving(message scheduler.Message) arrival {
+	return arrival{inputs: []scheduler.Input{{At: t.clock.now(), Message: message}}}
 }
 
 func (t *term) deliver(ctx context.Context, queue chan<- arrival, a arrival) error {
@@ -191,7 +192,7 @@ func (t *term) deliver(ctx context.Context, queue chan<- arrival, a arrival) err
 }
 
 func (t *term) tell(ctx context.Context, queue chan<- arrival, message scheduler.Message) error {
-	return t.deliver(ctx, queue, arriving(message))
+	return t.deliver(ctx, queue, t.arriving(message))
 }
 
 // ask delivers a message and waits for its durable reply.
@@ -199,7 +200,7 @@ func (t *term) ask(ctx context.Context, queue chan<- arrival, message scheduler.
 	t.metrics.queuedCommands.Inc()
 	defer t.metrics.queuedCommands.Dec()
 	replied := make(chan *scheduler.Reply, 1)
-	a := arriving(message)
+	a := t.arriving(message)
 	a.answer = func(reply *scheduler.Reply) { replied <- reply }
 	if err := t.deliver(ctx, queue, a); err != nil {
 		return nil, err

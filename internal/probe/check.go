@@ -142,8 +142,8 @@ func (c *check) record(r result, now time.Time) (again bool) {
 	return true
 }
 
-// stamp keeps results after Instance.Since, which is by the leader's clock.
-func (c *check) stamp(now time.Time) state.Time { return max(state.TimeOf(now), c.of.Since) }
+// stamp gives a result the leader's time, so that no jump of a wall clock ends a grace period.
+func (c *check) stamp(now time.Time) state.Time { return c.of.Since.Add(now.Sub(c.of.began)) }
 
 func (c *check) pass(now time.Time) {
 	h := &c.health

@@ -61,6 +61,8 @@ type Prober struct {
 	*metrics
 	config Config
 	client client
+	// wall is the time of day, which a test can set apart from the monotonic clock.
+	wall func(time.Time) state.Time
 
 	view *state.View
 	// owned and claimed are this member's shards.
@@ -87,6 +89,7 @@ func New(config Config) *Prober {
 		metrics:  newMetrics(),
 		config:   config,
 		client:   client{dial: config.Dial, userAgent: "Ekiden (" + config.Member + ")", simulated: config.Simulated, pulse: new(pulse)},
+		wall:     state.TimeOf,
 		turns:    newTurns(config.Concurrency),
 		services: map[string]*service{},
 		tokens:   map[uint64]*heldToken{},

@@ -14,6 +14,8 @@ type service struct {
 	shard int
 	share *share
 	seen  serviceFacts
+	// watched says that the last reading took in every serving instance, so one that is new has only just begun.
+	watched bool
 	// instances are those that have checks here.
 	instances map[string]*instance
 	// view is the last one that had the app.
@@ -33,6 +35,8 @@ type instance struct {
 	run   *spec.Run
 	shard int
 	share *share // its app's
+	// began is Since on this member's monotonic clock.
+	began time.Time
 	// health is empty, or follows the run's Probes. The others may be nil.
 	health             []*check
 	readiness, opinion *check
@@ -97,6 +101,7 @@ func (p *Prober) readService(s *service, id string, now time.Time) {
 			}
 		}
 	}
+	s.watched = s.seen.probing
 	p.sweep(s)
 }
 
@@ -143,7 +148,10 @@ func (p *Prober) readInstance(s *service, record *state.Instance, now time.Time)
 		i = nil
 	}
 	if i == nil {
-		i = &instance{Instance: record, run: p.view.RunAt(record.RunID, record.Version), shard: s.shard, share: s.share}
+		i = &instance{Instance: record, run: p.view.RunAt(record.RunID, record.Version), shard: s.shard, share: s.share, began: now}
+		if !s.watched {
+			i.began = now.Add(-max(0, p.wall(now).Sub(record.Since)-p.view.Framework().ClockLag))
+		}
 		if s.instances == nil {
 			s.instances = map[string]*instance{}
 		}

@@ -23,6 +23,7 @@ import (
 // stored as that name and, if it has fields, a space and their JSON.
 var messages = map[string]scheduler.Message{
 	"tick":           scheduler.Tick{},
+	"clockLag":       scheduler.ClockLag{},
 	"subscribing":    scheduler.Subscribing{},
 	"disconnected":   scheduler.Disconnected{},
 	"rejected":       scheduler.Rejected{},

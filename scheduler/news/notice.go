@@ -22,6 +22,7 @@ const (
 	SafeModeTimedOut   NoticeKind = "safe_mode_timed_out"
 	DeadlineMissed     NoticeKind = "deadline_missed"
 	LaunchTimedOut     NoticeKind = "launch_timed_out"
+	ClockJumped        NoticeKind = "clock_jumped"
 	KillIgnored        NoticeKind = "kill_ignored"
 	InstanceStalled    NoticeKind = "instance_stalled"
 	NoFittingOffer     NoticeKind = "no_fitting_offer"

@@ -62,20 +62,20 @@ var (
 func (p *graphParser) bracketed(c *class) {
 	c.negated = p.take("^")
 	for !p.take("]") && !p.failed {
-		low, single := p.member(c)
+		low, single := p.element(c)
 		if !single {
 			continue
 		}
 		high := low
 		if !strings.HasPrefix(p.rest, "-]") && p.take("-") {
-			high, _ = p.member(c)
+			high, _ = p.element(c)
 		}
 		c.ranges = append(c.ranges, [2]rune{low, high})
 	}
 }
 
-// member reads one character, or else a named set of them, which it adds to the class.
-func (p *graphParser) member(c *class) (r rune, single bool) {
+// element reads one character, or else a named set of them, which it adds to the class.
+func (p *graphParser) element(c *class) (r rune, single bool) {
 	if !p.take(`\`) {
 		return p.rune(), true
 	}

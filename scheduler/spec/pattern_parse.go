@@ -159,7 +159,7 @@ func (p *graphParser) term() fragment {
 			c.ranges = [][2]rune{{'\n', '\n'}}
 		}
 	default:
-		if r, single := p.member(c); single {
+		if r, single := p.element(c); single {
 			c.ranges = [][2]rune{{r, r}}
 		}
 	}

@@ -63,6 +63,8 @@ func (f *Framework) codeBody(c *coder) {
 	text(c, 3, &f.Role)
 	text(c, 4, &f.User)
 	flag(c, 5, &f.Takeover)
+	number(c, 10, &f.ClockLag)
+	number(c, 11, &f.ClockTerm)
 }
 
 func (*Group) tag() tag           { return groupTag }

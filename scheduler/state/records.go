@@ -1,6 +1,8 @@
 package state
 
 import (
+	"time"
+
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
@@ -11,6 +13,9 @@ type Framework struct {
 	// Takeover is set from an import until every task that Mesos reports under
 	// this id is accounted for. Meanwhile no unknown task is killed unasked.
 	Takeover bool
+	// ClockLag is how far the times that the term ClockTerm stores are behind its leader's wall clock.
+	ClockLag  time.Duration `json:",omitzero"`
+	ClockTerm uint64        `json:",omitzero"`
 }
 
 // Group is a node of the tree of ids. Its apps, pods and subgroups are the records below its id.

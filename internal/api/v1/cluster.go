@@ -50,6 +50,9 @@ func (h *handlers) ready(r *rest.Request) (*rest.Response, error) {
 	if leader == "" || leader == h.config.Member && (!cluster.Leader || !cluster.LeaderReady) {
 		return nil, rest.Unavailable("No leader is available at the moment.")
 	}
+	if cluster.Stuck {
+		return nil, rest.Unavailable("The scheduler is making no progress.")
+	}
 	ctx, cancel := context.WithTimeout(r.Ctx, readyTimeout)
 	defer cancel()
 	if _, err := r.Backend.View(ctx); err != nil {

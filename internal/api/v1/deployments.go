@@ -72,7 +72,7 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 	if d == nil {
 		return nil, rest.Missing("Deployment", r.Param("deploymentId"))
 	}
-	waits := outlook.Waits(view, d, rest.Now())
+	waits := outlook.Waits(view, d, outlook.Now)
 	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
 	detail.Promotable, detail.AtCanary = news.CanaryHold(waits)
 	detail.Waits = rest.Each(rest.First(waits, maxWaits), func(w news.Wait) wire.Wait {

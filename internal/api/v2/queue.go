@@ -27,7 +27,7 @@ func getQueue(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	withOffers, at := slices.Contains(r.Query["embed"], "lastUnusedOffers"), rest.Now()
+	withOffers, at := slices.Contains(r.Query["embed"], "lastUnusedOffers"), outlook.Now
 	waiting, sample := slices.Collect(outlook.Queue()), 0
 	if withOffers {
 		sample = min(max(1, maxOffers/max(1, len(waiting))), maxItemOffers)

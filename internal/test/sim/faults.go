@@ -25,6 +25,7 @@ var faults = []fault{
 	onMember(wedgeProber),
 	blindProber,
 	electFalsely,
+	jumpClocks,
 
 	failMasterOver,
 	failMasterOver,
@@ -91,6 +92,13 @@ func cutFromZooKeeper(p *process) {
 	p.w.note("cut from ZooKeeper", fmt.Sprint(p, " for ", d))
 	p.noZK = p.w.now.Add(d)
 	p.w.zk.absent(p, d)
+}
+
+// jumpClocks moves the wall clocks of all members, as a correction of their time server would.
+func jumpClocks(w *world) {
+	by := pick(w.dice, 10*time.Second, time.Minute, time.Hour, 1000*time.Hour, -10*time.Second, -time.Hour)
+	w.note("clock jump", by.String())
+	w.jumped += by
 }
 
 // electFalsely has a standby lead beside the leader, which only the store's term can stop.

@@ -52,7 +52,14 @@ func (w *world) start(seat int) {
 
 func (p *process) String() string { return fmt.Sprintf("m%d/%d", p.seat+1, p.candidacy.Number) }
 
-func (p *process) clock() state.Time { return p.w.now.Add(p.skew) }
+// clock is the time of the process's term, or its wall clock if it has none.
+func (p *process) clock() state.Time {
+	wall := p.w.now.Add(p.skew + p.w.jumped)
+	if p.term == nil {
+		return wall
+	}
+	return p.term.time.Read(wall.Time(), p.w.now.Sub(0))
+}
 
 // serve is a standby until the process is elected, and then leads until that fails.
 func (p *process) serve() error {

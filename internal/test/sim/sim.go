@@ -85,6 +85,8 @@ type world struct {
 	config  scheduler.Config
 	// calmSince is 0 during the storm.
 	calmSince state.Time
+	// jumped is how far the members' wall clocks have been moved, in all.
+	jumped time.Duration
 	// unconfirmableAt is when a leader last had no second member to confirm a verdict.
 	unconfirmableAt state.Time
 

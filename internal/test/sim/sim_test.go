@@ -26,7 +26,7 @@ var expected = []string{
 	"crash before a write", "crash during a write", "crash after a write", "crash after publishing", "crash after a reply",
 	"crash before subscribing", "crash between calls", "pause", "handover", "false election", "failed over",
 	"lost request", "lost reply", "late request", "cut from ZooKeeper", "snapshot", "subscription broken",
-	"master failover", "backward update", "lost launch", "agent gone", "agent renewed", "machine down", "prober wedged", "prober blinded",
+	"master failover", "backward update", "lost launch", "agent gone", "agent renewed", "machine down", "prober wedged", "prober blinded", "clock jump",
 	"kill: requested", "kill: deleted", "kill: scaled down", "kill: upgraded", "kill: unhealthy", "kill: maintenance",
 	"kill: surplus", "kill: launch timed out", "kill: another container ended", "given up as unreachable", "unknown task killed",
 	"relaunch on a volume", "volume destroyed", "daemon launch", "canary launch", "dependency", "rollback", "missed deadline",

@@ -19,6 +19,7 @@ type term struct {
 	config  scheduler.Config
 	writer  *store.Writer
 	core    *scheduler.Core
+	time    scheduler.TermClock
 	pending []commit.Step
 	view    *state.View // nil if the records have changed since the last batch
 	link    *link       // nil between subscriptions
@@ -104,6 +105,10 @@ func (t *term) tick() {
 	t.after(t.w.stretched(scheduler.TickInterval), t.tick)
 	if t.twin == nil && t.w.strikes(0.008) {
 		t.twin = newTwin(t)
+	}
+	t.clock()
+	if lag, changed := t.time.News(); changed {
+		t.tell(lag)
 	}
 	t.tell(scheduler.Tick{})
 }

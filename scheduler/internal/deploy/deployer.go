@@ -176,3 +176,10 @@ func (p *Deployer) Redate() {
 		}
 	}
 }
+
+// Postpone moves the start of each deadline later.
+func (p *Deployer) Postpone(by time.Duration) {
+	for _, d := range p.inProgress() {
+		p.editDeployment(d, func(record *state.Deployment) { record.Resumed = p.step.Postponed(record.Resumed, by) })
+	}
+}

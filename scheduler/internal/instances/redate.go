@@ -1,6 +1,11 @@
 package instances
 
 import (
+	"slices"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -28,6 +33,36 @@ func (f *Fleet) Redate() {
 func redateInstance(i *state.Instance, now state.Time) {
 	i.Since, i.Condemned = min(i.Since, now), min(i.Condemned, now)
 	if kill := i.Kill; kill != nil && kill.Decided > now {
-		i.Kill = &state.Kill{Reason: kill.Reason, Decided: now, Signal: now.Add(kill.Signal.Sub(kill.Decided))}
+		i.Kill = decidedAt(kill, now)
 	}
+}
+
+// Postpone moves later the times that running timers count from. A backoff is left to end early, which harms nothing.
+func (f *Fleet) Postpone(by time.Duration) {
+	records := f.step.State.Freeze()
+	for record := range records.Services(spec.Root) {
+		if record.Since != 0 {
+			f.Edit(f.services[record.ID], func(s *state.Service) { s.Since = f.step.Postponed(s.Since, by) })
+		}
+	}
+	for i := range records.AllInstances() {
+		inGrace := slices.ContainsFunc(i.Probes, func(h state.Health) bool { return h.LastSuccess < i.Since })
+		timed := inGrace || i.Condition() != mesos.TASK_RUNNING
+		if !timed && i.Condemned == 0 && i.Kill == nil {
+			continue
+		}
+		f.update(f.instances[i.ID], func(next *state.Instance) {
+			if next.Condemned = f.step.Postponed(i.Condemned, by); timed {
+				next.Since = f.step.Postponed(i.Since, by)
+			}
+			if kill := i.Kill; kill != nil {
+				next.Kill = decidedAt(kill, f.step.Postponed(kill.Decided, by))
+			}
+		})
+	}
+}
+
+// decidedAt returns a kill with the same drain from another time.
+func decidedAt(kill *state.Kill, at state.Time) *state.Kill {
+	return &state.Kill{Reason: kill.Reason, Decided: at, Signal: at.Add(kill.Signal.Sub(kill.Decided))}
 }

@@ -117,3 +117,11 @@ const TickInterval = 250 * time.Millisecond
 
 // HarmlessSkew is how far the last leader's clock may have been ahead before records are rewritten.
 const HarmlessSkew = 5 * time.Second
+
+// Postponed returns a past time moved later, but not into the future. An unset one stays unset.
+func (c *Context) Postponed(t state.Time, by time.Duration) state.Time {
+	if t == 0 {
+		return 0
+	}
+	return min(t.Add(by), c.Now)
+}
