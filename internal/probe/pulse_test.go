@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 func TestPulseAddsUpItsGaps(t *testing.T) {
@@ -72,5 +74,26 @@ func TestAMemberThatKeepsStallingStillFindsATaskThatHangs(t *testing.T) {
 		for range view.Revocations() {
 			t.Error("the member lost its shards")
 		}
+	})
+}
+
+func TestAJumpOfTheClockEndsNoGracePeriod(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *group) {
+		g.answerWith(refuse)
+		early := g.addApp("/web", checked(2, 1, 60, 0), 1)[0]
+		g.start(0, first)
+		g.after(10 * time.Second)
+		g.jumped.Store(int64(time.Hour))
+		var late *state.Instance
+		g.newTerm(func(st *state.State) {
+			late = running(st.Run("/web"), 2)
+			late.Index = 1
+			put(st, (*state.Definition)(st.Run("/web").Scaled(2)), late)
+		})
+		view := g.after(45 * time.Second)
+		for _, id := range []string{early, late.ID} {
+			expect(t, "failures in the grace period", view.Instance(id).Probes[0].Failures, 0)
+		}
+		expect(t, "unhealthy after it", g.after(20*time.Second).Counts("/web").Unhealthy, 2)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -41,6 +42,8 @@ const (
 type group struct {
 	t       *testing.T
 	probers map[string]*Prober
+	// jumped is how far the probers' wall clocks are ahead.
+	jumped atomic.Int64
 
 	sync.Mutex
 	core    *scheduler.Core
@@ -92,6 +95,7 @@ func (g *group) start(concurrency int, members ...string) {
 	g.setMembers(members...)
 	for _, member := range members {
 		p := New(Config{Member: member, Send: g.receive, Dial: g.dialer(member), Concurrency: concurrency, Log: slog.New(slog.DiscardHandler)})
+		p.wall = func(now time.Time) state.Time { return state.TimeOf(now.Add(time.Duration(g.jumped.Load()))) }
 		g.probers[member] = p
 		running.Go(func() { p.Run(ctx, g.views(ctx)) })
 	}

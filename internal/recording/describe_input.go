@@ -26,6 +26,8 @@ func describeCue(c *cue) []Line {
 		return []Line{inputLine("operator %s has changed its mind", m.Operator)}
 	case scheduler.Rejected:
 		return []Line{inputLine("the master rejected %s: %s", m.Call, m.Reason)}
+	case scheduler.ClockLag:
+		return []Line{inputLine("the wall clock is %d s ahead", m.Seconds)}
 	case scheduler.Members:
 		return []Line{inputLine("members %s", strings.Join(m.Addresses, " "))}
 	case scheduler.Report:

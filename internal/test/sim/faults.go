@@ -94,13 +94,6 @@ func cutFromZooKeeper(p *process) {
 	p.w.zk.absent(p, d)
 }
 
-// jumpClocks moves the wall clocks of all members, as a correction of their time server would.
-func jumpClocks(w *world) {
-	by := pick(w.dice, 10*time.Second, time.Minute, time.Hour, 1000*time.Hour, -10*time.Second, -time.Hour)
-	w.note("clock jump", by.String())
-	w.jumped += by
-}
-
 // electFalsely has a standby lead beside the leader, which only the store's term can stop.
 func electFalsely(w *world) {
 	if len(w.zk.candidates) > 1 {

@@ -90,7 +90,7 @@ func (j *judge) rolledBack(d *state.Deployment) {
 	j.overdue = true
 	if d.Paused || !slices.ContainsFunc(d.Runs, func(c state.RunChange) bool {
 		run := j.records.RunAt(c.ID, c.After)
-		return run != nil && run.Ext.Deadline > 0 && j.now.Add(j.w.weather.skew) >= state.Time(d.Version).Add(run.Ext.Deadline)
+		return run != nil && run.Ext.Deadline > 0 && j.w.lasted(j.w.clocks.began[d.ID], run.Ext.Deadline)
 	}) {
 		j.w.fail(Deployments, "deployment %s was rolled back before any deadline", d.ID)
 	}

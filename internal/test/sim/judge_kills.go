@@ -142,7 +142,7 @@ func (k killing) irreplaceable() string {
 
 func (k killing) timely() string {
 	starting := slices.ContainsFunc(k.victim.Tasks, func(task state.Task) bool { return !k.told[task.ID].ran })
-	return unless(starting && k.now.Add(k.w.weather.skew) >= k.victim.StagedAt.Add(k.config.LaunchTimeout), "it is not late")
+	return unless(starting && k.w.lasted(k.w.clocks.began[k.victim.Tasks[0].ID], k.config.LaunchTimeout), "it is not late")
 }
 
 func (k killing) whole() string {
@@ -173,7 +173,7 @@ func (j *judge) gaveUp(i *state.Instance) {
 	strategy := j.records.RunAt(i.RunID, i.Version).Unreachable
 	due := slices.ContainsFunc(i.Tasks, func(task state.Task) bool {
 		truth := j.w.mesos.truth(task.ID)
-		return truth.unreachable && (i.Kill != nil || !strategy.Disabled && j.w.now.Add(j.w.weather.skew) >= truth.unreachableAt.Add(strategy.InactiveAfter))
+		return truth.unreachable && (i.Kill != nil || !strategy.Disabled && j.w.lasted(truth.unreachableAt, strategy.InactiveAfter))
 	})
 	if j.w.tally["given up as unreachable"]++; !due {
 		j.w.fail(Silence, "%s was given up on before its unreachable strategy allows", i.ID)

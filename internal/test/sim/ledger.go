@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/commit"
 	"github.com/ekiden-mesos/ekiden/internal/store"
@@ -47,6 +48,7 @@ type storedTask struct {
 	instance *state.Instance
 	// signal is the earliest time for its KILL, or 0 if none was decided.
 	signal   state.Time
+	drain    time.Duration
 	launched bool
 }
 
@@ -129,7 +131,7 @@ func (l *ledger) enter(old, next *state.Instance, removed bool) {
 			l.stored[task.ID] = &storedTask{instance: next}
 		}
 		if next.Kill != nil {
-			l.stored[task.ID].signal = next.Kill.Signal
+			l.stored[task.ID].signal, l.stored[task.ID].drain = next.Kill.Signal, next.Kill.Signal.Sub(next.Kill.Decided)
 		}
 	}
 	if r := next.Reservation; r != nil && r.Release {

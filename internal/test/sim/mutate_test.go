@@ -52,6 +52,10 @@ var guards = []guard{
 	{"a KILL repeats", fleet + "kill.go", "doubled(firstKillRetry, i.Signals, f.config.KillRetry)", "100 * time.Hour", []Rule{Convergence}},
 	{"a KILL of an unknown task repeats", core + "reconcile/unknown.go", "now.Add(r.config.KillRetry)", "now.Add(100 * time.Hour)", []Rule{Convergence}},
 
+	// A jump of the wall clock ends no timer early.
+	{"a term follows a monotonic clock", "scheduler/clock.go", "c.now.IsZero()", "c.now.Before(wall)", []Rule{Kills, Deployments, Silence}},
+	{"the next leader allows for the lag", "scheduler/core.go", "c.inheritTimers()", "", []Rule{Kills, Deployments, Silence}},
+
 	// Every write checks the candidate node and the term, and an unknown outcome is read back.
 	{"a write checks the candidate node", "internal/store/writer.go", "w.checks = []zkconn.Op{zkconn.Check(term.Node, zkconn.AnyVersion)}", "", []Rule{Fencing}},
 	{"a write checks the term", "internal/store/writer.go", "w.checks = append(w.checks, zkconn.Check(termPath, version))", "_ = version", []Rule{Fencing}},

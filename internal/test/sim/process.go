@@ -54,7 +54,7 @@ func (p *process) String() string { return fmt.Sprintf("m%d/%d", p.seat+1, p.can
 
 // clock is the time of the process's term, or its wall clock if it has none.
 func (p *process) clock() state.Time {
-	wall := p.w.now.Add(p.skew + p.w.jumped)
+	wall := p.w.now.Add(p.skew + p.w.clocks.jumped)
 	if p.term == nil {
 		return wall
 	}

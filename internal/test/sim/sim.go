@@ -85,8 +85,7 @@ type world struct {
 	config  scheduler.Config
 	// calmSince is 0 during the storm.
 	calmSince state.Time
-	// jumped is how far the members' wall clocks have been moved, in all.
-	jumped time.Duration
+	clocks    clocks
 	// unconfirmableAt is when a leader last had no second member to confirm a verdict.
 	unconfirmableAt state.Time
 
@@ -106,7 +105,10 @@ type appointment struct {
 
 // Run plays the simulation with this number. It writes a timeline to trace, unless that is nil.
 func Run(number uint64, trace io.Writer) (Tally, *Failure) {
-	w := &world{dice: dice{rand.New(rand.NewPCG(number, 0))}, number: number, trace: trace, tally: Tally{}, now: epoch}
+	w := &world{
+		dice: dice{rand.New(rand.NewPCG(number, 0))}, number: number, trace: trace, tally: Tally{}, now: epoch,
+		clocks: clocks{began: map[string]state.Time{}},
+	}
 	w.catchPanic(func() {
 		w.populate()
 		w.storm()

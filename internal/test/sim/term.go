@@ -29,6 +29,9 @@ type term struct {
 	shownSeq  uint64
 	compactor *fiber
 
+	// jumpsSeen is the sum of the jumps ahead as of the last tick.
+	jumpsSeen time.Duration
+
 	judge *judge
 	twin  *twin
 }
@@ -45,6 +48,8 @@ func (p *process) lead(writer *store.Writer) (err error) {
 		return err
 	}
 	p.term = t
+	t.clock()
+	w.clocks.beginTerm()
 	p.after(w.upTo(20*time.Millisecond), t.sendMembers)
 	p.after(w.upTo(20*time.Millisecond), t.subscribe)
 	p.after(scheduler.TickInterval, t.tick)
@@ -63,9 +68,11 @@ func (t *term) commitAll() error {
 		}
 		batch := commit.Batch{Steps: t.pending, View: t.view}
 		t.pending = spare
+		jumpsSeen := t.jumpsSeen
 		if err := committer.Commit(context.Background(), batch); err != nil {
 			return err
 		}
+		t.w.clocks.accounted = max(t.w.clocks.accounted, jumpsSeen)
 		spare = batch.Steps[:0]
 	}
 }
@@ -111,6 +118,7 @@ func (t *term) tick() {
 		t.tell(lag)
 	}
 	t.tell(scheduler.Tick{})
+	t.jumpsSeen = t.w.clocks.ahead
 }
 
 func (t *term) sendMembers() { t.tell(scheduler.Members{Addresses: t.w.zk.roster()}) }
@@ -125,6 +133,7 @@ func (t *term) step(step commit.Step) {
 	step.Frame = t.core.Step(step.Input)
 	t.w.tally["steps"]++
 	t.w.narrate(t.process, step)
+	t.w.noteTimers(step.Frame.Changes)
 	t.judge.follow(step.Input, step.Frame)
 	t.w.hostile.judge(&step.Frame)
 	if t.twin != nil && !t.twin.follow(step.Input, step.Frame) {

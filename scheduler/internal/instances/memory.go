@@ -14,7 +14,7 @@ type Memory struct {
 	// Strays are by the id of the instance that they are labelled for.
 	Strays map[string]Stray `json:",omitempty"`
 	// SieveSwept is when the sieve last forgot what it did not need.
-	SieveSwept state.Time `json:",omitempty"`
+	SieveSwept state.Time `json:",omitzero"`
 }
 
 // ServiceMemory is what the fleet knows of a service besides its records.

@@ -20,7 +20,7 @@ func (f *Fleet) sift() {
 		}
 		return nil
 	})
-	if f.step.Now < f.SieveSwept.Add(sieveSweep) {
+	if len(f.Sieve.Fields) == 0 || f.step.Now < f.SieveSwept.Add(sieveSweep) {
 		return
 	}
 	f.SieveSwept = f.step.Now

@@ -208,9 +208,6 @@ func (s *Sieve) Changed() (ids []string) {
 
 // Keep forgets the answers that these runs do not need, and fields whose values are mostly those of past agents.
 func (s *Sieve) Keep(runs iter.Seq[*spec.Run]) {
-	if len(s.Fields) == 0 {
-		return
-	}
 	needed := map[string]bool{}
 	for run := range runs {
 		for _, c := range patterns(run) {
