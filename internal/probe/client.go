@@ -110,7 +110,16 @@ func shortage(err error) bool {
 	})
 }
 
+// lookupFailed reports whether the resolver gave no answer. That there is no such host is one.
+func lookupFailed(err error) bool {
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	return ok && !lookup.IsNotFound
+}
+
 func unanswered(t *target, err error) result {
+	if lookupFailed(err) {
+		return result{outcome: ignored}
+	}
 	r := result{outcome: failed, cause: clip(err.Error(), maxLine)}
 	if t.keepsResponse() {
 		r.response = state.Readiness{Status: http.StatusGatewayTimeout, ContentType: "text/plain", Body: r.cause}
@@ -124,7 +133,7 @@ func (c client) attempt(ctx context.Context, t *target) (r result, err error) {
 	}
 	ctx, cancel := c.pulse.withTimeout(ctx, t.timeout)
 	defer cancel()
-	if r, err = c.ask(ctx, t); err != nil && ctx.Err() != nil {
+	if r, err = c.ask(ctx, t); err != nil && ctx.Err() != nil && !lookupFailed(err) {
 		err = fmt.Errorf("%w from %s within %v", errNoAnswer, t.address, t.timeout)
 	}
 	return r, err

@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"io"
+	"net"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -96,4 +97,23 @@ func TestAJumpOfTheClockEndsNoGracePeriod(t *testing.T) {
 		}
 		expect(t, "unhealthy after it", g.after(20*time.Second).Counts("/web").Unhealthy, 2)
 	})
+}
+
+func TestAResolverThatIsDownGivesNoVerdict(t *testing.T) {
+	for _, row := range []struct {
+		err       net.DNSError
+		unhealthy int
+	}{{net.DNSError{IsTimeout: true}, 0}, {net.DNSError{IsTemporary: true}, 0}, {net.DNSError{IsNotFound: true}, 1}} {
+		inBubble(t, func(t *testing.T, g *group) {
+			g.addApp("/web", checked(2, 1, 0, 0), 1)
+			g.dialing = func(ctx context.Context, _ string) error {
+				if row.err.IsTimeout {
+					<-ctx.Done()
+				}
+				return &net.OpError{Op: "dial", Err: &row.err}
+			}
+			g.start(0, first)
+			expect(t, "unhealthy", g.after(10*time.Second).Counts("/web").Unhealthy, row.unhealthy)
+		})
+	}
 }

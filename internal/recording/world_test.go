@@ -215,6 +215,7 @@ func (w *world) story(between func()) {
 	w.do(scheduler.ExitSafeMode{})
 	w.do(scheduler.KillUnknown{})
 	w.do(scheduler.DestroyVolumes{})
+	w.do(scheduler.ClockLag{Seconds: 60})
 	w.do(scheduler.Reconsider{Operator: "mine"})
 	w.do(scheduler.Rejected{Call: mesosapi.Call_REVIVE, Reason: "bad \xff hunter2-env-1"})
 	w.do(scheduler.Adopt{Instances: []*state.Instance{w.instance("/shop/web")}})

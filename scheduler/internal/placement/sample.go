@@ -49,6 +49,9 @@ func (e Explanation) Sampled(size int) Explanation {
 // returns them by position, or nil for one that does not count.
 func (r *Round) Summarize(spread *Spread, size int, offerAt func(int) *offers.Offer) Explanation {
 	var first Counts
+	if !r.sift(spread.requirement.run) {
+		return Explanation{Summary: first.funnel(0)}
+	}
 	sample := sampler{size: size}
 	for i, s := range r.bundles {
 		if offerAt(i) != nil {
