@@ -25,6 +25,7 @@ func (t *term) mayAskForLess(ctx context.Context, err error) bool {
 // rejections are those of one subscription that the core has yet to hear of.
 // They cannot outnumber the calls that it has made without taking an input.
 type rejections struct {
+	clock   *termClock
 	mu      sync.Mutex
 	inputs  []scheduler.Input
 	arrived chan struct{} // holds a token if inputs has grown
@@ -36,7 +37,7 @@ func (r *rejections) note(call mesosclient.Call, result error) {
 		return
 	}
 	if reply, ok := errors.AsType[*mesosclient.StatusError](result); ok {
-		input := scheduler.Input{At: now(), Message: scheduler.Rejection(call, reply)}
+		input := scheduler.Input{At: r.clock.now(), Message: scheduler.Rejection(call, reply)}
 		r.mu.Lock()
 		r.inputs = append(r.inputs, input)
 		r.mu.Unlock()

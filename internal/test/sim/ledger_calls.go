@@ -113,7 +113,7 @@ func (l *ledger) kill(p *process, id string) {
 		// The judges look after kills of unknown tasks.
 	case stored.signal == 0:
 		l.w.fail(Durability, "%s was killed before that was stored", id)
-	case p.clock() < stored.signal || !l.w.lasted(l.w.clocks.began[drainOf(stored.instance)], stored.drain):
+	case p.clock() < stored.signal && !l.superseded(p) || !l.w.lasted(l.w.clocks.began[drainOf(stored.instance)], stored.drain):
 		l.w.fail(Kills, "%s signalled %s before it had drained", p, id)
 	}
 }
