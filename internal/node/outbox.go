@@ -35,10 +35,10 @@ type parcel struct {
 	taken  chan struct{} // if not nil, closed when the calls are in the window
 }
 
-func newOutbox(sub *mesosclient.Subscription, log *slog.Logger) *outbox {
+func newOutbox(sub *mesosclient.Subscription, clock *termClock, log *slog.Logger) *outbox {
 	return &outbox{
 		sub: sub, log: log, parcels: make(chan parcel, maxQueuedParcels), sent: make(chan struct{}, 1),
-		rejections: rejections{arrived: make(chan struct{}, 1)},
+		rejections: rejections{clock: clock, arrived: make(chan struct{}, 1)},
 	}
 }
 

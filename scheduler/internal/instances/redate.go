@@ -55,6 +55,9 @@ func (f *Fleet) Postpone(by time.Duration) {
 			if next.Condemned = f.step.Postponed(i.Condemned, by); timed {
 				next.Since = f.step.Postponed(i.Since, by)
 			}
+			if i.Retained() {
+				editReservation(next).RetainedUntil = i.Reservation.RetainedUntil.Add(by)
+			}
 			if kill := i.Kill; kill != nil {
 				next.Kill = decidedAt(kill, f.step.Postponed(kill.Decided, by))
 			}

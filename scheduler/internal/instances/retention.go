@@ -3,7 +3,6 @@ package instances
 import (
 	"fmt"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -53,7 +52,7 @@ func (f *Fleet) Stakes(id string, next *spec.Run, retain bool) (stakes []Stake) 
 			stake = f.deletion(i, s.RetainVolumes)
 		}
 		if next != nil && stake.Fate == Retained {
-			if stake.Fate = Unfit; i.fits(next) {
+			if stake.Fate = Unfit; f.fits(i, next) {
 				stake.Fate, stake.Until = Reclaimed, 0
 			}
 		}
@@ -77,8 +76,9 @@ func (f *Fleet) deletion(i *Instance, retain bool) Stake {
 }
 
 // fits reports whether the run could be launched on the instance's reservation.
-func (i *Instance) fits(run *spec.Run) bool {
-	return spec.SameReservation(i.run, run) && placement.Suits(run, i.agent.Agent)
+// While its patterns are too slow to tell, it keeps the volumes.
+func (f *Fleet) fits(i *Instance, run *spec.Run) bool {
+	return spec.SameReservation(i.run, run) && (!f.Sieve.Sift(run, i.agent.Agent) || f.Sieve.Suits(run, i.agent.Agent))
 }
 
 // removeInstances ends the instances of a service that is deleted.
@@ -102,7 +102,7 @@ func (f *Fleet) reclaim(s *Service) {
 	for _, i := range f.instancesOf(s) {
 		switch {
 		case !i.Retained():
-		case i.fits(s.TargetRun):
+		case f.fits(i, s.TargetRun):
 			f.retainUntil(i, 0)
 		default:
 			f.step.Notice(news.VolumeUnfit, i.ID, i.Host, fmt.Sprintf(
@@ -125,7 +125,7 @@ func (f *Fleet) retentionEnds(i *Instance) state.Time {
 // date, and for a service that is back but whose step has not begun.
 func (f *Fleet) endRetention(i *Instance) {
 	s := i.service
-	if run := f.step.State.Run(s.ID); f.step.State.Framework().Takeover || run != nil && s.Target != s.Spec && i.fits(run) {
+	if run := f.step.State.Run(s.ID); f.step.State.Framework().Takeover || run != nil && s.Target != s.Spec && f.fits(i, run) {
 		f.retainUntil(i, f.step.Now.Add(releasePatience))
 		return
 	}
