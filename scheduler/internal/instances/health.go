@@ -3,12 +3,17 @@ package instances
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
+
+// heldUpFor is how long after a partition a failure from before its end may still arrive. Later
+// ones that look as old come from an agent whose clock is behind the leader's, and count.
+const heldUpFor = 5 * time.Minute
 
 // observeHealth counts a result of a Mesos-run check into next, and reports
 // whether that changed it. Mesos is told never to kill, so that kills can be bounded.
@@ -28,9 +33,10 @@ func (f *Fleet) observeHealth(i *Instance, next *state.Instance, index int, stat
 		health.Failures, health.LastFailure = 1, at
 	// A resent update is not a new failure, nor is one that was held up in a partition.
 	case reason(status) != mesos.REASON_TASK_HEALTH_CHECK_STATUS_UPDATED || at <= health.LastFailure,
-		i.unreachable(), i.Since > task.StartedAt && at < i.Since, health.Failures >= max(2, i.run.MesosMaxFailures[index]):
+		i.unreachable(), i.Since > task.StartedAt && at < i.Since && f.step.Now < i.Since.Add(heldUpFor),
+		health.Failures >= max(2, i.run.MesosMaxFailures[index]):
 		return false
-	case i.Since > task.StartedAt && health.LastFailure < i.Since:
+	case i.Since > task.StartedAt && health.LastFailure < i.Since && at >= i.Since:
 		health.Failures, health.LastFailure = 1, at
 	default:
 		health.Failures, health.LastFailure = health.Failures+1, at
