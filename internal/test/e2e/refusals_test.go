@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -199,4 +200,43 @@ func TestALaunchThatAProxyRejectsIsExplained(t *testing.T) {
 	m.Must(t, http.MethodPost, "/v2/apps", inRole("big", fmt.Sprintf(`, "backoffSeconds": 300, "env": {"A": %q}`, strings.Repeat("x", 50_000))))
 	awaitExplanation(t, m, "/big/x", "413 Request Entity Too Large")
 	startInRole(t, m, "small")
+}
+
+// This needs no agent, so it also runs on a machine where none can start.
+func TestARealMasterGetsEveryRoleThatItAllows(t *testing.T) {
+	for flag, c := range map[string]struct{ strict, lenient, reason string }{
+		"--acls":  {aclAgainstTeam("register_frameworks"), "{}", "Not authorized to register"},
+		"--roles": {"one,two", "one,two,team", "not present in the master's --roles"},
+	} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			file := writeFile(t, []byte(c.strict))
+			cluster := mesosrig.Start(t, mesosrig.Options{MasterFlags: []string{flag + "=file://" + file}})
+			awaitRole := func(role string) {
+				noderig.Eventually(t, "the framework has the role "+role, func() bool {
+					frameworks := cluster.Frameworks(t)
+					return len(frameworks) == 1 && slices.Contains(frameworks[0].FrameworkInfo.Roles, role)
+				})
+			}
+			m := noderig.Start(t, noderig.Options{Master: cluster.URL()})
+			m.AwaitReconciled(t)
+			m.Must(t, http.MethodPost, "/v2/apps", inRole("team", ""))
+			awaitExplanation(t, m, "/team/x", c.reason)
+			m.Must(t, http.MethodPost, "/v2/apps", inRole("one", ""))
+			awaitRole("one")
+
+			m.Options.Args = []string{"--disable_checkpoint"}
+			m.Restart(t)
+			awaitExplanation(t, m, "/team/x", c.reason)
+			m.Must(t, http.MethodPost, "/v2/apps", inRole("two", ""))
+			awaitRole("two")
+			awaitRole("one")
+
+			if err := os.WriteFile(file, []byte(c.lenient), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			cluster.Masters[0].Restart(t)
+			awaitRole("team")
+		})
+	}
 }
