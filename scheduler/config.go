@@ -56,11 +56,15 @@ type Config struct {
 	// ReservationTimeout is how long a reservation that was never seen is waited for.
 	ReservationTimeout time.Duration
 	// VolumeRetention is how long the volumes of a service that was not deleted by its own id
-	// are kept. With 0 they are destroyed at once, and a scale-up takes suspended ones by index.
+	// are kept. With 0 they are destroyed at once, a scale-up takes suspended ones by index,
+	// and new constraints may rule out the machines that have them.
 	VolumeRetention time.Duration `json:",omitzero"`
 	// KillRetry is the longest pause between KILL calls for one task.
 	KillRetry         time.Duration
 	ReconcileInterval time.Duration
+	// KnownTerms is for how many terms the store keeps which instances they launched. With 0 the
+	// store is never doubted: any task without a record is one that it has given up on.
+	KnownTerms int `json:",omitzero"`
 	// SafeModeTimeout must outlast the master's agent_reregister_timeout.
 	SafeModeTimeout time.Duration
 	// Maintenance moves instances off an agent, starting MaintenanceLead before its window.
@@ -97,6 +101,7 @@ func DefaultConfig() Config {
 		VolumeRetention:    7 * 24 * time.Hour,
 		KillRetry:          30 * time.Second,
 		ReconcileInterval:  10 * time.Minute,
+		KnownTerms:         16,
 		SafeModeTimeout:    15 * time.Minute,
 		Maintenance:        true,
 		MaintenanceLead:    15 * time.Minute,

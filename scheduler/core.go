@@ -90,6 +90,7 @@ func (c *Core) Step(in Input) Frame {
 
 // settle kills what a service has too much of, moves its deployment on, and says what it lacks.
 func (c *Core) settle(s *instances.Service) {
+	c.reconciler.Review(s)
 	alarm := c.fleet.Settle(s)
 	alarm = state.Earliest(alarm, c.deployer.Progress(s))
 	alarm = state.Earliest(alarm, c.queue.Review(s))

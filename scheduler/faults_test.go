@@ -52,10 +52,13 @@ var faults = map[string]func(w *world, args string){
 		}
 	},
 	"restore": func(w *world, _ string) {
-		framework := w.backup.Framework()
-		framework.Takeover = true
 		w.journal = w.backup.Fork()
-		w.journal.Apply(state.Change{Record: &framework})
+		w.journal.Apply(state.Change{Record: w.journal.Doubt()})
+		w.lead()
+	},
+	// put-back is restore behind the scheduler's back, as when ZooKeeper returns from an older copy.
+	"put-back": func(w *world, _ string) {
+		w.journal = w.backup.Fork()
 		w.lead()
 	},
 	"adopt": func(w *world, _ string) {

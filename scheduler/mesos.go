@@ -93,7 +93,11 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 		c.maintenance.Offered(offer)
 	}
 	round := placement.NewRound(offered, placementConfig(c.config, &c.step.State.View, c.step.Now, c.fleet.Sieve))
+	lastID := c.step.Clock
 	short := c.queue.Serve(round, offered)
+	if c.step.Clock != lastID {
+		c.reconciler.NoteLaunches()
+	}
 	calls, refusals := round.Answer(c.config.DeclineFor.Seconds())
 	c.step.Send(calls...)
 	if c.frame.Refusals = refusals; short {

@@ -27,7 +27,7 @@ func (c Config) instances() instances.Config {
 	return instances.Config{
 		Principal: c.Principal, EnvPrefix: c.EnvPrefix, BridgeName: c.BridgeName,
 		ConfirmLaunch: c.ConfirmLaunch, LaunchTimeout: c.LaunchTimeout, ReservationTimeout: c.ReservationTimeout, KillRetry: c.KillRetry,
-		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention,
+		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention, KnownTerms: c.KnownTerms,
 	}
 }
 
@@ -36,7 +36,7 @@ func (c Config) maintenance() maintenance.Config {
 }
 
 func (c Config) reconcile() reconcile.Config {
-	return reconcile.Config{ReconcileInterval: c.ReconcileInterval, SafeModeTimeout: c.SafeModeTimeout, KillRetry: c.KillRetry}
+	return reconcile.Config{KnownTerms: c.KnownTerms, ReconcileInterval: c.ReconcileInterval, SafeModeTimeout: c.SafeModeTimeout, KillRetry: c.KillRetry}
 }
 
 func (c Config) deploy() deploy.Config {

@@ -43,9 +43,8 @@ func (b Backup) Records() *state.State {
 // with a takeover: it adopts those that it can, and kills none for being unknown.
 func (b Backup) Restore(ctx context.Context, into *store.Store, overwrite bool) error {
 	records := b.Records()
-	if framework := records.Framework(); framework.ID != "" {
-		framework.Takeover = true
-		records.Apply(state.Change{Record: &framework})
+	if records.Framework().ID != "" {
+		records.Apply(state.Change{Record: records.Doubt()})
 	}
 	err := into.Replace(ctx, records.WriteSnapshot, overwrite)
 	if !errors.Is(err, store.ErrNotEmpty) || !blank(ctx, into) {

@@ -46,13 +46,19 @@ func (t *term) checkVacant(ctx context.Context, ended error) error {
 	return nil
 }
 
-// adopt runs beside a subscription until the takeover is over. It takes a census, which is
+// adopt runs beside a subscription. In a takeover it takes a census, which is
 // the master's list of tasks, at the start, and again whenever a task turns up that no census has been asked about.
 func (t *term) adopt(ctx context.Context, masterURL string) {
 	examined := map[string]bool{}
 	for now := range t.shown.follow(ctx) {
-		if !now.cluster.TakesWrites() || !now.view.Framework().Takeover {
+		if !now.cluster.TakesWrites() {
 			return
+		}
+		if !now.view.Framework().Takeover {
+			// One begins if a task turns up that is newer than the store.
+			clear(examined)
+			pause(ctx, firstTakeoverPause)
+			continue
 		}
 		due := now.outlook.Status.AwaitingAdoption
 		for task := range now.outlook.UnknownTasks() {

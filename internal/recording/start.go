@@ -77,7 +77,10 @@ func (s *start) intake(at state.Time) (intake, error) {
 
 func (s *start) core(records *state.State) (*scheduler.Core, error) {
 	if s.Memory == nil {
-		return scheduler.New(s.Config, records)
+		// The master of a capture answers no question, so launches must not wait for a survey.
+		config := s.Config
+		config.KnownTerms = 0
+		return scheduler.New(config, records)
 	}
 	return scheduler.Restore(s.Config, records, s.Memory)
 }

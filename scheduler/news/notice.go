@@ -30,6 +30,7 @@ const (
 	TokenRevoked       NoticeKind = "token_revoked"
 	UnknownTaskKilled  NoticeKind = "unknown_task_killed"
 	UnknownTasksHeld   NoticeKind = "unknown_tasks_held"
+	StoreOutdated      NoticeKind = "store_outdated"
 	SurplusKept        NoticeKind = "surplus_kept"
 	UnknownVolume      NoticeKind = "unknown_volume"
 	VolumeUnfit        NoticeKind = "volume_unfit"

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"encoding/binary"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,13 @@ func ParseInstanceID(s string) (runID string, ok bool) {
 		return "", false
 	}
 	return FromSafe(safe), true
+}
+
+// InstanceBirth returns what the UUID of an instance id holds, if that is time-based: a seed that is
+// the same for all ids of one term, and the time of the first launch, in units of 100 ns since 1582.
+func InstanceBirth(instanceID string) (seed, at uint64, ok bool) {
+	id, err := uuid.Parse(instanceID[max(0, len(instanceID)-uuidLength):])
+	return binary.BigEndian.Uint64(id[8:]), uint64(id.Time()), err == nil && id.Version() == 1
 }
 
 // TaskRef is a task id taken apart.

@@ -63,8 +63,19 @@ func (f *Framework) codeBody(c *coder) {
 	text(c, 3, &f.Role)
 	text(c, 4, &f.User)
 	flag(c, 5, &f.Takeover)
+	number(c, 6, &f.Doubted)
+	optional(c, 7, &f.Lineage, (*Lineage).code)
 	number(c, 10, &f.ClockLag)
 	number(c, 11, &f.ClockTerm)
+}
+
+func (l *Lineage) code(c *coder) {
+	list(c, 1, &l.Terms, (*Term).code)
+}
+
+func (t *Term) code(c *coder) {
+	number(c, 1, &t.Seed)
+	number(c, 2, &t.Until)
 }
 
 func (*Group) tag() tag           { return groupTag }

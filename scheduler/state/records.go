@@ -16,6 +16,36 @@ type Framework struct {
 	// ClockLag is how far the times that the term ClockTerm stores are behind its leader's wall clock.
 	ClockLag  time.Duration `json:",omitzero"`
 	ClockTerm uint64        `json:",omitzero"`
+	// Doubted is the latest version that the store had when it was last put back, or 0.
+	// Definitions up to it may be out of date.
+	Doubted spec.Version
+	// Lineage is nil until something has been launched.
+	Lineage *Lineage
+}
+
+// Lineage has the latest terms that launched anything, oldest first.
+type Lineage struct {
+	Terms []Term
+}
+
+// Terms returns those of the lineage, if there is one.
+func (f Framework) Terms() []Term {
+	if f.Lineage == nil {
+		return nil
+	}
+	return f.Lineage.Terms
+}
+
+// Term says which instance ids of one term the store has seen. See spec.InstanceBirth.
+type Term struct {
+	Seed, Until uint64
+}
+
+// Doubt begins a takeover of tasks that are newer than the view, whose Framework it returns.
+func (v *View) Doubt() *Framework {
+	framework := v.Framework()
+	framework.Takeover, framework.Doubted = true, v.Group(spec.Root).Version
+	return &framework
 }
 
 // Group is a node of the tree of ids. Its apps, pods and subgroups are the records below its id.

@@ -2,12 +2,14 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 // fault strikes once. One that finds nothing to strike does nothing.
@@ -204,8 +206,14 @@ func launchUnknownTasks(w *world) {
 
 func unknownLaunch(w *world, offer *mesos.Offer, launched map[string]bool) mesosapi.Call {
 	launch := new(mesos.Offer_Operation_Launch)
+	// Under an instance that the store has, a task looks like one that it has given up on.
+	instances := slices.Collect(w.ledger.state.AllInstances())
+	familiar := len(instances) > 0 && w.chance(0.7)
 	for range pick(w.dice, 1, 4, 10) {
 		id := fmt.Sprintf("%s%x", strayPrefix, w.Uint32())
+		if familiar {
+			id = spec.TaskID(pick(w.dice, instances...).ID, id, 1)
+		}
 		launched[id] = true
 		launch.TaskInfos = append(launch.TaskInfos, mesos.TaskInfo{
 			Name: id, TaskID: mesos.TaskID{Value: id}, AgentID: offer.AgentID, Command: &mesos.CommandInfo{Value: new("stray")},

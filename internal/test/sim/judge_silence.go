@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
@@ -148,6 +149,9 @@ func (j *judge) killedUnknown(id string) {
 	}
 	h.killed[id] = true
 	j.w.tally["unknown task killed"]++
+	if strings.HasPrefix(id, strayPrefix) {
+		j.w.fail(Silence, "%s was killed unasked, and the store has never known it", id)
+	}
 	unknown, known := 0, 0
 	for stray := range h.strays {
 		unknown += one(j.w.mesos.lives(stray))

@@ -95,6 +95,14 @@ var guards = []guard{
 	{"only the largest launch is blamed", fleet + "refused.go", " && i.service == culprit.service", "", []Rule{Isolation}},
 	{"a round is bounded in bytes", fleet + "budget.go", "max(leastCost, f.template(s, run).Size())", "leastCost", []Rule{Isolation}},
 
+	// A store that has gone back harms nothing.
+	{"a newer task is not one that was given up", core + "reconcile/unknown.go", "origin := r.originOf(id)", "origin := givenUp", []Rule{Rewind, Silence}},
+	{"an old daemon is not trimmed", fleet + "mode_daemon.go", "s.switchedOn() && f.Doubts(s)", "false", []Rule{Rewind}},
+	{"an old deployment has no deadline", core + "deploy/progress.go", " || p.fleet.Doubts(s)", "", []Rule{Rewind}},
+	{"a later incarnation is newer than its record", core + "reconcile/lineage.go", "ref.Incarnation > i.Incarnation", "false", []Rule{Rewind}},
+	{"launches wait for the survey", fleet + "round.go", "r.fleet.Survey.Waiting[s.ID]", "false", []Rule{Rewind}},
+	{"an old deployment does not scale down", fleet + "ask.go", " || f.outgrown(s)", "", []Rule{Rewind}},
+
 	// The checker's other parts can fail too.
 	{"a rollout keeps its floor", "scheduler/internal/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
 	{"a rollout keeps its ceiling", fleet + "rollout.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},

@@ -45,6 +45,7 @@ const (
 	Constraints Rule = "constraints"
 	Deployments Rule = "deployments"
 	Volumes     Rule = "volumes"
+	Rewind      Rule = "rewind" // a store that has gone back harms nothing that is newer
 	Tokens      Rule = "tokens"
 	Determinism Rule = "determinism" // a restored core decides like the original
 	Convergence Rule = "convergence"
@@ -96,6 +97,8 @@ type world struct {
 	ledger    *ledger
 	gate      *gate
 	hostile   *hostile
+	// oldCopy is nil, or the store as it is to be put back.
+	oldCopy *state.State
 }
 
 type appointment struct {
@@ -115,6 +118,7 @@ func Run(number uint64, trace io.Writer) (Tally, *Failure) {
 		for !w.over {
 			w.next()
 		}
+		w.rewind()
 	})
 	for _, p := range w.processes {
 		p.unwind()

@@ -86,6 +86,7 @@ func (w *world) storm() {
 			w.at(at, w.user.act)
 		}
 	}
+	w.planRewind(at)
 	w.at(at.Add(w.faultLength()), w.calm)
 }
 

@@ -92,7 +92,7 @@ func (p *Deployer) AtCanary() *btree.Set[string] { return p.atCanary.Copy() }
 
 // deadline returns when the service's action is to be rolled back, or 0.
 func (p *Deployer) deadline(s *instances.Service, from, released state.Time) state.Time {
-	if !s.AtRisk() || s.TargetRun.Ext.Deadline == 0 || s.Orders.Reverting || p.fleet.Holds(s) {
+	if !s.AtRisk() || s.TargetRun.Ext.Deadline == 0 || s.Orders.Reverting || p.fleet.Holds(s) || p.fleet.Doubts(s) {
 		return 0
 	}
 	limit := s.TargetRun.Ext.Deadline

@@ -23,12 +23,16 @@ func (v externalVolumes) use(run *spec.Run, takes bool) {
 	}
 }
 
-// checkVolumes keeps two apps from mounting an external volume that cannot be shared.
+// checkVolumes keeps two apps from mounting an external volume that cannot be shared,
+// and a resident instance from being stopped where it cannot start again.
 func (d *draft) checkVolumes() error {
 	claimed := map[string]string{}
 	for _, id := range sortedKeys(d.runs) {
 		if d.runs[id] == nil {
 			continue
+		}
+		if i := d.fleet.Strands(d.runs[id]); i != nil && !d.Force && d.reverts == nil {
+			return spec.Invalid("/constraints", "rule out %s, where an instance of '%s' has its volumes and would stay stopped; use force=true to go ahead", i.Host, id)
 		}
 		for _, volume := range d.runs[id].ExclusiveVolumes() {
 			other := claimed[volume]

@@ -13,7 +13,40 @@ import (
 // ended may have a replacement that is not on record yet.
 func (f *Fleet) AwaitingAdoption() bool { return !f.Adopted && f.step.State.Framework().Takeover }
 
+// AwaitAdoption holds everything until the next Adopt, or that time.
+func (f *Fleet) AwaitAdoption(until state.Time) {
+	if !f.AwaitingAdoption() || f.AdoptBy != 0 {
+		f.Adopted, f.AdoptBy = false, until
+	}
+	f.TouchAll()
+}
+
+// WatchAdoption ends a wait that AwaitAdoption began, once it has lasted too long.
+func (f *Fleet) WatchAdoption() {
+	if f.AdoptBy != 0 && f.step.Now >= f.AdoptBy {
+		f.endAdoption()
+	}
+}
+
+// outdated reports whether the store is known to be older than the cluster.
+func (f *Fleet) outdated() bool {
+	framework := f.step.State.Framework()
+	return framework.Takeover && framework.Doubted != 0
+}
+
+// Doubts reports whether the service's target is from a store that was put back, and may have been replaced since.
+func (f *Fleet) Doubts(s *Service) bool {
+	return s.TargetRun != nil && s.Target <= f.step.State.Framework().Doubted
+}
+
+// outgrown reports whether more instances run than a deployment from before the takeover
+// provides for. Going on with it would scale down to a count that may be long out of date.
+func (f *Fleet) outgrown(s *Service) bool {
+	return s.Action != state.NoAction && f.Doubts(s) && f.outdated() && len(s.byIndex)-s.vacant.len() > s.size()
+}
+
 func (f *Fleet) endAdoption() {
+	f.AdoptBy = 0
 	if f.AwaitingAdoption() {
 		f.Adopted = true
 		f.TouchAll()
@@ -63,6 +96,11 @@ func (f *Fleet) adopt(record *state.Instance, agent *offers.Agent) *Instance {
 	default:
 		next.Index = s.freeIndex()
 	}
+	// Two tasks that run now may have had a slot each since the store was copied.
+	rival := func(other *Instance) bool { return other != former && !other.Idle() && other.Kill == nil }
+	if sl := s.byIndex[next.Index]; sl != nil && f.outdated() && sl.find(rival) != nil {
+		next.Index = s.freeIndex()
+	}
 	if former != nil {
 		next.Reservation = cmp.Or(former.Reservation, next.Reservation)
 	}
@@ -98,7 +136,8 @@ type Surplus struct {
 // Surpluses returns them by id.
 func (f *Fleet) Surpluses() (found []Surplus) {
 	for _, s := range matching(f.services, func(s *Service) bool {
-		return s.TargetRun != nil && s.Action == state.NoAction && !s.mode.traits().perAgent && len(s.byIndex) > s.size()
+		counted := s.TargetRun != nil && (!s.mode.traits().perAgent || !s.switchedOn())
+		return counted && (s.Action == state.NoAction || f.outgrown(s)) && len(s.byIndex) > s.size()
 	}) {
 		found = append(found, Surplus{s.ID, len(s.byIndex), s.size()})
 	}

@@ -120,7 +120,7 @@ func (f *Fleet) setUnconfirmed(i *Instance, unconfirmed bool) {
 
 // Holds reports whether safe mode is on for the service.
 func (f *Fleet) Holds(s *Service) bool {
-	return !f.mesos.Subscribed || s.unconfirmed > 0 || f.AwaitingAdoption()
+	return !f.mesos.Subscribed || s.unconfirmed > 0 || f.AwaitingAdoption() || f.outgrown(s)
 }
 
 // Unconfirmed counts the instances that Mesos has not spoken of in this subscription.

@@ -26,7 +26,7 @@ type Config struct {
 	Principal, EnvPrefix, BridgeName                            string
 	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry time.Duration
 	VolumeRetention                                             time.Duration
-	HealthKillPercent                                           int
+	HealthKillPercent, KnownTerms                               int
 }
 
 // Fleet is all services and their instances.

@@ -11,6 +11,9 @@ import (
 type Memory struct {
 	// Adopted means that a takeover no longer waits for its first Adopt.
 	Adopted bool
+	// AdoptBy is when to stop waiting for an Adopt that became due in the middle of a subscription, or 0.
+	AdoptBy state.Time `json:",omitempty"`
+	Survey  Survey     `json:",omitzero"`
 	// Strays are by the id of the instance that they are labelled for.
 	Strays map[string]Stray `json:",omitempty"`
 	// SieveSwept is when the sieve last forgot what it did not need.

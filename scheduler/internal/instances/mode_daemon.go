@@ -35,6 +35,10 @@ func (d daemon) size(s *Service) int {
 func (daemon) prepare(*Fleet, *Service) {}
 
 func (d daemon) trim(f *Fleet, s *Service) {
+	if s.switchedOn() && f.Doubts(s) {
+		// A later definition may have put its instances where they are.
+		return
+	}
 	f.retireMisplaced(s)
 	if !d.traits().inPlace {
 		f.retireRefused(s)

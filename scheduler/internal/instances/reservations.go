@@ -8,6 +8,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
@@ -42,7 +43,8 @@ func (r *Round) UseReservations(offered []*offers.Offer) {
 			r.useReservation(i, reservation)
 		case reservation.HasVolumes:
 			r.useStray(reservation)
-		case !f.step.State.Framework().Takeover:
+		case f.Surveyed() && !f.step.State.Framework().Takeover:
+			// Any sooner, the rest of it might be in use by a task that the store does not know.
 			r.round.ReleaseOn(id, reservation.Agent.ID)
 		}
 	}
@@ -140,4 +142,19 @@ func (f *Fleet) reinstate(i *Instance) {
 			next.Index = s.freeIndex()
 		}
 	})
+}
+
+// Strands returns an instance that next would stop for good, because its constraints
+// newly rule out the machine with the instance's volumes. It returns nil if there is none.
+func (f *Fleet) Strands(next *spec.Run) *Instance {
+	s := f.services[next.ID]
+	if f.config.VolumeRetention == 0 || s == nil || s.TargetRun == nil || !next.Resident() || next.Ext.Daemon || next.Instances == 0 {
+		return nil
+	}
+	for _, i := range f.instancesOf(s) {
+		if !i.Retired && i.Reserved() && spec.SameReservation(i.run, next) && f.fits(i, s.TargetRun) && !f.fits(i, next) {
+			return i
+		}
+	}
+	return nil
 }

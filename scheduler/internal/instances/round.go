@@ -34,6 +34,9 @@ func (f *Fleet) NewRound(round *placement.Round) *Round {
 // Fill launches as much of what a service wants as fits into the offers and into its share, and notes
 // in the tally what became of the offers. It reports whether the share was what stopped it.
 func (r *Round) Fill(s *Service, tally *placement.Tally, share Share) (cutShort bool) {
+	if r.fleet.Survey.Waiting[s.ID] {
+		return false
+	}
 	r.tally, r.turn = tally, turn{Share: share}
 	s.mode.fill(r, s, r.fleet.Demand(s))
 	return r.turn.cutShort
@@ -79,7 +82,8 @@ func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent
 // identify continues the instance that has ended in the slot, if it can.
 func (f *Fleet) identify(s *Service, run *spec.Run, index int) launch.Identity {
 	// A pod takes a new id, because its executor's id has no incarnation and the last one may still be exiting.
-	if sl := s.byIndex[index]; sl != nil && run.App != nil && !run.Resident() {
+	// So does any instance whose next incarnation may be running without a record.
+	if sl := s.byIndex[index]; sl != nil && run.App != nil && !run.Resident() && !f.outdated() {
 		if former := sl.find(func(i *Instance) bool { return i.presence() == Idle && i.Config == run.ConfigVersion }); former != nil {
 			return launch.Identity{InstanceID: former.ID, Incarnation: former.Incarnation + 1, Index: index}
 		}

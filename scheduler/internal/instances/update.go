@@ -49,6 +49,10 @@ func recognises(task *state.Task, status *mesos.TaskStatus) bool {
 }
 
 func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
+	if i.Unconfirmed && state.Terminal(status.GetState()) && reason(status) == mesos.REASON_RECONCILIATION {
+		// Another leader may have acknowledged its end, and replaced it.
+		f.doubt(i.service)
+	}
 	f.heardOf(i)
 	refused := i.refusedAtOnce(status)
 	if refused {

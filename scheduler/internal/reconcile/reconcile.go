@@ -19,9 +19,10 @@ const surveyDelay = 5 * time.Second
 // Config has the fields of scheduler.Config with the same names.
 type Config struct {
 	ReconcileInterval, SafeModeTimeout, KillRetry time.Duration
+	KnownTerms                                    int
 }
 
-// Reconciler stores nothing but the end of a takeover.
+// Reconciler stores only in the Framework record: the terms, and the beginning and end of a takeover.
 type Reconciler struct {
 	Memory
 	config Config
@@ -39,19 +40,23 @@ type Memory struct {
 	// SurveyAt is when to reconcile implicitly, and Surveyed when that was last done.
 	SurveyAt, Surveyed state.Time
 	ReconcileAt        state.Time
+	// AdoptedAt is when an instance was last adopted, which Mesos then has to confirm.
+	AdoptedAt state.Time `json:",omitempty"`
 
 	// Unknown is by task id. UnknownHeld means that those tasks wait for an operator.
 	Unknown     map[string]UnknownTask
 	UnknownHeld bool
 	// LastUnknown is when the latest one turned up.
 	LastUnknown state.Time
+	// Undefined has the ids of services that had unknown tasks while they had no target.
+	Undefined map[string]bool `json:",omitempty"`
 	// SurplusNoticed means that notices have said what holds up the takeover.
 	SurplusNoticed bool `json:",omitempty"`
 }
 
 // New returns a reconciler that waits for a subscription.
 func New(config Config, step *step.Context, mesos *subscription.Subscription, fleet *instances.Fleet) *Reconciler {
-	return &Reconciler{Memory: Memory{Unknown: map[string]UnknownTask{}}, config: config, step: step, mesos: mesos, fleet: fleet}
+	return &Reconciler{Memory: Memory{Unknown: map[string]UnknownTask{}, Undefined: map[string]bool{}}, config: config, step: step, mesos: mesos, fleet: fleet}
 }
 
 // EnterSafeMode holds every service until Mesos has answered for its tasks.
@@ -59,6 +64,7 @@ func (r *Reconciler) EnterSafeMode() {
 	clear(r.Unknown)
 	r.Surveyed, r.UnknownHeld, r.listed = 0, false, nil
 	r.reconcile(true)
+	r.fleet.DoubtDemand()
 	if r.ToConfirm = r.fleet.Unconfirmed(); r.ToConfirm == 0 {
 		r.survey()
 	}
@@ -66,11 +72,13 @@ func (r *Reconciler) EnterSafeMode() {
 
 // SafeModeDeadline is when to stop waiting for Mesos.
 func (r *Reconciler) SafeModeDeadline() state.Time {
-	return r.mesos.SubscribedAt.Add(r.config.SafeModeTimeout)
+	return max(r.mesos.SubscribedAt, r.AdoptedAt).Add(r.config.SafeModeTimeout)
 }
 
 // Tick does what has become due. It needs a subscription.
 func (r *Reconciler) Tick() {
+	r.fleet.WatchSurvey()
+	r.fleet.WatchAdoption()
 	r.watchSafeMode()
 	if r.SurveyAt != 0 && r.step.Now >= r.SurveyAt {
 		r.survey()
@@ -82,7 +90,7 @@ func (r *Reconciler) Tick() {
 }
 
 func (r *Reconciler) watchSafeMode() {
-	if r.step.Now >= r.SafeModeDeadline() && (r.fleet.Unconfirmed() > 0 || r.fleet.AwaitingAdoption()) {
+	if r.step.Now >= r.SafeModeDeadline() && (r.fleet.Unconfirmed() > 0 || r.fleet.AwaitingAdoption() && r.fleet.AdoptBy == 0) {
 		r.step.Notice(news.SafeModeTimedOut, "", "", fmt.Sprintf("Mesos has not answered for %d instances", r.fleet.Unconfirmed()))
 		r.fleet.StopHolding()
 	}

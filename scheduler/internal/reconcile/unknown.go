@@ -25,6 +25,8 @@ type UnknownTask struct {
 	Since   state.Time
 	// KillAt is when to repeat KILL, or 0 before the first.
 	KillAt state.Time `json:",omitempty"`
+	// Spared means that the store does not show that it should be gone.
+	Spared bool `json:",omitempty"`
 	// Released means that an operator has said to kill it.
 	Released bool `json:",omitempty"`
 	// Stale means that the latest survey has yet to show it.
@@ -34,6 +36,7 @@ type UnknownTask struct {
 // Unaccounted handles news of a task that has no record, or one that says it has ended.
 func (r *Reconciler) Unaccounted(status *mesos.TaskStatus, unrecorded bool) {
 	id := status.TaskID.Value
+	r.fleet.OnMark(id)
 	task, listed := r.Unknown[id]
 	if ending := status.GetState(); state.Terminal(ending) || ending == mesos.TASK_UNREACHABLE {
 		delete(r.Unknown, id)
@@ -44,8 +47,13 @@ func (r *Reconciler) Unaccounted(status *mesos.TaskStatus, unrecorded bool) {
 		if !listed {
 			task, r.LastUnknown = UnknownTask{AgentID: status.AgentID.GetValue(), Since: r.step.Now}, r.step.Now
 		}
-		task.Stale = false
+		origin := r.originOf(id)
+		task.Stale, task.Spared = false, task.Spared || origin != givenUp
 		r.Unknown[id] = task
+		// Any other update may be the late copy of one about a task that has ended since.
+		if origin == newer && status.GetReason() == mesos.REASON_RECONCILIATION {
+			r.beginTakeover(id)
+		}
 	}
 	r.listed = nil
 }
@@ -63,20 +71,24 @@ func (r *Reconciler) expectUnknownAgain() {
 	r.listed = nil
 }
 
-// watchUnknown kills unknown tasks, slowly. If they outnumber the known ones it
-// is more likely our state that is wrong, so then an operator decides.
+// watchUnknown kills unknown tasks, slowly. If the store cannot account for one of them, or
+// they outnumber the known ones, it is more likely the store that is wrong, so then an operator decides.
 func (r *Reconciler) watchUnknown() {
 	now, framework := r.step.Now, r.step.State.Framework()
 	counted := r.fleet.Unconfirmed() == 0 && !r.fleet.AwaitingAdoption() && r.Surveyed != 0 &&
 		now >= max(r.Surveyed, r.LastUnknown).Add(unknownQuiet)
+	if counted && r.fleet.Survey.Awaited == "" {
+		r.fleet.EndSurvey()
+	}
 	if len(r.Unknown) == 0 {
 		r.UnknownHeld = false
+		clear(r.Undefined)
 		if counted && framework.Takeover {
 			r.endTakeover()
 		}
 		return
 	}
-	if counted && !r.UnknownHeld && (framework.Takeover || len(r.Unknown) > r.fleet.Alive()) {
+	if counted && !r.UnknownHeld && (framework.Takeover || r.anySpared() || len(r.Unknown) > r.fleet.Alive()) {
 		r.UnknownHeld = true
 		r.step.Notice(news.UnknownTasksHeld, "", "", fmt.Sprintf("%d unknown and %d known; none is killed until an operator says so", len(r.Unknown), r.fleet.Alive()))
 	}
@@ -99,6 +111,15 @@ func (r *Reconciler) watchUnknown() {
 		task.KillAt = now.Add(r.config.KillRetry)
 		r.Unknown[id] = task
 	}
+}
+
+func (r *Reconciler) anySpared() bool {
+	for _, task := range r.Unknown {
+		if task.Spared {
+			return true
+		}
+	}
+	return false
 }
 
 // ReleaseUnknown lets the tasks that are now unknown be killed.

@@ -107,10 +107,12 @@ func (c *Context) NewUUID() (id [16]byte) {
 	binary.BigEndian.PutUint32(id[0:], uint32(c.Clock))
 	binary.BigEndian.PutUint16(id[4:], uint16(c.Clock>>32))
 	binary.BigEndian.PutUint16(id[6:], uint16(c.Clock>>48)&0x0fff|0x1000)
-	binary.BigEndian.PutUint64(id[8:], c.seed)
-	id[8] = id[8]&0x3f | 0x80
+	binary.BigEndian.PutUint64(id[8:], c.Seed())
 	return id
 }
+
+// Seed returns the second half of this term's UUIDs, which begins with their variant.
+func (c *Context) Seed() uint64 { return c.seed&(1<<62-1) | 1<<63 }
 
 // TickInterval is how often time passes when nothing else happens.
 const TickInterval = 250 * time.Millisecond
