@@ -205,9 +205,10 @@ func TestStoppedResidentInstancesKeepTheirVolumes(t *testing.T) {
 	}).imported(t)
 	var got []string
 	for i := range view.AllInstances() {
-		got = append(got, fmt.Sprint(i.Index, i.Incarnation, i.Idle(), i.Retired, *i.Reservation))
+		got = append(got, fmt.Sprint(i.Index, i.Incarnation, i.Idle(), i.Retired, i.Reservation.Volumes))
+		equal(t, state.Reservation{Volumes: i.Reservation.Volumes, Confirmed: true}, *i.Reservation)
 	}
-	equal(t, []string{"1 3 true false {[d1 l1] true false false}", "2 3 true true {[d2 l2] true false false}", "0 1 false false {[d3 l3] true false false}"}, got)
+	equal(t, []string{"1 3 true false [d1 l1]", "2 3 true true [d2 l2]", "0 1 false false [d3 l3]"}, got)
 	wantFindings(t, report.Notes, "/db: Marathon does not say which 1 of its 2 stopped")
 }
 
