@@ -23,15 +23,27 @@ type Deploy deploy.Request
 // Expectation makes a Deploy fail with ErrStale unless an app, pod or group is still at a version.
 type Expectation = deploy.Expectation
 
+// Intent says which of Ekiden's own commands a Deploy is.
+type Intent = deploy.Intent
+
+// The intents. A change through Marathon's API has none.
+const (
+	ToApply  = deploy.Apply
+	ToScale  = deploy.Scale
+	ToReturn = deploy.Return
+)
+
 func (d Deploy) handle(c *Core) {
 	result, err := c.deployer.Deploy(deploy.Request(d))
-	c.reply(Reply{Deployment: result.Deployment, Runs: result.Runs, Stakes: result.Stakes, Err: err})
+	c.reply(Reply{Deployment: result.Deployment, Runs: result.Runs, Stakes: result.Stakes, LockedBy: result.LockedBy, Err: err})
 }
 
 // Steer acts on a deployment that is in progress.
 type Steer struct {
 	ID   string
 	Move Move
+	// Force promotes a canary that is failing, and waives the trial.
+	Force bool `json:",omitempty"`
 }
 
 // Move is what a Steer does.
@@ -48,7 +60,8 @@ const (
 
 func (st Steer) handle(c *Core) {
 	move := map[Move]func(string) (*state.Deployment, error){
-		Pause: c.deployer.Pause, Resume: c.deployer.Resume, Promote: c.deployer.Promote, RollBack: c.deployer.RollBack, Cancel: c.deployer.Cancel,
+		Pause: c.deployer.Pause, Resume: c.deployer.Resume, RollBack: c.deployer.RollBack, Cancel: c.deployer.Cancel,
+		Promote: func(id string) (*state.Deployment, error) { return c.deployer.Promote(id, st.Force) },
 	}[st.Move]
 	if move == nil {
 		c.reply(Reply{Err: spec.Invalid("/move", "%q is not a way to steer a deployment.", st.Move)})
@@ -149,6 +162,7 @@ var (
 	ErrNotFound           = deploy.ErrNotFound
 	ErrConflict           = deploy.ErrConflict
 	ErrTooManyDeployments = deploy.ErrTooManyDeployments
+	ErrCanaryFailing      = deploy.ErrCanaryFailing
 	ErrNotSubscribed      = errors.New("not subscribed to Mesos")
 )
 

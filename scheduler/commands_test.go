@@ -25,6 +25,10 @@ var commands = map[string]func(w *world, args string){
 		w.must(json.Unmarshal([]byte(args), &w.config))
 		w.lead()
 	},
+	"safe-defaults": func(w *world, _ string) {
+		w.config.Defaults = scheduler.DefaultConfig().Defaults
+		w.lead()
+	},
 	// agents N [RESOURCES [ATTRIBUTES]]
 	"agents": func(w *world, args string) {
 		words := append(strings.Fields(args), "", "")
@@ -35,8 +39,27 @@ var commands = map[string]func(w *world, args string){
 		}
 	},
 	// put JSON... deploys apps and pods. An app is merged into the one that is there.
-	"put":     func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args)}) },
-	"force":   func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args), Force: true}) },
+	"put":   func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args)}) },
+	"force": func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args), Force: true}) },
+	"apply": func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args), Intent: scheduler.ToApply}) },
+	"scale": func(w *world, args string) {
+		id, n, _ := strings.Cut(args, " ")
+		w.deploy(scheduler.Deploy{Put: []*spec.Run{w.journal.Run("/" + id).Scaled(w.number(n))}, Intent: scheduler.ToScale})
+	},
+	// return APP goes back to its previous configuration.
+	"return": func(w *world, id string) {
+		current := w.journal.Run("/" + id)
+		if previous, err := w.journal.Previous(current); err != nil {
+			w.show("refused: %v", err)
+		} else {
+			w.deploy(scheduler.Deploy{Put: []*spec.Run{previous.Scaled(current.Instances)}, Intent: scheduler.ToReturn})
+		}
+	},
+	// follow APP makes the deployment that has it locked the latest.
+	"follow": func(w *world, id string) { w.deployment = w.journal.Service("/" + id).Deployment },
+	"force-promote": func(w *world, _ string) {
+		w.command(scheduler.Steer{ID: w.deployment, Move: scheduler.Promote, Force: true})
+	},
 	"restart": func(w *world, id string) { w.deploy(scheduler.Deploy{Restart: []string{"/" + id}}) },
 	"delete":  func(w *world, id string) { w.deploy(scheduler.Deploy{Remove: []string{"/" + id}, Force: true}) },
 	// group ID [DEPENDENCY...]
@@ -47,12 +70,12 @@ var commands = map[string]func(w *world, args string){
 	"enforce-role":  func(w *world, id string) { w.command(scheduler.EnforceRole{GroupID: id, Enforce: true}) },
 	"enforces-role": func(w *world, id string) { w.show("%t", w.journal.Group(id).EnforceRole) },
 	"delete-group":  func(w *world, id string) { w.deploy(scheduler.Deploy{RemoveGroups: []string{id}}) },
-	// flood N makes deployments that change nothing.
+	// flood N makes deployments that touch no app.
 	"flood": func(w *world, n string) {
 		quiet := w.quiet
 		w.quiet = true
-		for range w.number(n) {
-			w.deploy(scheduler.Deploy{})
+		for i := range w.number(n) {
+			w.deploy(scheduler.Deploy{PutGroups: []state.Group{{ID: "/flood", EnforceRole: i%2 == 0}}})
 		}
 		w.quiet = quiet
 	},

@@ -40,8 +40,10 @@ type Config struct {
 	EnvPrefix, BridgeName string
 	// MinServicePort and MaxServicePort bound the service ports that are assigned.
 	MinServicePort, MaxServicePort int
-	// MaxVersions is how many versions of an app or pod are kept, besides those in use.
+	// MaxVersions is how many versions of an app or pod are kept, besides those in use, and as many scalings.
 	MaxVersions int
+	// Defaults apply where a definition has no ekiden.* label of its own.
+	Defaults spec.Defaults `json:",omitzero"`
 	// MaxDeployments limits those in progress; 0 is no limit.
 	MaxDeployments int
 	// EnforceNewGroups turns enforceRole on for top-level groups that are created implicitly.
@@ -92,6 +94,7 @@ func DefaultConfig() Config {
 		BridgeName:         "mesos-bridge",
 		MinServicePort:     10000,
 		MaxServicePort:     20000,
+		Defaults:           spec.SafeDefaults(),
 		MaxVersions:        50,
 		DeclineFor:         2 * time.Minute,
 		MinRevive:          time.Second,

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
@@ -24,8 +25,10 @@ func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explan
 	e := Explanation{Offers: o.explainOffers(view, s, now)}
 	switch waits := o.waitsOf(view, s, now, e.Offers.Sentence); {
 	case len(waits) > 0:
-		e.Sentence = waits[0].Text
-	case s.Target != s.Spec:
+		if e.Sentence = waits[0].Text; waits[0].Kind == news.WaitFailure && len(waits) > 1 && waits[1].Kind != news.WaitBackoff {
+			e.Sentence += "; " + waits[1].Text
+		}
+	case s.Target != s.Spec || s.Interrupted:
 		e.Sentence = "waiting for an earlier step of deployment " + s.Deployment
 	default:
 		e.Sentence = fmt.Sprintf("%d running, and nothing is waiting", view.Counts(runID).Running)
@@ -43,12 +46,15 @@ func (o *Outlook) Waits(view *state.View, d *state.Deployment, now state.Time) (
 	}
 	explained := 0
 	for _, action := range d.Steps[d.Step] {
-		if s := view.Service(action.RunID); s != nil && s.Action != state.NoAction {
+		if s := view.Service(action.RunID); s != nil && (s.Deployment == d.ID && s.Action != state.NoAction || s.ScaledBy == d.ID) {
 			sentence := "no offer has fitted yet"
 			if o.Waiting(s.ID) != nil && explained < maxExplained {
 				sentence, explained = o.explainOffers(view, s, now).Sentence, explained+1
 			}
-			waits = append(waits, o.waitsOf(view, s, now, sentence)...)
+			// A scaling beside a release does not wait for what holds the release.
+			waits = append(waits, slices.DeleteFunc(o.waitsOf(view, s, now, sentence), func(wait news.Wait) bool {
+				return s.ScaledBy == d.ID && (wait.Kind == news.WaitCanary || wait.Kind == news.WaitProof)
+			})...)
 		}
 	}
 	return waits
@@ -61,5 +67,6 @@ func (o *Outlook) waitsOf(view *state.View, s *state.Service, now state.Time, of
 	return deploy.Waits(view, s, deploy.Situation{
 		Now: now, Subscribed: o.Status.Subscribed, SubscribedAt: o.subscribedAt, Master: o.Status.Master,
 		Held: o.Holds(s.ID), AtCanary: o.atCanary.Contains(s.ID), Waiting: o.Waiting(s.ID), Offers: offerSentence, Refused: o.refused,
+		Defaults: o.config.Defaults,
 	})
 }

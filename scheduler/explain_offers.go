@@ -24,7 +24,7 @@ type (
 const offerPatience = 5 * time.Second
 
 func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Time) placement.Explanation {
-	waiting, run := o.Waiting(s.ID), view.RunAt(s.ID, s.Target)
+	waiting, run := o.Waiting(s.ID), o.config.Defaults.Apply(view.RunAt(s.ID, s.Target))
 	if waiting == nil || run == nil {
 		return placement.Explanation{}
 	}
@@ -74,7 +74,7 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(
 	var left []leftover
 	var round *placement.Round
 	return func(waiting *Waiting) OfferExplanation {
-		run := view.RunAt(waiting.RunID, waiting.Version)
+		run := o.config.Defaults.Apply(view.RunAt(waiting.RunID, waiting.Version))
 		spread, resident := whereabouts(view, run)
 		if resident != nil {
 			return o.explainOffers(view, view.Service(run.ID), now).Sampled(sample)

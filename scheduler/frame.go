@@ -33,6 +33,8 @@ type Reply struct {
 	Runs []*spec.Run
 	// Stakes has the instances whose volumes a Deploy destroys, retains or takes back.
 	Stakes []Stake
+	// LockedBy has, for a dry run, the deployments that only Force would get past.
+	LockedBy []string
 	// Instances are those that a Kill found, as they were before it, or that an Adopt took.
 	Instances []*state.Instance
 	// Subscribe answers Subscribing.

@@ -27,6 +27,7 @@ func (Tick) handle(c *Core) {
 	c.probing.Tick()
 	c.fleet.FollowProbing()
 	c.fleet.Tick()
+	c.deployer.Tick()
 	if c.mesos.Subscribed {
 		c.mesos.Tick()
 		c.reconciler.Tick()

@@ -124,7 +124,7 @@ func (o *Outlook) FirstOffers(view *state.View) int {
 		return 0
 	}
 	for waiting := range o.Queue() {
-		run := view.RunAt(waiting.RunID, waiting.Version)
+		run := o.config.Defaults.Apply(view.RunAt(waiting.RunID, waiting.Version))
 		if run == nil || run.Ext.Placement != spec.DefaultPlacement || len(run.Ext.Prefer) > 0 ||
 			slices.ContainsFunc(run.Constraints, func(c spec.Constraint) bool { return c.Operator == spec.GroupBy }) {
 			return 0

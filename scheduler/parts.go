@@ -27,7 +27,7 @@ func (c Config) instances() instances.Config {
 	return instances.Config{
 		Principal: c.Principal, EnvPrefix: c.EnvPrefix, BridgeName: c.BridgeName,
 		ConfirmLaunch: c.ConfirmLaunch, LaunchTimeout: c.LaunchTimeout, ReservationTimeout: c.ReservationTimeout, KillRetry: c.KillRetry,
-		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention, KnownTerms: c.KnownTerms,
+		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention, KnownTerms: c.KnownTerms, Defaults: c.Defaults,
 	}
 }
 
@@ -42,6 +42,6 @@ func (c Config) reconcile() reconcile.Config {
 func (c Config) deploy() deploy.Config {
 	return deploy.Config{
 		MinServicePort: c.MinServicePort, MaxServicePort: c.MaxServicePort, MaxVersions: c.MaxVersions, MaxDeployments: c.MaxDeployments,
-		EnforceNewGroups: c.EnforceNewGroups, StallAfter: c.StallAfter,
+		EnforceNewGroups: c.EnforceNewGroups, StallAfter: c.StallAfter, Defaults: c.Defaults,
 	}
 }

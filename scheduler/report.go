@@ -57,7 +57,8 @@ type Launch struct {
 // ProbeVerdict replaces the stored verdict of one of an instance's Probes. A
 // member sends it when a probe passes and the record is not alive, when one
 // fails and the record has no failure, and when the failures reach the limit
-// and the record's have not. Failures in the grace period are left out.
+// and the record's have not. Failures in the grace period do not count, and are
+// sent as a verdict that has only a Cause, when that differs from the record's.
 type ProbeVerdict struct {
 	Launch
 	Probe  int          `json:"probe"`

@@ -66,6 +66,7 @@ func newWorld(t testing.TB) *world {
 		configs: map[string]map[spec.Version]int{}, names: map[string]string{}, capacity: map[string]*capacity{},
 	}
 	w.config.Member, w.config.Role, w.config.User = "m1", "web", "root"
+	w.config.Defaults = spec.Defaults{} // Marathon's timing, until a scenario says safe-defaults
 	w.master = model.New(model.Config{Start: w.now, Behave: func(task *mesos.TaskInfo) model.Behaviour {
 		return w.behaviours[task.GetCommand().GetValue()]
 	}})

@@ -21,6 +21,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -61,6 +62,7 @@ func newCluster(t testing.TB, options ...func(*Config)) *cluster {
 
 	config := scheduler.DefaultConfig()
 	config.Member, config.Term, config.Seed, config.Role, config.User, config.MaxDeployments = c.address, 1, 1, "web", "root", 50
+	config.Defaults = spec.Defaults{} // Marathon's timing, to save time
 	var err error
 	c.core, err = scheduler.New(config, state.New())
 	c.must(err)

@@ -9,6 +9,7 @@ import (
 	v2 "github.com/ekiden-mesos/ekiden/internal/api/v2"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 // Config is what the API needs besides its backend. Only Member is required.
@@ -43,8 +44,9 @@ type Config struct {
 
 	// Spec holds the flags that definitions depend on. The API sets its two functions.
 	Spec marathon.Options
-	// EnforceNewGroups is scheduler.Config's setting of the same name.
+	// EnforceNewGroups and Defaults are scheduler.Config's settings of the same names.
 	EnforceNewGroups bool
+	Defaults         spec.Defaults
 	Info             v2.Info
 
 	// Events feeds /v2/events. nil is a hub that stays closed.

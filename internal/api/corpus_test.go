@@ -33,8 +33,9 @@ func TestMarathonsDefinitionsFitTheDocumentAndSurviveARoundTrip(t *testing.T) {
 				}
 				path := strings.TrimPrefix(created.is(201).header.Get("Location"), "http://localhost")
 				read := c.get(path).json(map[string]string{"apps": "app"}[kind])
+				// A write that changes nothing leaves no deployment on record.
 				id := c.do("PUT "+path, read).is(200).header.Get(rest.DeploymentHeader)
-				c.get("/ekiden/v1/deployments/"+id).has("numAffected", "0")
+				c.do("GET /ekiden/v1/deployments/"+id, "").is(404)
 			})
 		}
 	}

@@ -22,7 +22,7 @@ func (s *Server) table(closed context.Context) []*rest.Route {
 	routes := slices.Concat(
 		v2.Routes(v2.Config{Deployer: deployer, Info: c.Info, Events: c.Events, Closed: closed, Metrics: c.Metrics, Level: c.Level}),
 		v1.Routes(v1.Config{
-			Deployer: deployer, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
+			Deployer: deployer, Defaults: c.Defaults, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),
 		[]*rest.Route{{Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Answers: rest.Answers{302: openapi.Media("text/html")}}},

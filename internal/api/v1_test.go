@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,15 +64,20 @@ func TestAPlanCountsOnlyTheInstancesThatTheCoreWillReplace(t *testing.T) {
 	c.apply(app("x", 4))
 	held := c.apply(app("y", 4)).str("deploymentId")
 	c.get("/ekiden/v1/deployments/"+held).has("promotable", "true", "atCanary", "true")
-	// A forced change takes over the rollout, with its three old instances.
-	c.do("POST /ekiden/v1/plan?force=true", app("y", 5)).is(200).has("changes.0.effect", `"scale"`, "changes.0.restarts", "3")
+	// A change of count leaves the release as it is, and any other takes over its three old instances.
+	c.do("POST /ekiden/v1/plan", app("y", 5)).is(200).has("changes.0.effect", `"scale"`, "changes.0.restarts", "0", "lockedBy", "[]", "ongoing.0", strconv.Quote(held))
+	c.do("POST /ekiden/v1/plan", strings.Replace(app("y", 4), "{", `{"backoffSeconds":2,`, 1)).is(200).
+		has("changes.0.effect", `"restart"`, "changes.0.restarts", "3", "lockedBy.0", strconv.Quote(held), "ongoing", "[]")
 
 	c.do("POST /ekiden/v1/deployments/"+held+"/cancel", "").is(200)
 	c.settle()
+	c.get("/ekiden/v1/services/a").has("stale", "3")
 	before := c.taskIDs()
-	c.apply(app("y", 5)).has("changes.0.effect", `"scale"`, "changes.0.restarts", "0")
+	c.do("POST /ekiden/v1/scale/a?instances=5", "").is(200).has("changes.0.effect", `"scale"`, "changes.0.restarts", "0")
+	c.settle()
 	gone := slices.DeleteFunc(before, func(id string) bool { return slices.Contains(c.taskIDs(), id) })
 	equal(t, "tasks that scaling replaced", gone, []string{})
+	c.do("POST /ekiden/v1/plan", app("y", 5)).is(200).has("changes.0.effect", `"restart"`, "changes.0.restarts", "3", "changes.0.fields", "[]")
 }
 
 func TestADeploymentIsAtItsCanaryOnlyIfNothingElseWaits(t *testing.T) {

@@ -48,7 +48,7 @@ func (s *Summary) count(record state.Record) {
 		if r.ID != spec.Root {
 			s.Groups++
 		}
-	case *state.Definition:
+	case *state.Definition, *state.Scaling:
 		s.Versions++
 	case *state.Deployment:
 		if r.Outcome == state.InProgress {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
@@ -17,6 +18,7 @@ const (
 // The outcomes of a command, besides those of a deployment.
 const (
 	atCanary = "at canary"
+	failing  = "failing"
 	unknown  = "unknown"
 )
 
@@ -82,6 +84,10 @@ func (w *watcher) conclude(ctx context.Context, id string) error {
 		return err
 	case d.Outcome == succeeded:
 		w.paintf(green, "Deployment %s succeeded in %s.", id, lasted(d.Deployment))
+	case d.Failing:
+		w.Outcome = failing
+		w.showStderr(ctx, d.Failure)
+		return exitf(exitNotReleased, "deployment %s is failing, and stays in progress: %s", id, d.Reason)
 	case d.Outcome == inProgress && d.AtCanary:
 		w.Outcome = atCanary
 		w.paintf(yellow, "Deployment %s holds at its canary. Go on with one of:", id)
@@ -92,9 +98,31 @@ func (w *watcher) conclude(ctx context.Context, id string) error {
 		w.linef("Deployment %s is in progress.", id)
 	default:
 		w.Outcome = d.Outcome
-		return exitf(exitNotReleased, "deployment %s was %s: %s%s", id, d.Outcome, d.Reason, w.followRollback(ctx, d.Deployment))
+		w.showStderr(ctx, d.Failure)
+		ended := "was " + d.Outcome
+		if d.Outcome == state.Failed.String() {
+			ended = "has failed, and is left in place"
+		}
+		return exitf(exitNotReleased, "deployment %s %s: %s%s", id, ended, d.Reason, w.followRollback(ctx, d.Deployment))
 	}
 	return nil
+}
+
+// showStderr prints the end of a failed task's stderr. The failure may be nil.
+func (w *watcher) showStderr(ctx context.Context, failure *wire.Failure) {
+	const lines, window = 10, 4 << 10
+	if failure == nil {
+		return
+	}
+	log, err := w.log(ctx, failure.TaskID, "stderr", -window)
+	if err != nil {
+		w.notef("The stderr of %s cannot be read: %v", failure.TaskID, err)
+	} else if text, _ := lastLines(log.Data, lines); text != "" {
+		w.notef("The stderr of %s ends with:", failure.TaskID)
+		for line := range strings.Lines(text) {
+			w.notef("  %s", strings.TrimRight(line, "\r\n"))
+		}
+	}
 }
 
 // followRollback waits until what was there before is back, and returns a remark if it is not.
@@ -125,7 +153,7 @@ func (w *watcher) follow(ctx context.Context, id string) (last wire.DeploymentDe
 			return last, stoppedWaiting(id, last, err)
 		}
 		last, w.Deployments[len(w.Deployments)-1] = d, d.Deployment
-		if d.Outcome != inProgress || w.Detach || d.AtCanary && !w.ThroughCanary {
+		if d.Outcome != inProgress || d.Failing || w.Detach || d.AtCanary && !w.ThroughCanary {
 			return d, nil
 		}
 		if err := meter.show(d); err != nil {

@@ -37,24 +37,14 @@ func (a *applyCommand) Run(ctx context.Context, t *Terminal) error {
 // would pass for a success while the first one's rollout is failing, so the
 // deployments that hold what it names are followed too.
 func (d *Deploying) deploy(ctx context.Context, s session, change func() (wire.Plan, error)) error {
-	busy, err := s.deploying(ctx, spec.Root)
-	if err != nil {
-		return err
-	}
 	plan, err := change()
 	if err != nil {
 		return err
 	}
 	s.showChanges(plan.Changes, false)
 	s.showVolumes(plan.Volumes)
-	unchanged := map[string]bool{}
-	for _, c := range plan.Changes {
-		if c.Effect == wire.Unchanged {
-			unchanged[c.ID] = true
-		}
-	}
-	ids := deploymentsOf(slices.DeleteFunc(busy, func(service wire.Service) bool { return !unchanged[service.ID] }))
-	if len(unchanged) < len(plan.Changes) {
+	ids := plan.Ongoing
+	if plan.DeploymentID != "" {
 		ids = slices.Insert(ids, 0, plan.DeploymentID)
 	}
 	return d.await(ctx, s, plan.Changes, ids...)

@@ -47,7 +47,11 @@ type logFile struct {
 }
 
 func (f *logFile) read(ctx context.Context, offset int64) (wire.Log, error) {
-	return get[wire.Log](ctx, f.client, v1+"/logs/"+f.task, url.Values{"file": {f.file}, "offset": {strconv.FormatInt(offset, 10)}})
+	return f.log(ctx, f.task, f.file, offset)
+}
+
+func (c *client) log(ctx context.Context, task, file string, offset int64) (wire.Log, error) {
+	return get[wire.Log](ctx, c, v1+"/logs/"+task, url.Values{"file": {file}, "offset": {strconv.FormatInt(offset, 10)}})
 }
 
 // readToEnd reads from an offset up to the size that the file had at first, and returns the last part.

@@ -85,7 +85,7 @@ func (o *output) showChanges(changes []wire.Change, withFields bool) {
 		return
 	}
 	var parts []string
-	for _, effect := range []wire.Effect{wire.Create, wire.Restart, wire.Scale, wire.Relabel, wire.Delete} {
+	for _, effect := range []wire.Effect{wire.Create, wire.Restart, wire.Scale, wire.Relabel, wire.Finish, wire.Delete} {
 		if effects[effect] > 0 {
 			parts = append(parts, fmt.Sprintf("%d to %s", effects[effect], effect))
 		}
@@ -116,6 +116,8 @@ func (o *output) showChange(c wire.Change) {
 		o.paintf(green, "+ create %s %s: %s", c.Kind, c.ID, size)
 	case wire.Delete:
 		o.paintf(red, "- delete %s %s: %s", c.Kind, c.ID, count(c.From, "instance"))
+	case wire.Finish:
+		o.paintf(yellow, "~ finish %s %s: its definition stays, but it has yet to run as that says", c.Kind, c.ID)
 	default:
 		o.paintf(yellow, "~ %s %s %s: %s", c.Effect, c.Kind, c.ID, cmp.Or(strings.Join(details, ", "), "no instance is touched"))
 	}

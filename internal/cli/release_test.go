@@ -42,7 +42,7 @@ apps:
 	pod := c.pod("/cache", "a", 1)
 	pod.ok("plan", group, "-").prints(`~ restart app /shop/web: replaces 2 instances
     /cmd: "a" -> "b && c > d"  (restarts)
-    /dependencies: (unset) -> ["/shop/api"]  (restarts)
+    /dependencies: (unset) -> ["/shop/api"]
 ~ scale app /shop/api: 2 -> 3 instances
     /instances: 2 -> 3
 ~ relabel app /shop/tag: no instance is touched
@@ -143,7 +143,7 @@ func TestCanary(t *testing.T) {
 	c.ok("promote", "shop")
 	c.wantApp("/shop/web", "c", 3)
 	patient.exits(0).says("succeeded")
-	c.start("promote", "shop/web").exits(1).says("no deployment is in progress for /shop/web")
+	c.ok("promote", "shop/web").says("Nothing is left to promote")
 	c.start("promote", "shop/typo").exits(1).says("does not exist")
 
 	c.ok("rollback", "shop/web").omits("canary")
@@ -191,7 +191,8 @@ func TestScaleRestartRollBackAndDelete(t *testing.T) {
 			t.Fatalf("%s went from %s to %v to %v", id, kept, before, after)
 		}
 
-		c.ok("rollback", id).says("to version " + first.String())
+		c.ok("rollback", id).says("to its previous configuration")
+		c.start("rollback", id).exits(1).says("has already been rolled back")
 		define(id, "a", 3).ok("plan", "-").prints("No app or pod changes.\n")
 		c.ok("rollback", id, "--to", first.String())
 		define(id, "a", 1).ok("plan", "-").prints("No app or pod changes.\n")

@@ -27,6 +27,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 // TestMain keeps a developer's own cluster out of the tests.
@@ -242,6 +243,7 @@ func startCluster(t testing.TB, agents int) *cluster {
 		Scheduler: scheduler.DefaultConfig(), API: api.Config{Member: addr}, Log: log,
 	}
 	config.Scheduler.User, config.Scheduler.MaxServicePort = "nobody", 60_000
+	config.Scheduler.Defaults = spec.Defaults{} // Marathon's timing, to save time
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- node.New(config).Run(ctx) }()

@@ -84,7 +84,7 @@ func (c *statusCommand) group(ctx context.Context, s session, services []wire.Se
 	}
 	rows := [][]string{{"ID", "KIND", "CONDITION", "RUNNING", "HEALTHY", "CPUS", "MEM", "VERSION"}}
 	for _, v := range services {
-		rows = append(rows, []string{v.ID, string(v.Kind), string(v.Condition), running(v), healthy(v), number(v.CPUs), number(v.Mem), v.Version.String()})
+		rows = append(rows, []string{v.ID, string(v.Kind), condition(v), running(v), healthy(v), number(v.CPUs), number(v.Mem), v.Version.String()})
 	}
 	if len(services) == 0 {
 		rows = [][]string{{"No apps or pods."}}
@@ -181,7 +181,7 @@ func (c *statusCommand) serviceRows(status serviceStatus) [][]string {
 	}
 	rows := [][]string{
 		{"ID", fmt.Sprintf("%s (%s)", v.ID, v.Kind)},
-		{"Condition", strings.TrimSuffix(string(v.Condition)+": "+status.Explanation, ": ")},
+		{"Condition", strings.TrimSuffix(condition(v.Service)+": "+status.Explanation, ": ")},
 		{"Instances", fmt.Sprintf("%s; each has %s cpus and %s MiB", instances, number(v.CPUs), number(v.Mem))},
 	}
 	if v.Deployment != "" {
@@ -314,4 +314,12 @@ func (c *explainCommand) Run(ctx context.Context, t *Terminal) error {
 		}
 		return s.document(explanation)
 	})
+}
+
+// condition also marks the instances that a deployment has left on another version.
+func condition(v wire.Service) string {
+	if v.Stale > 0 && v.Deployment == "" {
+		return string(v.Condition) + ", mixed versions"
+	}
+	return string(v.Condition)
 }

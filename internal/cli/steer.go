@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
@@ -24,7 +25,7 @@ func (s Steering) refuseRoot() error {
 }
 
 // steer returns the deployment as the move leaves it.
-func (s Steering) steer(ctx context.Context, c *client, move scheduler.Move) (wire.Deployment, error) {
+func (s Steering) steer(ctx context.Context, c *client, move scheduler.Move, query url.Values) (wire.Deployment, error) {
 	if err := s.refuseRoot(); err != nil {
 		return wire.Deployment{}, err
 	}
@@ -32,11 +33,11 @@ func (s Steering) steer(ctx context.Context, c *client, move scheduler.Move) (wi
 	if err != nil {
 		return wire.Deployment{}, err
 	}
-	return c.move(ctx, id, move)
+	return c.move(ctx, id, move, query)
 }
 
-func (c *client) move(ctx context.Context, id string, move scheduler.Move) (wire.Deployment, error) {
-	return post[wire.Deployment](ctx, c, v1+"/deployments/"+id+"/"+string(move), nil, nil)
+func (c *client) move(ctx context.Context, id string, move scheduler.Move, query url.Values) (wire.Deployment, error) {
+	return post[wire.Deployment](ctx, c, v1+"/deployments/"+id+"/"+string(move), query, nil)
 }
 
 // Proceeding is a command that lets a deployment go on, and waits for it.
@@ -47,7 +48,7 @@ type Proceeding struct {
 
 func (p *Proceeding) proceed(ctx context.Context, t *Terminal, move scheduler.Move) error {
 	return p.run(t, func(s session) error {
-		d, err := p.steer(ctx, s.client, move)
+		d, err := p.steer(ctx, s.client, move, nil)
 		if err != nil {
 			return err
 		}
@@ -63,7 +64,7 @@ type Halting struct {
 
 func (h *Halting) halt(ctx context.Context, t *Terminal, move scheduler.Move, done string) error {
 	return h.run(t, func(s session) error {
-		d, err := h.steer(ctx, s.client, move)
+		d, err := h.steer(ctx, s.client, move, nil)
 		if err != nil {
 			return err
 		}
@@ -73,15 +74,35 @@ func (h *Halting) halt(ctx context.Context, t *Terminal, move scheduler.Move, do
 }
 
 type (
-	promoteCommand struct{ Proceeding }
-	resumeCommand  struct{ Proceeding }
-	pauseCommand   struct{ Halting }
-	cancelCommand  struct{ Halting }
-	waitCommand    struct{ Proceeding }
+	resumeCommand struct{ Proceeding }
+	pauseCommand  struct{ Halting }
+	cancelCommand struct{ Halting }
+	waitCommand   struct{ Proceeding }
 )
 
+type promoteCommand struct {
+	Proceeding
+	Force bool `help:"Promote a canary that is failing, and do not wait for the new version to prove itself."`
+}
+
+// Run also succeeds for a release that had too few instances to hold at a canary, and so has
+// ended by itself. Otherwise `promote || rollback` would undo a good release.
 func (c *promoteCommand) Run(ctx context.Context, t *Terminal) error {
-	return c.proceed(ctx, t, scheduler.Promote)
+	return c.run(t, func(s session) error {
+		d, err := c.steer(ctx, s.client, scheduler.Promote, Forcing{c.Force}.query())
+		if errors.Is(err, errNoDeployment) || hasStatus(err, http.StatusConflict) {
+			if id, none := c.latest(ctx, s.client); none == nil {
+				if last, _ := s.deployment(ctx, id); last.Outcome == succeeded {
+					s.linef("Nothing is left to promote.")
+					d.ID, err = id, nil
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return c.await(ctx, s, nil, d.ID)
+	})
 }
 
 func (c *resumeCommand) Run(ctx context.Context, t *Terminal) error {
@@ -112,16 +133,16 @@ func (c *waitCommand) Run(ctx context.Context, t *Terminal) error {
 // latest takes an app's last deployment even if it has ended, and for an
 // app that was rolled back, the one that failed. The outcome then does not
 // depend on when the wait begins.
-func (c *waitCommand) latest(ctx context.Context, client *client) (string, error) {
-	if c.Target.deployment != "" {
-		return c.Target.deployment, nil
+func (s Steering) latest(ctx context.Context, client *client) (string, error) {
+	if s.Target.deployment != "" {
+		return s.Target.deployment, nil
 	}
-	page, err := client.deployments(ctx, url.Values{"service": {string(c.Target.id)}}, 1)
+	page, err := client.deployments(ctx, url.Values{"service": {string(s.Target.id)}}, 1)
 	switch {
 	case err != nil:
 		return "", err
 	case len(page.Items) == 0:
-		return client.activeDeployment(ctx, c.Target)
+		return client.activeDeployment(ctx, s.Target)
 	case page.Items[0].Reverts != "":
 		return page.Items[0].Reverts, nil
 	default:

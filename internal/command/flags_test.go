@@ -39,7 +39,8 @@ func TestSchedulerFlags(t *testing.T) {
 		--max_instances_per_offer 6 --decline_offer_duration 7 --min_revive_offers_interval 8 --disable_suppress_offers --mesos_offer_constraints
 		--task_launch_confirm_timeout 9 --task_launch_timeout 10 --task_reservation_timeout 11 --kill_retry_timeout 12
 		--reconciliation_interval 13 --safe_mode_timeout 14 --deployment_stall_timeout 15 --disable_maintenance_mode --draining_seconds 16
-		--health_kill_percent 17 --disable_assignment_tokens --assignment_token_timeout 18 --volume_retention 19`: {
+		--health_kill_percent 17 --disable_assignment_tokens --assignment_token_timeout 18 --volume_retention 19
+		--default_labels ekiden.drain=20s`: {
 			User: "u", FrameworkName: "f", Rename: true, Role: "r", FailoverTimeout: time.Second, GPUs: true,
 			AcceptPolicy: spec.AcceptReserved, EnforceNewGroups: true, ShareGPUHosts: true,
 			BridgeName: "b", EnvPrefix: "P_", MinServicePort: 2, MaxServicePort: 3, MaxVersions: 4, MaxDeployments: 5,
@@ -47,6 +48,7 @@ func TestSchedulerFlags(t *testing.T) {
 			ConfirmLaunch: 9e6, LaunchTimeout: 10e6, ReservationTimeout: 11e6, KillRetry: 12e6,
 			ReconcileInterval: 13e6, SafeModeTimeout: 14e6, StallAfter: 15e6, MaintenanceLead: 16 * time.Second,
 			HealthKillPercent: 17, TokenTimeout: 18e6, VolumeRetention: 19 * time.Second, KnownTerms: defaults.KnownTerms,
+			Defaults: spec.Defaults{MinHealthy: 10 * time.Second, PlannedDrain: 5 * time.Second, Labels: map[string]string{"ekiden.drain": "20s"}},
 		},
 	} {
 		serve, _ := parseServe(t, "--master m:1 --mesos_user u "+args)

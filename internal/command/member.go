@@ -73,7 +73,7 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 			Member: door.member, Scheme: door.scheme, Peers: door.peers, Level: level,
 			Credentials: f.HTTP.Credentials, MaxConcurrent: int(f.HTTP.MaxConcurrent),
 			AllowOrigins: trimmed(f.HTTP.AllowOrigins), AllowHosts: append(trimmed(f.HTTP.AllowHosts), door.hostname),
-			Spec: f.Scheduler.specOptions(), EnforceNewGroups: settings.EnforceNewGroups,
+			Spec: f.Scheduler.specOptions(), EnforceNewGroups: settings.EnforceNewGroups, Defaults: settings.Defaults,
 		},
 	}}
 	if f.Profiling {

@@ -32,6 +32,8 @@ type schedulerFlags struct {
 	MaxVersions    count    `name:"zk_max_versions" default:"50" help:"Versions to keep of each app and pod."`
 	MaxDeployments count    `name:"max_running_deployments" default:"0" help:"Most deployments at a time; 0 is no limit."`
 
+	DefaultLabels labelList `name:"default_labels" placeholder:"KEY=VALUE,..." help:"Defaults for ekiden.* labels, which do not show in definitions. ekiden.min_healthy=0s,ekiden.drain=0s gives Marathon's timing."`
+
 	VolumeRetention period `name:"volume_retention" default:"7d" help:"How long to keep the volumes of an app or pod that was not deleted by its own id, such as 7d, 12h or a number of seconds."`
 
 	MaxPerOffer      count  `name:"max_instances_per_offer" default:"0" help:"Most instances to launch on one offer; 0 is no limit."`
@@ -111,7 +113,7 @@ func (f *schedulerFlags) config() (scheduler.Config, error) {
 	c.EnforceNewGroups, c.EnvPrefix, c.BridgeName = enforce == 1, f.EnvPrefix, f.BridgeName
 	c.MinServicePort, c.MaxServicePort = int(f.MinServicePort), int(f.MaxServicePort)
 	c.MaxVersions, c.MaxDeployments, c.MaxPerOffer = int(f.MaxVersions), int(f.MaxDeployments), int(f.MaxPerOffer)
-	c.VolumeRetention = time.Duration(f.VolumeRetention)
+	c.VolumeRetention, c.Defaults.Labels = time.Duration(f.VolumeRetention), f.DefaultLabels
 	c.DeclineFor, c.MinRevive = f.DeclineFor.Duration(), f.MinRevive.Duration()
 	c.KeepOffers, c.OfferConstraints = !f.SuppressOffers, f.OfferConstraints
 	c.ConfirmLaunch, c.LaunchTimeout = f.ConfirmLaunch.Duration(), f.LaunchTimeout.Duration()

@@ -293,7 +293,7 @@ func TestDerivedFields(t *testing.T) {
 			}},
 			MesosChecked: []bool{true}, MesosMaxFailures: []int{7},
 			Ext: spec.Extensions{
-				Deadline: 10 * time.Minute, Drain: 5 * time.Second, Canary: spec.Canary{Percent: 10}, Daemon: true, Placement: spec.Spread,
+				Deadline: 10 * time.Minute, Drain: 5 * time.Second, PlannedDrain: 5 * time.Second, Canary: spec.Canary{Percent: 10}, Daemon: true, Placement: spec.Spread,
 				Prefer: []spec.Constraint{{Field: "rack", Operator: spec.Like, Value: "a:b"}, {Field: spec.ZoneField, Operator: spec.Unique}},
 			},
 		},

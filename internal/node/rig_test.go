@@ -19,6 +19,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -131,6 +132,7 @@ func launch(t *testing.T, tr store.Tree, cluster *mesostest.Cluster, changes ...
 		Scheduler: scheduler.DefaultConfig(), API: api.Config{Member: addr, Credentials: credentials}, Log: log,
 	}
 	config.Scheduler.User = "nobody"
+	config.Scheduler.Defaults = spec.Defaults{} // Marathon's timing, to save time
 	for _, change := range changes {
 		change(&config)
 	}

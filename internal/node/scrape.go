@@ -85,8 +85,8 @@ func (out samples) leader(now shown) {
 // records is only for the leader, so that a sum over all members counts everything once.
 func (out samples) records(view *state.View) {
 	total, deployments := view.Totals(spec.Root), 0
-	for deployment := range view.Deployments() {
-		deployments += oneIf(deployment.Outcome == state.InProgress)
+	for range view.ActiveDeployments() {
+		deployments++
 	}
 	out.gauge("ekiden_apps", "Apps and pods.", total.Apps+total.Pods)
 	out.gauge("ekiden_deployments", "Deployments in progress.", deployments)

@@ -243,7 +243,7 @@ func TestReadiness(t *testing.T) {
 		}
 		deploy := func(deployment string) {
 			g.newTerm(func(st *state.State) {
-				put(st, &state.Deployment{ID: "d", Paused: true, Steps: [][]state.Action{{}}}, &state.Service{ID: "/web", Spec: 1, Target: 1, Deployment: deployment})
+				put(st, &state.Deployment{ID: "d", Paused: true, Runs: []state.RunChange{{ID: "/web", Before: 1, After: 1, Stable: 1}}, Steps: [][]state.Action{{}}}, &state.Service{ID: "/web", Spec: 1, Target: 1, Deployment: deployment})
 			})
 		}
 		g.edit(id, func(i *state.Instance) { i.Readiness = new(state.Readiness) })

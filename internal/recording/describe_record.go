@@ -19,6 +19,10 @@ func describeChange(change state.Change) Line {
 		key, body, line = r.ID, "version "+r.Version.String(), line.of(r.ID)
 	case *state.Definition:
 		key, body, line = r.ID+" at "+r.Version.String(), describeSize((*spec.Run)(r)), line.of(r.ID)
+	case *state.Scaling:
+		key, body, line = r.ID+" at "+r.Version.String(), fmt.Sprint("a count of ", r.Instances), line.of(r.ID)
+	case *state.Stage:
+		key, body = r.Deployment, fmt.Sprint("step ", r.Step+1)
 	case *state.Service:
 		key, body, line = r.ID, describeService(r), line.of(r.ID)
 	case *state.Instance:
@@ -52,6 +56,7 @@ func describeService(s *state.Service) string {
 		text = "runs nothing"
 	}
 	text += when(s.Spec == 0, ", deleted") + when(s.Action != state.NoAction, ", "+actionName(state.Action{Kind: s.Action}))
+	text += when(s.Trial != nil, ", on trial") + when(s.Failing(), " and failing")
 	if f := s.LastFailure; f != nil && s.DelayedUntil != 0 {
 		text += fmt.Sprintf(", backs off until %s after %s on %s", s.DelayedUntil, f.State, f.Host)
 	}

@@ -48,10 +48,13 @@ type part struct {
 }
 
 // compare returns nil if the decisions agree in all that the recording can show.
-func compare(m *Moment, replayed decision, stripped bool) error {
+func compare(m *Moment, replayed decision, stripped, allRecords bool) error {
 	stored, err := decodeOutcome(m.Outcome)
 	if err != nil {
 		return &replay.Error{Offset: m.Offset, Err: fmt.Errorf("the decision at step %d: %w", m.Step, err)}
+	}
+	if !allRecords {
+		stored.changes, replayed.changes = instancesAmong(stored.changes), instancesAmong(replayed.changes)
 	}
 	calls := make([][]byte, len(replayed.calls))
 	for i, call := range replayed.calls {
@@ -72,6 +75,13 @@ func compare(m *Moment, replayed decision, stripped bool) error {
 		}
 	}
 	return d
+}
+
+func instancesAmong(changes []state.Change) []state.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(change state.Change) bool {
+		_, is := change.Record.(*state.Instance)
+		return !is
+	})
 }
 
 func partsOf(calls [][]byte, o outcome, stripped bool) (parts []part) {

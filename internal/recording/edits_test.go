@@ -60,7 +60,7 @@ func TestDamagedEditsAreAnError(t *testing.T) {
 	for _, edits := range []string{`{`, `[{"offer":0}]`, `[{"offer":-1}]`, `[{"decline":"Tired"}]`} {
 		var file bytes.Buffer
 		w := replay.NewWriter(&file)
-		(&start{Program: program, Config: scheduler.DefaultConfig()}).write(w, 1, &state.New().View)
+		(&start{AllRecords: true, Program: program, Config: scheduler.DefaultConfig()}).write(w, 1, &state.New().View)
 		w.Annotate([]byte(edits))
 		w.Event(time.UnixMilli(1), &mesosapi.Event{Type: mesosapi.Event_HEARTBEAT})
 		if err := w.Flush(); err != nil {

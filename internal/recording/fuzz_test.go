@@ -36,7 +36,7 @@ func FuzzRecording(f *testing.F) {
 			}
 		}
 		for _, stripped := range []bool{false, true} {
-			if compare(&Moment{cue: c}, decision{}, stripped) == nil {
+			if compare(&Moment{cue: c}, decision{}, stripped, true) == nil {
 				t.Error("a call equals no call")
 			}
 		}

@@ -113,7 +113,9 @@ type player struct {
 	watch   func(*Moment) error
 	summary Summary
 	now     Moment
-	encoder encoder
+	// allRecords is that of the latest start.
+	allRecords bool
+	encoder    encoder
 }
 
 func (p *player) playAll(_ context.Context, cues []*cue) error {
@@ -149,7 +151,7 @@ func (p *player) play(c *cue) (err error) {
 	case !c.Decided:
 	case !p.encoder.matches(replayed, c.Calls, c.Outcome):
 		// Equal decisions can still have different bytes.
-		if err := compare(m, replayed, p.summary.Stripped); err != nil {
+		if err := compare(m, replayed, p.summary.Stripped, p.allRecords); err != nil {
 			return err
 		}
 		fallthrough
@@ -162,7 +164,7 @@ func (p *player) play(c *cue) (err error) {
 }
 
 func (p *player) begin(c *cue) (err error) {
-	p.summary.Release, p.summary.Stripped = c.start.Release, c.start.Stripped
+	p.summary.Release, p.summary.Stripped, p.allRecords = c.start.Release, c.start.Stripped, c.start.AllRecords
 	p.now = Moment{Step: c.start.Steps, cue: c}
 	if p.now.Core, err = c.start.core(c.records); err != nil {
 		return &replay.Error{Offset: c.Offset, Err: err}

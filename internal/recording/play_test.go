@@ -112,7 +112,7 @@ func TestAPanicOfTheCoreNamesItsStep(t *testing.T) {
 
 func TestFilesThatAreNotOursAreRefusedWithTheOffset(t *testing.T) {
 	ours := func(w io.Writer) error {
-		_ = json.NewEncoder(w).Encode(start{Program: program, Memory: []byte("{}")})
+		_ = json.NewEncoder(w).Encode(start{AllRecords: true, Program: program, Memory: []byte("{}")})
 		return state.New().WriteSnapshot(w)
 	}
 	text := func(text string) func(io.Writer) error {

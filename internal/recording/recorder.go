@@ -146,7 +146,7 @@ func (r *Recorder) Frame(frame scheduler.Frame) {
 func (r *Recorder) restart() {
 	r.startDue.Store(false)
 	r.enqueue(entry{weight: 1, start: &pendingStart{
-		start: start{Program: program, Release: r.config.Release, Steps: r.steps, Config: r.settings, Memory: r.core.Memory()},
+		start: start{AllRecords: true, Program: program, Release: r.config.Release, Steps: r.steps, Config: r.settings, Memory: r.core.Memory()},
 		at:    r.now, view: r.core.View(), subscribed: r.subscribed, missed: r.missed,
 	}})
 	r.skipping, r.missed = false, 0

@@ -24,7 +24,10 @@ type start struct {
 	// Steps is how many the term had taken.
 	Steps    uint64
 	Stripped bool `json:",omitempty"`
-	Config   scheduler.Config
+	// AllRecords is false in format 1, which kept definitions, deployments and services in
+	// other records than the core now makes. Only its calls, refusals and instances are compared.
+	AllRecords bool `json:",omitempty"`
+	Config     scheduler.Config
 	// Memory is nil for a capture, which is given a new core.
 	Memory scheduler.Memory
 	// Subscribed is the latest such event in wire form, from which the operators know the master's region.

@@ -50,17 +50,27 @@ func rewriteRecord(record state.Record, f rewriter) state.Record {
 	case *state.Deployment:
 		deployment := *r
 		f.text(&deployment.Reason)
+		deployment.Failure = f.failure(r.Failure)
 		return &deployment
 	case *state.Service:
 		service := *r
-		if r.LastFailure != nil {
-			service.LastFailure = new(*r.LastFailure)
-			f.text(&service.LastFailure.Message)
+		if service.LastFailure = f.failure(r.LastFailure); r.Trial != nil {
+			service.Trial = new(*r.Trial)
+			service.Trial.Last = f.failure(r.Trial.Last)
 		}
 		return &service
 	default:
 		return record
 	}
+}
+
+func (f rewriter) failure(original *state.Failure) *state.Failure {
+	if original == nil {
+		return nil
+	}
+	failure := *original
+	f.text(&failure.Message)
+	return &failure
 }
 
 func (f rewriter) instance(original *state.Instance) *state.Instance {

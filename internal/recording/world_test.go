@@ -16,6 +16,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -51,6 +52,7 @@ func newWorld(t testing.TB, config Config, agents ...model.AgentConfig) *world {
 	}
 	settings := scheduler.DefaultConfig()
 	settings.Member, settings.Term, settings.Seed, settings.Role, settings.User = leader, 7, 42, "web", "nobody"
+	settings.Defaults = spec.Defaults{} // Marathon's timing, to save time
 	w.core, w.intake = must(scheduler.New(settings, state.New())), scheduler.Intake(settings)
 	w.recorder = must(NewRecorder(config))
 	t.Cleanup(w.recorder.Close)

@@ -21,6 +21,8 @@ const (
 	EvacuationStarted  NoticeKind = "evacuation_started"
 	SafeModeTimedOut   NoticeKind = "safe_mode_timed_out"
 	DeadlineMissed     NoticeKind = "deadline_missed"
+	ReleaseFailing     NoticeKind = "release_failing"
+	DeploymentGivenUp  NoticeKind = "deployment_given_up"
 	LaunchTimedOut     NoticeKind = "launch_timed_out"
 	ClockJumped        NoticeKind = "clock_jumped"
 	KillIgnored        NoticeKind = "kill_ignored"

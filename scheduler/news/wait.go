@@ -22,12 +22,14 @@ const (
 	WaitPaused    WaitKind = "paused"
 	WaitSafeMode  WaitKind = "safeMode"
 	WaitToken     WaitKind = "token"
+	WaitFailure   WaitKind = "failure"
 	WaitBackoff   WaitKind = "backoff"
 	WaitOffer     WaitKind = "offer"
 	WaitKill      WaitKind = "kill"
 	WaitLaunch    WaitKind = "launch"
 	WaitHealth    WaitKind = "health"
 	WaitReadiness WaitKind = "readiness"
+	WaitProof     WaitKind = "proof"
 	WaitCanary    WaitKind = "canary"
 )
 

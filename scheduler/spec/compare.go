@@ -13,7 +13,7 @@ type Difference uint8
 // The differences, from least to most.
 const (
 	Same Difference = iota
-	// Cosmetic is a change only to ekiden.* labels or to residency.
+	// Cosmetic is a change only to what the scheduler alone reads, or to live labels.
 	Cosmetic
 	// Scale is a change to the instance count, and perhaps a cosmetic one.
 	Scale
@@ -23,21 +23,21 @@ const (
 func (d Difference) String() string { return [...]string{"same", "cosmetic", "scale", "restart"}[d] }
 
 // Compare ignores versions, and the order of lists that are sets. Assign
-// service ports first: a change to one restarts.
+// service ports first: a change to one restarts. Next says which labels are live.
 func Compare(old, next *Run) Difference {
 	if old == next {
 		return Same
 	}
 	a, b := aligned(old, next)
 	switch {
-	case !bytes.Equal(a.restartFields().JSON(), b.restartFields().JSON()):
+	case old.Instances == next.Instances && bytes.Equal(a.JSON(), b.JSON()):
+		return Same
+	case !bytes.Equal(a.restartFields(b).JSON(), b.restartFields(b).JSON()):
 		return Restart
 	case old.Instances != next.Instances:
 		return Scale
-	case !maps.Equal(old.Labels, next.Labels), old.App != nil && !equalPointees(old.App.Residency, next.App.Residency):
-		return Cosmetic
 	default:
-		return Same
+		return Cosmetic
 	}
 }
 
@@ -85,17 +85,24 @@ func sortedJSON[T any](items []T) []string {
 
 // restartFields returns a copy that has only the fields whose change restarts.
 // It alone says which those are, for both Compare and Diff.
-func (r *Run) restartFields() *Run {
+func (r *Run) restartFields(next *Run) *Run {
 	labels := map[string]string{}
 	maps.Copy(labels, r.Labels)
-	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, LabelPrefix) })
+	maps.DeleteFunc(labels, func(key, _ string) bool {
+		return strings.HasPrefix(key, LabelPrefix) || slices.ContainsFunc(next.Ext.LiveLabels, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
 	c := r.Scaled(0)
-	if c.App != nil {
-		c.App.Labels, c.App.Residency = labels, nil
+	if app := c.App; app != nil {
+		app.Labels, app.Residency, app.Dependencies = labels, nil, nil
+		app.UpgradeStrategy, app.UnreachableStrategy, app.KillSelection = nil, nil, ""
+		app.BackoffSeconds, app.BackoffFactor, app.MaxLaunchDelaySeconds = 0, 0, 0
 	} else {
-		c.Pod.Labels = labels
+		c.Pod.Labels, c.Pod.Scheduling = labels, Scheduling{Placement: c.Pod.Scheduling.Placement}
 	}
 	return c
 }
 
-func equalPointees[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
+// OnlyScales reports whether next differs from old in its count and in nothing else.
+func OnlyScales(old, next *Run) bool {
+	return old.Instances != next.Instances && Compare(old.Scaled(next.Instances), next) == Same
+}

@@ -31,7 +31,7 @@ func Diff(old, next *Run) []Change {
 		return changes
 	}
 	restarting := map[string]bool{}
-	for _, c := range diffValues(nil, "", old.restartFields().tree(), next.restartFields().tree()) {
+	for _, c := range diffValues(nil, "", old.restartFields(next).tree(), next.restartFields(next).tree()) {
 		restarting[c.Path] = true
 	}
 	for i, c := range changes {

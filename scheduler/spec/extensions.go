@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // LabelPrefix opens the labels that hold [Extensions].
@@ -20,8 +21,13 @@ type Extensions struct {
 	// Deadline is how long a rollout may take before it is rolled back.
 	Deadline time.Duration
 	// Drain is how long a task is hidden from load balancers before it is killed.
-	Drain  time.Duration
-	Canary Canary
+	// PlannedDrain is the same for a rollout, a scale-down or a move.
+	Drain, PlannedDrain time.Duration
+	// MinHealthy is how long a new configuration must run before it has proven itself.
+	MinHealthy time.Duration
+	// LiveLabels are the prefixes of labels whose change restarts nothing.
+	LiveLabels []string
+	Canary     Canary
 	// Daemon asks for one instance on every matching agent.
 	Daemon    bool
 	Placement Placement
@@ -49,13 +55,21 @@ const (
 	Spread
 )
 
+const (
+	drainLabel      = "ekiden.drain"
+	minHealthyLabel = "ekiden.min_healthy"
+	modeLabel       = "ekiden.mode"
+)
+
 var extensionLabels = map[string]func(*Extensions, string) error{
-	"ekiden.deadline":  func(e *Extensions, v string) error { return parseDuration(&e.Deadline, v) },
-	"ekiden.drain":     func(e *Extensions, v string) error { return parseDuration(&e.Drain, v) },
-	"ekiden.canary":    parseCanary,
-	"ekiden.mode":      parseMode,
-	"ekiden.placement": parsePlacement,
-	"ekiden.prefer":    parsePrefer,
+	"ekiden.deadline":    func(e *Extensions, v string) error { return parseDuration(&e.Deadline, v, time.Millisecond) },
+	minHealthyLabel:      func(e *Extensions, v string) error { return parseDuration(&e.MinHealthy, v, 0) },
+	drainLabel:           parseDrain,
+	"ekiden.canary":      parseCanary,
+	"ekiden.live_labels": parseLiveLabels,
+	modeLabel:            parseMode,
+	"ekiden.placement":   parsePlacement,
+	"ekiden.prefer":      parsePrefer,
 }
 
 // ParseExtensions reads the labels it can, and reports the others in key order.
@@ -72,23 +86,43 @@ func ParseExtensions(labels map[string]string, report func(key string, err error
 	slices.Sort(keys)
 	var ext Extensions
 	for _, key := range keys {
-		parse, known := extensionLabels[key]
-		if !known {
-			report(key, fmt.Errorf("is not a known label; these are: %s", strings.Join(slices.Sorted(maps.Keys(extensionLabels)), ", ")))
-		} else if err := parse(&ext, labels[key]); err != nil {
+		if err := ext.read(key, labels[key]); err != nil {
 			report(key, err)
 		}
 	}
 	return ext
 }
 
-func parseDuration(into *time.Duration, value string) error {
+func (e *Extensions) read(key, value string) error {
+	if parse, known := extensionLabels[key]; known {
+		return parse(e, value)
+	}
+	return fmt.Errorf("is not a known label; these are: %s", strings.Join(slices.Sorted(maps.Keys(extensionLabels)), ", "))
+}
+
+func parseDuration(into *time.Duration, value string, least time.Duration) error {
 	const year = 365 * 24 * time.Hour
 	d, err := time.ParseDuration(value)
-	if err != nil || d < time.Millisecond || d > year {
-		return errors.New("must be a duration such as 30s or 10m, from 1ms to a year")
+	if err != nil || d < least || d > year {
+		return fmt.Errorf("must be a duration such as 30s or 10m, from %s to a year", least)
 	}
 	*into = d
+	return nil
+}
+
+func parseDrain(ext *Extensions, value string) error {
+	err := parseDuration(&ext.Drain, value, 0)
+	ext.PlannedDrain = ext.Drain
+	return err
+}
+
+func parseLiveLabels(ext *Extensions, value string) error {
+	const most = 32
+	prefixes := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	if len(prefixes) > most || strings.Contains(value, "*") {
+		return fmt.Errorf("must list at most %d prefixes without wildcards, such as traefik.,HAPROXY_", most)
+	}
+	ext.LiveLabels = prefixes
 	return nil
 }
 

@@ -1,6 +1,11 @@
 package state
 
-import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+import (
+	"slices"
+	"strings"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+)
 
 // Deployment is a change of definitions and the plan that carries it out. The
 // most recent ended ones are kept: they are the history of the group tree.
@@ -9,6 +14,7 @@ type Deployment struct {
 	Version spec.Version
 	// Parent is the version of the root group before this deployment.
 	Parent spec.Version
+	// Runs are sorted by id.
 	Runs   []RunChange
 	Groups []GroupChange
 
@@ -21,6 +27,10 @@ type Deployment struct {
 	Paused, Promoted bool
 	// Reverts is the id of the deployment that this one undoes. A revert has no canary and no deadline.
 	Reverts string
+	// Returns means that it goes back to an earlier version, after the deployment of the present one has ended.
+	Returns bool
+	// Guarded means that it is rolled back if a configuration fails its trial.
+	Guarded bool
 
 	Outcome Outcome
 	Ended   Time
@@ -28,10 +38,15 @@ type Deployment struct {
 	Reason string
 	// Successor is the id of the deployment that reverted or superseded it.
 	Successor string
+	// Failure is the task whose failure ended it, or nil.
+	Failure *Failure
 }
 
 // CommonGroup returns the lowest group that holds all of a deployment's apps and pods.
 func (d *Deployment) CommonGroup() string {
+	if len(d.Groups) == 0 {
+		return spec.Root
+	}
 	group := d.Groups[len(d.Groups)-1].ID
 	for _, change := range d.Runs {
 		for !spec.Within(spec.Parent(change.ID), group) {
@@ -47,6 +62,23 @@ type RunChange struct {
 	Before, After spec.Version
 	// Stable is what a revert returns to: Before, unless that never finished rolling out.
 	Stable spec.Version
+	// Prove means that the action is not done until the configuration has passed its trial.
+	// Unproven means that Stable is no better: it has failed, or has never run.
+	Prove, Unproven bool
+	// Promoted is taken over from a superseded deployment.
+	Promoted bool
+	// Scaled means that only the count changes. Beside means that another deployment keeps the lock meanwhile.
+	Scaled, Beside bool
+	// Omitted means that it is deleted as a side effect, and not by its own id.
+	Omitted bool
+}
+
+// Change returns what the deployment does to an app or pod, or nil.
+func (d *Deployment) Change(id string) *RunChange {
+	if at, found := slices.BinarySearchFunc(d.Runs, id, func(c RunChange, id string) int { return strings.Compare(c.ID, id) }); found {
+		return &d.Runs[at]
+	}
+	return nil
 }
 
 // GroupChange keeps a group as it was; Before is nil if the deployment created it.
@@ -92,11 +124,12 @@ const (
 	Succeeded
 	Cancelled  // stopped where it stood
 	Superseded // by a forced deployment
-	RolledBack // by an operator or its deadline
+	RolledBack // by an operator, its deadline or a failed trial
+	Failed     // a trial failed, and there was nothing to go back to
 )
 
 func (o Outcome) String() string {
-	return nameOf(o, "in progress", "succeeded", "cancelled", "superseded", "rolled back")
+	return nameOf(o, "in progress", "succeeded", "cancelled", "superseded", "rolled back", "failed")
 }
 
 func nameOf[T ~uint8](value T, names ...string) string {

@@ -40,6 +40,8 @@ const (
 	shardTag      tag = 9
 	tokenTag      tag = 10
 	revocationTag tag = 11
+	scalingTag    tag = 12
+	stageTag      tag = 13
 )
 
 var kinds = [...]kind{
@@ -53,6 +55,8 @@ var kinds = [...]kind{
 	shardTag:      {"shard", func() Record { return new(Shard) }},
 	tokenTag:      {"token", func() Record { return new(Token) }},
 	revocationTag: {"revocation", func() Record { return new(Revocation) }},
+	scalingTag:    {"scaling", func() Record { return new(Scaling) }},
+	stageTag:      {"stage", func() Record { return new(Stage) }},
 }
 
 func (*Framework) tag() tag       { return frameworkTag }
@@ -132,6 +136,20 @@ func (v *Service) codeBody(c *coder) {
 	number(c, 8, &v.DelayedUntil)
 	optional(c, 9, &v.LastFailure, (*Failure).code)
 	flag(c, 10, &v.RetainVolumes)
+	number(c, 11, &v.StandInDelayMillis)
+	number(c, 12, &v.StandInsUntil)
+	optional(c, 13, &v.Trial, (*Trial).code)
+	flag(c, 14, &v.Interrupted)
+	flag(c, 15, &v.Rescaled)
+	name(c, 16, &v.ScaledBy)
+}
+
+func (t *Trial) code(c *coder) {
+	number(c, 1, &t.Failures)
+	optional(c, 2, &t.Last, (*Failure).code)
+	number(c, 3, &t.LastLaunched)
+	flag(c, 4, &t.Failing)
+	number(c, 5, &t.Room)
 }
 
 func (f *Failure) code(c *coder) {
@@ -142,6 +160,7 @@ func (f *Failure) code(c *coder) {
 	number(c, 5, &f.State)
 	number(c, 6, &f.Version)
 	number(c, 7, &f.At)
+	name(c, 8, &f.AgentURL)
 }
 
 var errNoTask = errors.New("it has no task")
@@ -174,6 +193,7 @@ func (i *Instance) codeBody(c *coder) {
 	flag(c, 21, &i.Retired)
 	optional(c, 22, &i.Kill, (*Kill).code)
 	optional(c, 23, &i.Reservation, (*Reservation).code)
+	number(c, 24, &i.GoodSince)
 }
 
 func (t *Task) code(c *coder, instanceID string) {
@@ -254,6 +274,9 @@ func (d *Deployment) codeBody(c *coder) {
 	number(c, 13, &d.Ended)
 	text(c, 14, &d.Reason)
 	text(c, 15, &d.Successor)
+	flag(c, 16, &d.Returns)
+	flag(c, 17, &d.Guarded)
+	optional(c, 18, &d.Failure, (*Failure).code)
 }
 
 func (r *RunChange) code(c *coder) {
@@ -261,6 +284,12 @@ func (r *RunChange) code(c *coder) {
 	number(c, 2, &r.Before)
 	number(c, 3, &r.After)
 	number(c, 4, &r.Stable)
+	flag(c, 5, &r.Prove)
+	flag(c, 6, &r.Unproven)
+	flag(c, 7, &r.Promoted)
+	flag(c, 8, &r.Scaled)
+	flag(c, 9, &r.Beside)
+	flag(c, 10, &r.Omitted)
 }
 
 func (g *GroupChange) code(c *coder) {
@@ -305,3 +334,19 @@ func (r *Revocation) codeBody(c *coder) {
 	number(c, 3, &r.At)
 	text(c, 4, &r.Reason)
 }
+
+func (*Scaling) tag() tag { return scalingTag }
+
+func (r *Scaling) codeKey(c *coder) {
+	name(c, 1, &r.ID)
+	number(c, 2, &r.Version)
+}
+
+func (r *Scaling) codeBody(c *coder) {
+	number(c, 3, &r.Base)
+	number(c, 4, &r.Instances)
+}
+
+func (*Stage) tag() tag            { return stageTag }
+func (r *Stage) codeKey(c *coder)  { name(c, 1, &r.Deployment) }
+func (r *Stage) codeBody(c *coder) { number(c, 2, &r.Step) }

@@ -18,26 +18,29 @@ type Tree struct {
 // history returns the deployments that led to the present tree, newest first,
 // as far back as none is missing.
 func (v *View) history() iter.Seq[*Deployment] {
-	byVersion := map[spec.Version]*Deployment{}
-	for d := range v.Deployments() {
-		byVersion[d.Version] = d
-	}
 	return func(yield func(*Deployment) bool) {
-		for d := byVersion[v.Group(spec.Root).Version]; d != nil && d.Parent < d.Version && yield(d); {
-			d = byVersion[d.Parent]
+		for d := lookup(v.plans.byVersion, v.Group(spec.Root).Version); d != nil && d.Parent < d.Version && yield(d); {
+			d = lookup(v.plans.byVersion, d.Parent)
 		}
 	}
 }
 
 // GroupVersions returns the versions of a group that TreeAt can give, newest first.
+// Those are left out that need a definition which is no longer kept.
 func (v *View) GroupVersions(id string) []spec.Version {
 	var versions []spec.Version
 	if group := v.Group(id); group != nil && group.Version != 0 {
 		versions = append(versions, group.Version)
 	}
+	missing := map[string]bool{}
 	for d := range v.history() {
+		for _, change := range d.Runs {
+			if delete(missing, change.ID); change.Before != 0 && spec.Within(change.ID, id) && v.RunAt(change.ID, change.Before) == nil {
+				missing[change.ID] = true
+			}
+		}
 		for _, change := range d.Groups {
-			if change.ID == id && change.Before != nil && change.Before.Version != 0 {
+			if change.ID == id && change.Before != nil && change.Before.Version != 0 && len(missing) == 0 {
 				versions = append(versions, change.Before.Version)
 			}
 		}
@@ -47,6 +50,9 @@ func (v *View) GroupVersions(id string) []spec.Version {
 
 // TreeAt returns a group as it was at one of its GroupVersions.
 func (v *View) TreeAt(id string, version spec.Version) (Tree, bool) {
+	if !slices.Contains(v.GroupVersions(id), version) {
+		return Tree{}, false
+	}
 	groups := map[string]*Group{id: v.Group(id)}
 	for group := range v.Groups(id) {
 		groups[group.ID] = group
@@ -70,9 +76,6 @@ func (v *View) TreeAt(id string, version spec.Version) (Tree, bool) {
 				runs[change.ID] = v.RunAt(change.ID, change.Before)
 			}
 		}
-	}
-	if !reached() {
-		return Tree{}, false
 	}
 	return Tree{present(groups), present(runs)}, true
 }

@@ -121,7 +121,7 @@ func checkInstances(t *testing.T, v *View) {
 		live := keepIf(listed, func(i *Instance) bool { return !i.Idle() })
 		staying := keepIf(live, func(i *Instance) bool { return i.Kill == nil })
 		updated := keepIf(staying, func(i *Instance) bool { return i.Config == 2 })
-		want := Progress{len(updated), len(keepIf(updated, (*Instance).ready)), len(staying) - len(updated), len(live) - len(staying)}
+		want := Progress{len(updated), len(keepIf(updated, (*Instance).Good)), len(staying) - len(updated), len(live) - len(staying)}
 		same(t, "progress", []Progress{v.Progress(id, 2)}, []Progress{want})
 	}
 	list := v.AllListed()

@@ -36,6 +36,8 @@ type Instance struct {
 	Confirmer string
 	// Readiness is nil unless the instance has to pass a readiness check.
 	Readiness *Readiness
+	// GoodSince is when it last became healthy and ready, if that was during its configuration's trial.
+	GoodSince Time
 
 	// Condemned is when it reached its limit of health failures. It is then
 	// replaced and killed, unless it recovers first.
@@ -123,6 +125,11 @@ const (
 func (r KillReason) String() string {
 	return nameOf(r, "requested", "deleted", "scaled down", "upgraded", "unhealthy", "maintenance",
 		"surplus", "launch timed out", "another container ended")
+}
+
+// Planned reports whether the kill belongs to a rollout, a scale-down or a move.
+func (r KillReason) Planned() bool {
+	return r == ScaledDown || r == Upgraded || r == Evacuated || r == Surplus
 }
 
 // Reservation stands for the resources and volumes that are reserved for an instance.

@@ -140,8 +140,10 @@ func (v *View) Unsettled(runID string) iter.Seq[*Instance] {
 	return instancesIn(v.large.unsettled, runID)
 }
 
-func (i *Instance) ready() bool     { return i.Serving() && i.Verdict() <= Healthy && !i.Unready() }
-func (i *Instance) unsettled() bool { return !i.Idle() && !i.ready() }
+// Good reports whether the instance is serving, healthy and ready.
+func (i *Instance) Good() bool { return i.Serving() && i.Verdict() <= Healthy && !i.Unready() }
+
+func (i *Instance) unsettled() bool { return !i.Idle() && !i.Good() }
 
 func where(instances iter.Seq[*Instance], keep func(*Instance) bool) iter.Seq[*Instance] {
 	return func(yield func(*Instance) bool) {
@@ -180,7 +182,7 @@ func (p progressByConfig) add(i *Instance, n int) progressByConfig {
 	c := &p[at]
 	if i.Kill != nil {
 		c.leaving += n
-	} else if c.staying += n; i.ready() {
+	} else if c.staying += n; i.Good() {
 		c.ready += n
 	}
 	if c.staying+c.leaving == 0 {

@@ -81,14 +81,29 @@ type Service struct {
 	LastFailure  *Failure
 	// RetainVolumes means that it was deleted as a side effect, and not by its own id.
 	RetainVolumes bool
+	// These are the same for the stable version, where it stands in for the target.
+	StandInDelayMillis int64
+	StandInsUntil      Time
+
+	// Trial is nil unless the target's configuration has yet to prove itself.
+	Trial *Trial
+	// Interrupted means that its rollout was superseded, and stands still until the new deployment comes to it.
+	Interrupted bool
+	// Rescaled means that the count of Spec also holds for the target and for a rollback, until the lock ends.
+	Rescaled bool
+	// ScaledBy is the id of a deployment that waits for a new count, beside the one that has the lock.
+	ScaledBy string
 }
 
-// Failure describes a task that ended without being asked to.
+// Failure describes a task that ended without being asked to. In a Trial, it may also be
+// one that is unhealthy or never started, and Message then completes a sentence about it.
 type Failure struct {
 	TaskID, AgentID, Host, Message string
 	State                          TaskState
 	Version                        spec.Version
 	At                             Time
+	// AgentURL outlasts the Agent record, so that the task's logs can still be read.
+	AgentURL string
 }
 
 // Agent is a machine that has instances of ours.

@@ -10,7 +10,7 @@ import (
 )
 
 // Record is a pointer to a Framework, Group, Definition, Service, Instance,
-// Agent, Deployment, Shard, Token or Revocation. The file fields.go says how to
+// Agent, Deployment, Scaling, Stage, Shard, Token or Revocation. The file fields.go says how to
 // add a record type, or a field to one.
 type Record interface {
 	tag() tag
@@ -41,7 +41,7 @@ func New() *State {
 		instances:   btree.NewMap[string, *Instance](degree),
 		counts:      btree.NewMap[string, *Counts](degree),
 		agents:      btree.NewMap[string, *Agent](degree),
-		deployments: btree.NewMap[string, *Deployment](degree),
+		plans:       newDeploymentIndex(),
 		shards:      btree.NewMap[int, *Shard](degree),
 		tokens:      btree.NewMap[uint64, *Token](degree),
 		revocations: btree.NewMap[uint64, *Revocation](degree),
@@ -56,7 +56,9 @@ const degree = 16
 type definitionEntry struct {
 	id      string
 	version spec.Version
+	// run is nil only for a scaling whose base is missing.
 	run     *spec.Run
+	scaling *Scaling
 }
 
 func definitionBefore(a, b definitionEntry) bool {
@@ -83,7 +85,7 @@ func (s *State) Freeze() *View {
 		instances:   s.instances.Copy(),
 		counts:      s.counts.Copy(),
 		agents:      s.agents.Copy(),
-		deployments: s.deployments.Copy(),
+		plans:       s.plans.copy(),
 		shards:      s.shards.Copy(),
 		tokens:      s.tokens.Copy(),
 		revocations: s.revocations.Copy(),
@@ -112,7 +114,7 @@ func (f *Framework) apply(s *State, remove bool) {
 }
 
 func (d *Definition) apply(s *State, remove bool) {
-	entry := definitionEntry{d.ID, d.Version, (*spec.Run)(d)}
+	entry := definitionEntry{id: d.ID, version: d.Version, run: (*spec.Run)(d)}
 	if remove {
 		s.definitions.Delete(entry)
 	} else {
@@ -167,10 +169,9 @@ func (i *Instance) apply(s *State, remove bool) {
 	s.indexLarge(runID, old, next, counts.Records)
 }
 
-func (a *Agent) apply(s *State, remove bool)      { store(s.agents, a.ID, a, remove) }
-func (d *Deployment) apply(s *State, remove bool) { store(s.deployments, d.ID, d, remove) }
-func (h *Shard) apply(s *State, remove bool)      { store(s.shards, h.Number, h, remove) }
-func (t *Token) apply(s *State, remove bool)      { store(s.tokens, t.Generation, t, remove) }
+func (a *Agent) apply(s *State, remove bool) { store(s.agents, a.ID, a, remove) }
+func (h *Shard) apply(s *State, remove bool) { store(s.shards, h.Number, h, remove) }
+func (t *Token) apply(s *State, remove bool) { store(s.tokens, t.Generation, t, remove) }
 func (r *Revocation) apply(s *State, remove bool) {
 	store(s.revocations, r.Token.Generation, r, remove)
 }

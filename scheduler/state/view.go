@@ -22,7 +22,7 @@ type View struct {
 	instances   *btree.Map[string, *Instance]
 	counts      *btree.Map[string, *Counts]
 	agents      *btree.Map[string, *Agent]
-	deployments *btree.Map[string, *Deployment]
+	plans       deploymentIndex
 	shards      *btree.Map[int, *Shard]
 	tokens      *btree.Map[uint64, *Token]
 	revocations *btree.Map[uint64, *Revocation]
@@ -87,7 +87,7 @@ func (v *View) Services(groupID string) iter.Seq[*Service] {
 }
 
 // RunAt returns one version of an app or pod. The versions that a Service, an
-// Instance or a Deployment names are always there.
+// Instance or a Deployment in progress names are always there.
 func (v *View) RunAt(id string, version spec.Version) *spec.Run {
 	entry, _ := v.definitions.Get(definitionEntry{id: id, version: version})
 	return entry.run
@@ -97,7 +97,7 @@ func (v *View) RunAt(id string, version spec.Version) *spec.Run {
 func (v *View) Versions(id string) iter.Seq[*spec.Run] {
 	return func(yield func(*spec.Run) bool) {
 		v.definitions.Ascend(definitionEntry{id: id}, func(e definitionEntry) bool {
-			return e.id == id && yield(e.run)
+			return e.id == id && (e.run == nil || yield(e.run))
 		})
 	}
 }
@@ -138,12 +138,6 @@ func (v *View) Counts(runID string) *Counts {
 // Agent returns an agent that an instance names.
 func (v *View) Agent(id string) *offers.Agent { return (*offers.Agent)(lookup(v.agents, id)) }
 
-// Deployment returns a deployment that is in progress or ended recently.
-func (v *View) Deployment(id string) *Deployment { return lookup(v.deployments, id) }
-
-// Deployments returns those in progress and those that ended recently.
-func (v *View) Deployments() iter.Seq[*Deployment] { return all(v.deployments) }
-
 // Shard returns the assignment of a shard.
 func (v *View) Shard(number int) *Shard { return lookup(v.shards, number) }
 
@@ -164,11 +158,11 @@ func (v *View) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		more := v.framework == Framework{} || yield(&v.framework)
 		v.definitions.Scan(func(e definitionEntry) bool {
-			more = more && yield((*Definition)(e.run))
+			more = more && yield(e.record())
 			return more
 		})
 		_ = more && each(v.groups, yield) && each(v.services, yield) && each(v.agents, yield) &&
-			each(v.instances, yield) && each(v.deployments, yield) &&
+			each(v.instances, yield) && each(v.plans.byID, yield) && each(v.plans.stages, yield) &&
 			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield)
 	}
 }

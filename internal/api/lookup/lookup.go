@@ -2,7 +2,6 @@
 package lookup
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -93,10 +92,12 @@ func VersionInPath(r *rest.Request, find func(*state.View, string) (*spec.Run, e
 
 // Deployments returns those in progress first, and otherwise the newest first.
 func Deployments(view *state.View, keep func(*state.Deployment) bool) []*state.Deployment {
-	list := slices.DeleteFunc(slices.Collect(view.Deployments()), func(d *state.Deployment) bool { return !keep(d) })
-	slices.SortFunc(list, func(a, b *state.Deployment) int {
-		return cmp.Or(cmp.Compare(min(a.Outcome, 1), min(b.Outcome, 1)), cmp.Compare(b.Version, a.Version))
-	})
+	list := slices.DeleteFunc(slices.Collect(view.ActiveDeployments()), func(d *state.Deployment) bool { return !keep(d) })
+	for d := range view.NewestDeployments() {
+		if !InProgress(d) && keep(d) {
+			list = append(list, d)
+		}
+	}
 	return list
 }
 

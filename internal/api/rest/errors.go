@@ -73,7 +73,7 @@ func Classify(err error) (int, wire.Error) {
 		status = refusal.status
 	case errors.Is(err, scheduler.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse):
+	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse), errors.Is(err, scheduler.ErrCanaryFailing):
 		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrTooManyDeployments):
 		status = http.StatusForbidden

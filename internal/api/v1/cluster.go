@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/election"
-	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
@@ -35,7 +34,7 @@ func (h *handlers) getCluster(r *rest.Request) (*rest.Response, error) {
 	cluster := wire.Cluster{
 		Status: h.status(r), FrameworkID: view.Framework().ID, Subscribed: mesos.Subscribed, Master: mesos.Master, Suppressed: mesos.Suppressed,
 		Takeover: view.Framework().Takeover, HeldServices: mesos.HeldServices, AwaitingAdoption: mesos.AwaitingAdoption, UnknownHeld: mesos.UnknownHeld, Waiting: mesos.Waiting,
-		UnknownTasks: len(slices.Collect(outlook.UnknownTasks())), Deployments: len(lookup.Deployments(view, lookup.InProgress)),
+		UnknownTasks: len(slices.Collect(outlook.UnknownTasks())), Deployments: len(slices.Collect(view.ActiveDeployments())),
 	}
 	sum := view.Totals(spec.Root)
 	cluster.Apps, cluster.Pods, cluster.Counts = sum.Apps, sum.Pods, countsOf(&sum.Counts)

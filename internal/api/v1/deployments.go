@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -24,7 +23,7 @@ const (
 func steer(move scheduler.Move) rest.Handler {
 	return func(r *rest.Request) (*rest.Response, error) {
 		id := r.Param("deploymentId")
-		reply, err := r.Submit(scheduler.Steer{ID: id, Move: move})
+		reply, err := r.Submit(scheduler.Steer{ID: id, Move: move, Force: move == scheduler.Promote && r.On("force")})
 		if errors.Is(err, scheduler.ErrNotFound) {
 			return nil, notInProgress(r, id)
 		}
@@ -44,7 +43,7 @@ func notInProgress(r *rest.Request, id string) error {
 
 func summarize(d *state.Deployment) wire.Deployment {
 	return wire.Deployment{
-		ID: d.ID, Version: d.Version, Outcome: d.Outcome.String(), Ended: d.Ended, Reason: d.Reason,
+		ID: d.ID, Version: d.Version, Outcome: d.Outcome.String(), Ended: d.Ended, Reason: d.Reason, Failure: failureOf(d.Failure),
 		Paused: d.Paused, Promoted: d.Promoted, Reverts: d.Reverts, Successor: d.Successor,
 		CurrentStep: render.CurrentStep(d), TotalSteps: len(d.Steps),
 		Affected: rest.Each(rest.First(d.Runs, maxAffected), func(c state.RunChange) string { return c.ID }), NumAffected: len(d.Runs),
@@ -59,7 +58,7 @@ func getHistory(r *rest.Request) (*rest.Response, error) {
 	service, active := idParameter(r, "service"), r.On("active")
 	return rest.Paged(r, state.ListOf(lookup.Deployments(view, func(d *state.Deployment) bool {
 		return (!active || lookup.InProgress(d)) &&
-			(service == "" || slices.ContainsFunc(d.Runs, func(c state.RunChange) bool { return c.ID == service }))
+			(service == "" || d.Change(service) != nil)
 	})), summarize)
 }
 
@@ -80,14 +79,21 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 	})
 	if lookup.InProgress(d) {
 		detail.Progress = rest.Each(d.Runs, func(c state.RunChange) wire.Progress { return progress(view, c) })
+		if s := view.FailingIn(d); s != nil {
+			detail.Failing, detail.Reason, detail.Failure = true, s.ID+": "+s.Trial.Sentence(), failureOf(s.Trial.Last)
+		}
 	}
 	return rest.OK(detail)
 }
 
 func progress(view *state.View, c state.RunChange) wire.Progress {
-	target := view.RunAt(c.ID, c.After)
+	// That is After, or a later scaling of it.
+	target := view.Run(c.ID)
 	counts := view.Progress(c.ID, cmp.Or(target, &spec.Run{}).ConfigVersion)
 	p := wire.Progress{ID: c.ID, Old: counts.Old + counts.Leaving, Updated: counts.Updated, Ready: counts.Ready}
+	if c.Beside {
+		p.Updated, p.Ready, p.Old = counts.Updated+counts.Old, view.Counts(c.ID).Running, counts.Leaving
+	}
 	switch {
 	case target == nil:
 	case target.Ext.Daemon:

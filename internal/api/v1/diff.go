@@ -11,7 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-func diff(r *rest.Request) (*rest.Response, error) {
+func (h *handlers) diff(r *rest.Request) (*rest.Response, error) {
 	view, current, err := lookup.InPath(r, lookup.Service)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func diff(r *rest.Request) (*rest.Response, error) {
 			}
 		}
 	}
-	return rest.OK(wire.Diff{ID: to.ID, From: cmp.Or(from, &spec.Run{}).Version, To: to.Version, Fields: marathon.List(spec.Diff(from, to))})
+	return rest.OK(wire.Diff{ID: to.ID, From: cmp.Or(from, &spec.Run{}).Version, To: to.Version, Fields: marathon.List(spec.Diff(from, h.config.Defaults.Apply(to)))})
 }
 
 // versionParameter defaults to the current version.

@@ -66,10 +66,6 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 		agentID string
 		version spec.Version
 	)
-	if service := view.Service(ref.RunID()); service != nil && service.LastFailure != nil && service.LastFailure.TaskID == taskID {
-		f := service.LastFailure
-		box.host, box.ended, agentID, version = f.Host, true, f.AgentID, f.Version
-	}
 	if instance := view.Instance(ref.Instance); instance != nil {
 		for _, task := range instance.Tasks {
 			if task.ID == taskID {
@@ -78,10 +74,16 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 		}
 	}
 	if agentID == "" {
-		return box, rest.Missing("Task", taskID)
+		f := view.Failure(ref.RunID(), taskID)
+		if f == nil {
+			return box, rest.Missing("Task", taskID)
+		}
+		box.host, box.agentURL, box.ended, agentID, version = f.Host, f.AgentURL, true, f.AgentID, f.Version
 	}
-	agent := view.Agent(agentID)
-	if agent == nil || agent.URL == "" {
+	if agent := view.Agent(agentID); agent != nil {
+		box.agentURL = agent.URL
+	}
+	if box.agentURL == "" {
 		return box, rest.Refuse(http.StatusNotFound, "The address of the agent on %s is not on record.", box.host)
 	}
 	executor, below := taskID, ""
@@ -90,7 +92,7 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 	} else if run != nil && run.App != nil && run.App.Executor != "" && run.App.Executor != "//cmd" {
 		executor = "marathon-" + taskID
 	}
-	box.agentURL, box.directory = agent.URL, path.Join("/frameworks", view.Framework().ID, "executors", executor, "runs/latest", below)
+	box.directory = path.Join("/frameworks", view.Framework().ID, "executors", executor, "runs/latest", below)
 	return box, nil
 }
 

@@ -2,19 +2,14 @@ package v1
 
 import (
 	"bytes"
-	"cmp"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/change"
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
-	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
-	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
-	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 func (h *handlers) plan(r *rest.Request) (*rest.Response, error) { return h.define(r, true) }
@@ -23,7 +18,7 @@ func (h *handlers) apply(r *rest.Request) (*rest.Response, error) { return h.def
 
 func (h *handlers) define(r *rest.Request, dryRun bool) (*rest.Response, error) {
 	return h.deployPlan(r, func(c *change.Draft) (err error) {
-		c.DryRun = dryRun
+		c.DryRun, c.Intent = dryRun, scheduler.ToApply
 		if bytes.HasPrefix(bytes.TrimSpace(r.Content), []byte("[")) {
 			err = c.ForEach(r.Content, c.Define)
 		} else {
@@ -49,6 +44,7 @@ func (h *handlers) scale(r *rest.Request) (*rest.Response, error) {
 		if err != nil {
 			return err
 		}
+		c.Intent = scheduler.ToScale
 		return c.Set(run.Scaled(int(instances)), nil, nil)
 	})
 }
@@ -56,9 +52,43 @@ func (h *handlers) scale(r *rest.Request) (*rest.Response, error) {
 func (h *handlers) restart(r *rest.Request) (*rest.Response, error) {
 	return h.deployPlan(r, func(c *change.Draft) error {
 		run, err := lookup.Service(c.View, r.ID())
-		c.Restart = []string{r.ID()}
+		c.Restart, c.Intent = []string{r.ID()}, scheduler.ToApply
 		return c.Set(run, nil, err) // so that the reply has the new version
 	})
+}
+
+// rollBack keeps the present count, unless it is given a version.
+func (h *handlers) rollBack(r *rest.Request) (*rest.Response, error) {
+	return h.deployPlan(r, func(c *change.Draft) error {
+		if c.Intent = scheduler.ToReturn; c.View.Group(r.ID()) != nil {
+			return returnGroup(r, c)
+		}
+		current, err := lookup.Service(c.View, r.ID())
+		if err != nil {
+			return err
+		}
+		if r.Query.Get("to") != "" {
+			run, err := versionParameter(r, "to", c.View, current)
+			return c.Set(run, nil, err)
+		}
+		previous, err := c.View.Previous(h.config.Defaults.Apply(current))
+		if err != nil {
+			return rest.Refuse(http.StatusConflict, "%s %v; to go further, name a version.", current.ID, err)
+		}
+		return c.Set(previous.Scaled(current.Instances), nil, nil)
+	})
+}
+
+func returnGroup(r *rest.Request, c *change.Draft) error {
+	if r.Query.Get("to") == "" {
+		return rest.Refuse(http.StatusBadRequest, "'%s' is a group with no deployment in progress; name an app or pod, or a version.", r.ID())
+	}
+	version, err := rest.ParseVersion(r.Query.Get("to"))
+	if err != nil {
+		return err
+	}
+	c.ExpectGroup(r.ID())
+	return c.RestoreGroup(r.ID(), version)
 }
 
 // deployPlan is deploy for the routes that answer with a wire.Plan.
@@ -73,66 +103,4 @@ func (h *handlers) deployPlan(r *rest.Request, build func(*change.Draft) error) 
 
 func asDetail(w marathon.Warning) spec.Detail {
 	return spec.Detail{Path: w.Path, Errors: []string{w.String()}}
-}
-
-// describePlan compares what the core made of the change with the view that it came from.
-func describePlan(c *change.Draft) wire.Plan {
-	d := c.Reply.Deployment
-	plan := wire.Plan{Changes: []wire.Change{}, Steps: render.Steps(d), Groups: marathon.List(c.ChangedGroups()), Warnings: marathon.List(c.Warnings)}
-	if !c.DryRun {
-		plan.DeploymentID, plan.Version = d.ID, d.Version
-	}
-	replacing := replacedBy(d)
-	for _, run := range c.Reply.Runs {
-		change := describeChange(c.View.Run(run.ID), run)
-		if replacing[run.ID] {
-			change.Restarts = c.View.Progress(run.ID, run.ConfigVersion).Old
-		}
-		plan.Changes = append(plan.Changes, change)
-	}
-	lockers := map[string]bool{}
-	for _, planned := range d.Runs {
-		if old := c.View.Run(planned.ID); planned.After == 0 && old != nil {
-			plan.Changes = append(plan.Changes, describeChange(old, nil))
-		}
-		if service := c.View.Service(planned.ID); service != nil && service.Deployment != "" {
-			lockers[service.Deployment] = true
-		}
-	}
-	plan.LockedBy = marathon.List(slices.Sorted(maps.Keys(lockers)))
-	plan.Volumes = volumesAtStake(c)
-	return plan
-}
-
-// replacedBy returns the apps and pods whose old instances the core plans to replace.
-func replacedBy(d *state.Deployment) map[string]bool {
-	ids := map[string]bool{}
-	for _, action := range slices.Concat(d.Steps...) {
-		if action.Kind == state.Restart {
-			ids[action.RunID] = true
-		}
-	}
-	return ids
-}
-
-var effects = map[spec.Difference]wire.Effect{
-	spec.Same: wire.Unchanged, spec.Cosmetic: wire.Relabel, spec.Scale: wire.Scale, spec.Restart: wire.Restart,
-}
-
-func describeChange(old, next *spec.Run) wire.Change {
-	either := cmp.Or(next, old)
-	out := wire.Change{ID: either.ID, Kind: wire.KindOf(either), Fields: []spec.Change{}}
-	switch {
-	case next == nil:
-		out.Effect, out.From = wire.Delete, old.Instances
-		return out
-	case old == nil:
-		out.Effect = wire.Create
-	case old.ConfigVersion != next.ConfigVersion:
-		out.Effect, out.From = wire.Restart, old.Instances
-	default:
-		out.Effect, out.From = effects[spec.Compare(old, next)], old.Instances
-	}
-	out.To, out.Fields = next.Instances, marathon.List(spec.Diff(old, next))
-	return out
 }

@@ -20,6 +20,7 @@ import (
 // Config is what the handlers need besides a request.
 type Config struct {
 	Deployer *change.Deployer
+	Defaults spec.Defaults
 	// Member is this process's host:port, and Version its release.
 	Member, Version string
 	// Agents carries requests for logs to Mesos agents.
@@ -71,18 +72,20 @@ func (h *handlers) releaseRoutes() []*rest.Route {
 		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group"+page, wire.Page[wire.Group]{}),
 		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q"+page, wire.Page[wire.Instance]{}),
 		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly),
-		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", diff, "from to", wire.Diff{}),
+		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", h.diff, "from to", wire.Diff{}),
 		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}),
 		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}),
 		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}),
 		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}),
 		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}),
+		rest.Write("POST /ekiden/v1/rollback/{id}", "Return an app or pod to its previous configuration, or it or a group to a version", h.rollBack, "to force", nil, rest.Answers{200: wire.Plan{}}),
 		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active"+page, wire.Page[wire.Deployment]{}),
 		rest.Read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", getDeployment, "", wire.DeploymentDetail{}).With(rest.LeaderOnly),
 	}
 	for _, move := range []scheduler.Move{scheduler.Pause, scheduler.Resume, scheduler.Promote, scheduler.RollBack, scheduler.Cancel} {
 		name := "POST /ekiden/v1/deployments/{deploymentId}/" + string(move)
-		all = append(all, rest.Write(name, "Steer a deployment: "+string(move), steer(move), "", nil, rest.Answers{200: wire.Deployment{}}))
+		parameters := map[scheduler.Move]string{scheduler.Promote: "force"}[move]
+		all = append(all, rest.Write(name, "Steer a deployment: "+string(move), steer(move), parameters, nil, rest.Answers{200: wire.Deployment{}}))
 	}
 	return all
 }

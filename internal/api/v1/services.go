@@ -101,6 +101,7 @@ func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
 		ID: run.ID, Kind: wire.KindOf(run), Version: run.Version, Condition: conditionOf(view, run, at),
 		Instances: run.Instances, Daemon: run.Ext.Daemon, CPUs: float64(run.Need.CPUs) / 1000, Mem: float64(run.Need.Mem) / 1000,
 		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment, Counts: countsOf(view.Counts(run.ID)),
+		Stale: view.Stale(run),
 	}
 }
 
@@ -114,10 +115,15 @@ func getService(r *rest.Request) (*rest.Response, error) {
 	if record.DelayedUntil > at {
 		detail.DelayedUntil = record.DelayedUntil
 	}
-	if f := record.LastFailure; f != nil {
-		detail.LastFailure = &wire.Failure{TaskID: f.TaskID, Host: f.Host, State: f.State.String(), Message: f.Message, Version: f.Version, At: f.At}
-	}
+	detail.LastFailure = failureOf(record.LastFailure)
 	return rest.OK(detail)
+}
+
+func failureOf(f *state.Failure) *wire.Failure {
+	if f == nil {
+		return nil
+	}
+	return &wire.Failure{TaskID: f.TaskID, Host: f.Host, State: f.State.String(), Message: f.Message, Version: f.Version, At: f.At}
 }
 
 func getSubgroups(r *rest.Request) (*rest.Response, error) {

@@ -3,10 +3,8 @@ package v2
 import (
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/change"
-	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -18,8 +16,7 @@ func getDeployments(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	active := slices.Values(lookup.Deployments(view, lookup.InProgress))
-	return rest.List(r, "[", "]", active, func(d *state.Deployment) render.Deployment { return render.DeploymentOf(view, d) })
+	return rest.List(r, "[", "]", view.ActiveDeployments(), func(d *state.Deployment) render.Deployment { return render.DeploymentOf(view, d) })
 }
 
 func deleteDeployment(r *rest.Request) (*rest.Response, error) {

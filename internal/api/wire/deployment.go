@@ -11,13 +11,14 @@ type Deployment struct {
 	ID string `json:"id"`
 	// Version is also when it started.
 	Version spec.Version `json:"version"`
-	// Outcome is "in progress", "succeeded", "cancelled", "superseded" or "rolled back".
+	// Outcome is "in progress", "succeeded", "cancelled", "superseded", "rolled back" or "failed".
 	Outcome string     `json:"outcome"`
 	Ended   state.Time `json:"ended,omitzero"`
-	// Reason says why it did not succeed.
-	Reason   string `json:"reason,omitempty"`
-	Paused   bool   `json:"paused"`
-	Promoted bool   `json:"promoted"`
+	// Reason says why it did not succeed or is failing, and Failure names the task to blame, if there is one.
+	Reason   string   `json:"reason,omitempty"`
+	Failure  *Failure `json:"failure,omitempty"`
+	Paused   bool     `json:"paused"`
+	Promoted bool     `json:"promoted"`
 	// Reverts is the deployment that this one undoes, and Successor the one that undid or superseded it.
 	Reverts   string `json:"reverts,omitempty"`
 	Successor string `json:"successor,omitempty"`
@@ -34,6 +35,8 @@ type DeploymentDetail struct {
 	Deployment
 	Steps    []marathon.Step `json:"steps"`
 	Progress []Progress      `json:"progress"`
+	// Failing means that it stays in progress although a new configuration has failed its trial.
+	Failing bool `json:"failing"`
 	// Waits holds the first 1,000 of NumWaits.
 	Waits    []Wait `json:"waits"`
 	NumWaits int    `json:"numWaits"`
@@ -55,7 +58,7 @@ type Progress struct {
 
 // Wait is something that a deployment waits for.
 type Wait struct {
-	// Kind is token, kill, launch, health, readiness, offer, backoff, safeMode, canary or paused.
+	// Kind is token, kill, launch, health, readiness, offer, backoff, failure, proof, safeMode, canary or paused.
 	Kind    string `json:"kind"`
 	Service string `json:"service,omitempty"`
 	// Subject is the instance or token, and Host its agent or member.
@@ -67,7 +70,7 @@ type Wait struct {
 
 // Plan is what a body of definitions changes.
 type Plan struct {
-	// DeploymentID and Version are set by apply, and not by plan.
+	// DeploymentID and Version are not set by plan, nor where nothing changes.
 	DeploymentID string          `json:"deploymentId,omitempty"`
 	Version      spec.Version    `json:"version,omitzero"`
 	Changes      []Change        `json:"changes"`
@@ -78,6 +81,8 @@ type Plan struct {
 	Warnings []marathon.Warning `json:"warnings"`
 	// LockedBy are the deployments that apply would have to force its way past.
 	LockedBy []string `json:"lockedBy"`
+	// Ongoing are other deployments that have yet to end before the instances run what was sent.
+	Ongoing []string `json:"ongoing"`
 	// Volumes are those that are retained, used again or passed over.
 	Volumes []VolumeChange `json:"volumes"`
 }
@@ -89,7 +94,8 @@ type Effect string
 const (
 	Unchanged Effect = "none"
 	Create    Effect = "create"
-	Relabel   Effect = "relabel" // only ekiden.* labels change
+	Relabel   Effect = "relabel" // only what needs no restart changes
+	Finish    Effect = "finish"  // the definition stays, and has yet to be started, scaled or proven
 	Scale     Effect = "scale"
 	Restart   Effect = "restart"
 	Delete    Effect = "delete"

@@ -49,6 +49,8 @@ type Service struct {
 	Mem    float64 `json:"mem"`
 	marathon.Counts
 	HealthChecked bool `json:"healthChecked"`
+	// Stale counts the live instances that do not run this version's configuration.
+	Stale int `json:"stale,omitempty"`
 	// Deployment is the id of the one that has it locked.
 	Deployment string `json:"deployment,omitempty"`
 }

@@ -35,6 +35,8 @@ type Options struct {
 	DataDir string
 	// Credentials is --http_credentials, and what the member's Client sends.
 	Credentials string
+	// SafeDefaults keeps the waits of a release, which the rig otherwise turns off to save time.
+	SafeDefaults bool
 	// Args come last, and so replace the rig's own flags. Env holds further NAME=value pairs.
 	Args, Env []string
 }
@@ -113,6 +115,9 @@ func (m *Member) args() []string {
 	}
 	if m.Options.Credentials != "" {
 		args = append(args, "--http_credentials", m.Options.Credentials)
+	}
+	if !m.Options.SafeDefaults && m.Options.Binary == "" {
+		args = append(args, "--default_labels", "ekiden.min_healthy=0s,ekiden.drain=0s")
 	}
 	return slices.Concat(args, []string{"--http_port", strconv.Itoa(m.port), "--data_dir", m.Options.DataDir}, m.Options.Args)
 }

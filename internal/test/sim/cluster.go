@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ type truth struct {
 
 	// The master has said that it ran, passed its Mesos check, or was unreachable.
 	ran, passed, unreachable bool
-	unreachableAt            state.Time
+	ranAt, unreachableAt     state.Time
 	// A probe has found it alive or ready.
 	answered, ready bool
 	// failed says that it has really failed a check. blamed is when a blind member first said so.
@@ -155,7 +156,7 @@ func (c *cluster) witness(event *mesosapi.Event, status *mesos.TaskStatus) {
 			truth.unreachable, truth.unreachableAt = true, c.w.now
 		}
 	case mesos.TASK_RUNNING:
-		truth.ran = true
+		truth.ran, truth.ranAt = true, cmp.Or(truth.ranAt, c.w.now)
 	}
 	if status.Healthy != nil {
 		truth.passed, truth.failed = truth.passed || *status.Healthy, truth.failed || !*status.Healthy

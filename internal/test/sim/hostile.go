@@ -87,7 +87,8 @@ func (h *hostile) act() {
 	h.w.note("hostile: "+kind, role)
 	run := h.parse(fmt.Sprintf("%s/%c", hostileGroup, 'a'+h.IntN(4)), role, fields)
 	times := 1
-	if h.chance(0.05) && kind != "large env" && kind != "more than a round" {
+	// A million scaled during a release would be met by the version before it, which does fit.
+	if h.chance(0.05) && kind != "fits nowhere" && kind != "large env" && kind != "more than a round" {
 		h.w.note("hostile: flood of changes", "")
 		times = 30
 	}

@@ -24,7 +24,7 @@ type judge struct {
 	records *state.State
 	now     state.Time
 	cause   scheduler.Message
-	// overdue is set for the rest of a step in which a deadline has rolled a deployment back.
+	// overdue is set for the rest of a step in which a deadline or a trial has rolled a deployment back.
 	overdue bool
 
 	told map[string]lastWord // by task id
@@ -125,7 +125,7 @@ func (j *judge) judgeChange(change state.Change) {
 			j.serviceChanged(old, next)
 		}
 	case *state.Deployment:
-		if j.records.Apply(change); !change.Remove && next.Outcome == state.RolledBack {
+		if j.records.Apply(change); !change.Remove && (next.Outcome == state.RolledBack || next.Outcome == state.Failed) {
 			j.rolledBack(next)
 		}
 	default:
@@ -197,7 +197,7 @@ func takenForGood(i *state.Instance) bool {
 // size is how many instances a run should have. A daemon, or a run whose
 // deployment is paused, has as many as it has slots.
 func (j *judge) size(run *spec.Run) int {
-	if d := j.records.Deployment(j.records.Service(run.ID).Deployment); d != nil && d.Paused || run.Ext.Daemon && run.Instances > 0 {
+	if d := j.records.Deployment(j.records.Service(run.ID).Deployment); d != nil && d.Paused && j.records.Service(run.ID).Action != state.NoAction || run.Ext.Daemon && run.Instances > 0 {
 		return j.filledSlots(run.ID, func(i *state.Instance) bool { return !i.Inactive })
 	}
 	return run.Instances
@@ -235,3 +235,6 @@ func change(d *state.Deployment, runID string) state.RunChange {
 	}
 	return state.RunChange{}
 }
+
+// rolling reports whether a service is in a rollout, or in one that waits to be taken up again.
+func rolling(s *state.Service) bool { return s.Action == state.Restart || s.Interrupted }

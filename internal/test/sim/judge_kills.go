@@ -34,13 +34,14 @@ var objections = map[state.KillReason]func(killing) string{
 
 func (j *judge) killed(old, next *state.Instance) {
 	service, reason := j.records.Service(old.RunID), next.Kill.Reason
-	k := killing{j, old, service, j.records.RunAt(old.RunID, service.Target)}
+	k := killing{j, old, service, j.run(service, service.Target)}
 	j.w.tally["kill: "+reason.String()]++
 	if objection := objections[reason](k); objection != "" {
 		j.w.fail(Kills, "%s was killed as %q, but %s", old.ID, reason, objection)
 		return
 	}
-	if k.target != nil && old.Serving() && next.Kill.Signal < j.now.Add(k.target.Ext.Drain) {
+	if k.target != nil && old.Serving() && (next.Kill.Signal < j.now.Add(k.target.Ext.Drain) ||
+		(reason == state.Upgraded || reason == state.ScaledDown || reason == state.Evacuated) && next.Kill.Signal < j.now.Add(k.target.Ext.PlannedDrain)) {
 		j.w.fail(Kills, "%s was given no time to drain", old.ID)
 	}
 	switch reason {
@@ -57,7 +58,10 @@ func (j *judge) killed(old, next *state.Instance) {
 	if (reason == state.Upgraded || reason == state.Evacuated) && takenForGood(old) {
 		k.keepFloor()
 	}
-	if reason == state.FailedHealth && service.Action != state.Restart && !old.Evacuating && !k.hasSuccessor() {
+	if reason == state.Upgraded {
+		k.keepUntilProven()
+	}
+	if reason == state.FailedHealth && !rolling(service) && !old.Evacuating && !k.hasSuccessor() {
 		k.keepBudget()
 	}
 }
@@ -95,11 +99,11 @@ func (k killing) needed() string {
 func (k killing) premature() string {
 	d := k.records.Deployment(k.service.Deployment)
 	switch shard := k.records.Shard(state.ShardOf(k.victim.RunID)); {
-	case k.service.Action != state.Restart || k.victim.Config == k.target.ConfigVersion:
+	case !rolling(k.service) || k.victim.Config == k.target.ConfigVersion:
 		return "no rollout is replacing it"
 	case !takenForGood(k.victim):
 		return ""
-	case d.Paused:
+	case d == nil || d.Paused || k.service.Interrupted:
 		return "the rollout is paused"
 	case shard != nil && !shard.Claimed && (len(k.target.Probes) > 0 || k.target.Readiness != nil):
 		return "nobody has claimed its shard"
@@ -120,7 +124,7 @@ func (k killing) unmoved() string {
 	}
 	n := k.size(k.target)
 	spare := int(float64(n)*k.target.Upgrade.MaximumOverCapacity) > 0
-	return unless(!spare || k.service.Action == state.Restart || k.hasSuccessor(), "its successor is not good yet")
+	return unless(!spare || rolling(k.service) || k.hasSuccessor(), "its successor is not good yet")
 }
 
 // hasSuccessor reports whether the victim's index has another instance that may be good.
@@ -153,7 +157,7 @@ func (k killing) keepFloor() {
 	floor, _ := bounds(k.target, k.size(k.target))
 	good := k.count(k.victim.RunID, k.mayBeGood)
 	// Outside a rollout, a good successor is enough even where the app was short before.
-	if good < floor && (k.service.Action == state.Restart || !k.hasSuccessor()) {
+	if good < floor && (rolling(k.service) || !k.hasSuccessor()) {
 		k.w.fail(Capacity, "killing %s leaves %d good instances, and the floor is %d", k.victim.ID, good, floor)
 	}
 }
@@ -171,6 +175,9 @@ func (k killing) keepBudget() {
 // gaveUp judges the decision to replace an instance that has not ended.
 func (j *judge) gaveUp(i *state.Instance) {
 	strategy := j.records.RunAt(i.RunID, i.Version).Unreachable
+	if target := j.records.RunAt(i.RunID, j.records.Service(i.RunID).Target); target != nil && target.ConfigVersion == i.Config {
+		strategy = target.Unreachable
+	}
 	due := slices.ContainsFunc(i.Tasks, func(task state.Task) bool {
 		truth := j.w.mesos.truth(task.ID)
 		return truth.unreachable && (i.Kill != nil || !strategy.Disabled && j.w.lasted(truth.unreachableAt, strategy.InactiveAfter))

@@ -13,9 +13,9 @@ import (
 func (j *judge) launched(former, i *state.Instance) {
 	service, run := j.records.Service(i.RunID), j.records.RunAt(i.RunID, i.Version)
 	d := j.records.Deployment(service.Deployment)
-	target, stable := j.records.RunAt(i.RunID, service.Target), j.records.RunAt(i.RunID, change(d, i.RunID).Stable)
+	target, stable := j.run(service, service.Target), j.run(service, change(d, i.RunID).Stable)
 	j.expectNews(i)
-	if target == nil || run != target && run != stable {
+	if target == nil || run.Version != target.Version && (stable == nil || run.Version != stable.Version) {
 		j.w.fail(Deployments, "%s was launched at %s, which is not in force", i.ID, i.Version)
 		return
 	}
@@ -37,7 +37,7 @@ func (j *judge) launched(former, i *state.Instance) {
 		return
 	}
 	j.keepCeiling(service, target, stable, d != nil && d.Paused)
-	if run == target && service.Action == state.Restart && stable != nil && stable.ConfigVersion != target.ConfigVersion {
+	if run.Version == target.Version && rolling(service) && stable != nil && stable.ConfigVersion != target.ConfigVersion {
 		j.keepHold(d, target, i)
 	}
 }
@@ -48,7 +48,7 @@ func (j *judge) keepCeiling(service *state.Service, target, stable *spec.Run, pa
 		n = max(n, stable.Instances)
 	}
 	// What a scale-down is killing counts only in a rollout, or for an app that must never overlap.
-	strict := service.Action == state.Restart || target.Upgrade.MaximumOverCapacity == 0
+	strict := rolling(service) || target.Upgrade.MaximumOverCapacity == 0
 	alive := j.count(target.ID, func(i *state.Instance) bool { return present(i) && (strict || !i.Retired) })
 	if _, ceiling := bounds(target, n); alive > ceiling {
 		j.w.fail(Capacity, "%s has %d instances alive, and the ceiling is %d", target.ID, alive, ceiling)
@@ -60,11 +60,11 @@ func (j *judge) keepCeiling(service *state.Service, target, stable *spec.Run, pa
 
 // keepHold judges a launch of the new version while there is an old one to fall back on.
 func (j *judge) keepHold(d *state.Deployment, target *spec.Run, launched *state.Instance) {
-	if d.Paused {
+	if d.Paused || j.records.Service(target.ID).Interrupted {
 		j.w.fail(Deployments, "%s was launched by a paused rollout", launched.ID)
 	}
 	limit := target.Ext.Canary.Of(target.Instances)
-	if limit == 0 || limit == target.Instances || d.Promoted || d.Reverts != "" {
+	if limit == 0 || limit == target.Instances || d.Promoted || d.Reverts != "" || d.Returns || change(d, target.ID).Promoted {
 		return
 	}
 	j.w.tally["canary launch"]++

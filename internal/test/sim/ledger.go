@@ -200,7 +200,7 @@ func (l *ledger) replied(p *process, asked uint64, command scheduler.Command, re
 		l.w.fail(Durability, "%s answered a %T with no write since it was asked", p, command)
 	}
 	deploy, ok := command.(scheduler.Deploy)
-	if !ok || reply.Err != nil || deploy.DryRun {
+	if !ok || reply.Err != nil || deploy.DryRun || len(reply.Deployment.Groups) == 0 { // One without groups has changed nothing.
 		return
 	}
 	l.w.tally["accepted deployment"]++

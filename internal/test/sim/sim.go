@@ -46,6 +46,7 @@ const (
 	Deployments Rule = "deployments"
 	Volumes     Rule = "volumes"
 	Rewind      Rule = "rewind" // a store that has gone back harms nothing that is newer
+	Trials      Rule = "trials"
 	Tokens      Rule = "tokens"
 	Determinism Rule = "determinism" // a restored core decides like the original
 	Convergence Rule = "convergence"

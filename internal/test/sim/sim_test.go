@@ -34,6 +34,7 @@ var expected = []string{
 	"rejected SUBSCRIBE", "rejected UPDATE_FRAMEWORK", "rejected ACCEPT", "rejected DECLINE", "rejected REVIVE", "rejected KILL",
 	"new subscription after a rejection", "denied reservation", "whole beside a hostile user",
 	"hostile: refused role", "hostile: large env", "hostile: more than a round", "hostile: fits nowhere", "hostile: crash loop", "hostile: flood of changes",
+	"trial passed", "trial failed", "kill during a trial", "rollback after a trial",
 	"flood of deployments", "twin", "compared with the journal",
 }
 

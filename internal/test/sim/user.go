@@ -38,7 +38,7 @@ var wishes = []func(*user) scheduler.Command{
 	revise((*blueprint).release), revise((*blueprint).release), revise((*blueprint).release),
 	revise((*blueprint).resize), revise((*blueprint).resize),
 	revise((*blueprint).redesign), revise((*blueprint).relabel),
-	(*user).putAll, (*user).restart, (*user).remove, (*user).kill, (*user).kill,
+	(*user).putAll, (*user).scale, (*user).goBack, (*user).restart, (*user).remove, (*user).kill, (*user).kill,
 	(*user).steer, (*user).steer, (*user).steer, (*user).override,
 	(*user).omit, (*user).destroyVolumes,
 }
@@ -56,8 +56,8 @@ func (u *user) begin() {
 func (u *user) act() {
 	if u.w.chance(0.003) {
 		u.w.note("flood of deployments", "")
-		for range flood {
-			u.send(scheduler.Deploy{})
+		for n := range flood {
+			u.send(scheduler.Deploy{PutGroups: []state.Group{{ID: "/flood", EnforceRole: n%2 == 0}}})
 		}
 	}
 	u.send(pick(u.w.dice, wishes...)(u))
@@ -73,7 +73,7 @@ func (u *user) options() marathon.Options { return marathon.Options{MesosRole: u
 
 func (u *user) put(blueprints ...*blueprint) scheduler.Deploy {
 	w := u.w
-	d := scheduler.Deploy{Force: w.chance(0.6), DryRun: w.chance(0.03)}
+	d := scheduler.Deploy{Force: w.chance(0.6), DryRun: w.chance(0.03), Intent: pick(w.dice, "", scheduler.ToApply)}
 	for _, b := range blueprints {
 		run, err := b.parse(u.options())
 		if !w.noError(err) {
@@ -115,6 +115,33 @@ func (u *user) putAll() scheduler.Command {
 
 func (u *user) anyID() string { return pick(u.w.dice, u.blueprints...).id }
 
+func (u *user) scale() scheduler.Command {
+	w, b := u.w, pick(u.w.dice, u.blueprints...)
+	run := w.ledger.state.Run(b.id)
+	if run == nil {
+		return nil
+	}
+	b.resize(w)
+	if len(run.Constraints) > 0 {
+		b.instances = min(b.instances, 3)
+	}
+	return scheduler.Deploy{
+		Expect: []scheduler.Expectation{{ID: b.id, Version: run.Version}}, Put: []*spec.Run{run.Scaled(b.instances)}, Intent: scheduler.ToScale,
+	}
+}
+
+func (u *user) goBack() scheduler.Command {
+	run := u.w.ledger.state.Run(u.anyID())
+	if run == nil {
+		return nil
+	}
+	previous, err := u.w.ledger.state.Previous(run)
+	if err != nil {
+		return nil
+	}
+	return scheduler.Deploy{Expect: []scheduler.Expectation{{ID: run.ID, Version: run.Version}}, Put: []*spec.Run{previous}, Intent: scheduler.ToReturn}
+}
+
 func (u *user) restart() scheduler.Command {
 	return scheduler.Deploy{Restart: []string{u.anyID()}, Force: u.w.chance(0.6)}
 }
@@ -153,7 +180,7 @@ func (u *user) steer() scheduler.Command {
 		return nil
 	}
 	move := pick(u.w.dice, scheduler.Pause, scheduler.Pause, scheduler.Resume, scheduler.Promote, scheduler.RollBack, scheduler.RollBack, scheduler.Cancel)
-	return scheduler.Steer{ID: pick(u.w.dice, unfinished...).ID, Move: move}
+	return scheduler.Steer{ID: pick(u.w.dice, unfinished...).ID, Move: move, Force: u.w.chance(0.5)}
 }
 
 func (u *user) override() scheduler.Command {
@@ -171,7 +198,7 @@ func (u *user) operate() {
 		if d.Paused {
 			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Resume})
 		} else if d := view.Deployment(d.ID); d != nil && d.Outcome == state.InProgress && !d.Promoted && u.holdsAtCanary(outlook, view, d) {
-			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Promote})
+			u.send(scheduler.Steer{ID: d.ID, Move: scheduler.Promote, Force: true})
 		}
 	}
 	for waiting := range outlook.Queue() {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 // weather is how hostile one run is. Each run leaves out about half of the kinds
@@ -60,6 +61,7 @@ func (w *world) drawConfig() scheduler.Config {
 	config.OfferConstraints = w.chance(0.2)
 	config.KeepOffers = w.chance(0.1)
 	config.ShareProbes = w.chance(0.9)
+	config.Defaults = pick(w.dice, spec.Defaults{}, config.Defaults, spec.Defaults{MinHealthy: 5 * time.Second, PlannedDrain: time.Second})
 	return config
 }
 

@@ -25,6 +25,7 @@ type Config struct {
 	MaxVersions, MaxDeployments    int
 	EnforceNewGroups               bool
 	StallAfter                     time.Duration
+	Defaults                       spec.Defaults
 }
 
 // Deployer owns the Deployment, Definition and Group records, and a Service's versions and lock.
@@ -51,20 +52,23 @@ func New(config Config, step *step.Context, mesos *subscription.Subscription, fl
 	p := &Deployer{
 		config: config, step: step, mesos: mesos, fleet: fleet, queue: queue,
 		deployments: map[string]*deployment{},
-		history:     history{pins: map[pin]int{}},
+		history:     newHistory(),
 		ports:       servicePorts{users: map[int]int{}, lowest: floor, floor: floor},
 		volumes:     externalVolumes{},
 		timers:      map[string]Timers{},
 	}
-	for d := range step.State.Deployments() {
+	for d := range step.State.ActiveDeployments() {
 		if err := p.indexDeployment(d); err != nil {
 			return nil, fmt.Errorf("deployment %s: %w", d.ID, err)
 		}
 	}
-	p.history.sort()
+	p.history.index(&step.State.View)
 	for record := range step.State.Services(spec.Root) {
-		if (record.Deployment != "" || record.Action != state.NoAction) && p.deployments[record.Deployment] == nil {
+		if d := p.deployments[record.Deployment]; (record.Deployment != "" || record.Action != state.NoAction) && (d == nil || d.Change(record.ID) == nil) {
 			return nil, fmt.Errorf("service %s: the store lacks its deployment %q", record.ID, record.Deployment)
+		}
+		if d := p.deployments[record.ScaledBy]; record.ScaledBy != "" && (d == nil || d.Change(record.ID) == nil) {
+			return nil, fmt.Errorf("service %s: the store lacks its deployment %q", record.ID, record.ScaledBy)
 		}
 		s := fleet.Service(record.ID)
 		p.follow(s, &state.Service{})
@@ -81,15 +85,11 @@ func (p *Deployer) indexDeployment(d *state.Deployment) error {
 			}
 		}
 	}
-	p.history.pin(d, 1)
-	switch {
-	case d.Outcome != state.InProgress:
-		p.history.ended = append(p.history.ended, d)
-	case d.Step < 0 || d.Step >= len(d.Steps):
+	if d.Step < 0 || d.Step >= len(d.Steps) {
 		return fmt.Errorf("it has no step %d", d.Step)
-	default:
-		p.deployments[d.ID] = newDeployment(d)
 	}
+	p.history.pin(d, 1)
+	p.deployments[d.ID] = newDeployment(d)
 	return nil
 }
 
@@ -123,6 +123,12 @@ func (p *Deployer) follow(s *instances.Service, old *state.Service) {
 		delete(p.timers, s.ID)
 		p.atCanary.Delete(s.ID)
 	}
+	if old.ScaledBy != "" {
+		p.deployments[old.ScaledBy].pending--
+	}
+	if s.ScaledBy != "" {
+		p.deployments[s.ScaledBy].pending++
+	}
 	p.instruct(s)
 }
 
@@ -136,16 +142,15 @@ func (p *Deployer) claim(run *spec.Run, n int) {
 
 // instruct passes on to a service what its deployment means for it.
 func (p *Deployer) instruct(s *instances.Service) {
-	s.Orders = instances.Orders{}
-	d := p.deployments[s.Deployment]
-	if d == nil {
-		return
+	orders := instances.Orders{Paused: s.Interrupted}
+	if d := p.deployments[s.Deployment]; d != nil {
+		change := d.Change(s.ID)
+		orders.Before, orders.Stable = p.fleet.Run(s.ID, change.Before), p.fleet.Rescale(s, p.fleet.Run(s.ID, change.Stable))
+		if orders.Unproven = change.Unproven; s.Action != state.NoAction {
+			orders.Paused, orders.Promoted, orders.Reverting, orders.Prove = d.Paused, d.promoted(s.Service), d.Reverts != "", change.Prove
+		}
 	}
-	change := d.changes[s.ID]
-	s.Orders.Before, s.Orders.Stable = p.step.State.RunAt(s.ID, change.Before), p.step.State.RunAt(s.ID, change.Stable)
-	if s.Action != state.NoAction {
-		s.Orders.Paused, s.Orders.Promoted, s.Orders.Reverting = d.Paused, d.Promoted, d.Reverts != ""
-	}
+	p.fleet.Instruct(s, orders)
 }
 
 // inProgress returns the deployments by id.
@@ -162,9 +167,10 @@ func (p *Deployer) TouchSteps() {
 
 func (p *Deployer) touchStep(d *deployment) {
 	for _, action := range d.Steps[d.Step] {
-		s := p.fleet.Service(action.RunID)
-		p.instruct(s)
-		p.fleet.Touch(s)
+		if s := p.fleet.Service(action.RunID); s != nil {
+			p.instruct(s)
+			p.fleet.Touch(s)
+		}
 	}
 }
 

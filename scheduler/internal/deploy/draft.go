@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +21,15 @@ type draft struct {
 	// runs and groups hold what changes, by id; nil is a removal.
 	runs   map[string]*spec.Run
 	groups map[string]*state.Group
+	// scaled has the runs of which only the count changes, and named those that are deleted by their own id.
+	scaled, named map[string]bool
+	// rescaled has those whose stable version is from before their latest scaling, which a rollback must not undo.
+	rescaled map[string]bool
+	// superseded are the deployments that it ends, by id. Their unfinished work is in runs, at its present version.
+	superseded []*deployment
+	lockedBy   []string
+	// paused says that some of that work was paused.
+	paused bool
 }
 
 // Deploy starts a deployment, or changes nothing and says why not.
@@ -31,9 +39,9 @@ func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) 
 	d := &draft{
 		Deployer: p, Request: request, reverts: reverts,
 		version: max(spec.Version(p.step.Now), p.step.State.Group(spec.Root).Version+1),
-		runs:    map[string]*spec.Run{}, groups: map[string]*state.Group{},
+		runs:    map[string]*spec.Run{}, groups: map[string]*state.Group{}, scaled: map[string]bool{}, named: map[string]bool{}, rescaled: map[string]bool{},
 	}
-	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVolumes, d.stampRuns, d.checkLocks} {
+	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVictims, d.checkVolumes, d.stampRuns, d.checkLocks, d.carryOver} {
 		if err := stage(); err != nil {
 			return Result{}, err
 		}
@@ -42,12 +50,16 @@ func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Deployment: record, Stakes: d.stakes()}
+	result := Result{Deployment: record, Stakes: d.stakes(), LockedBy: d.lockedBy}
 	for _, run := range request.Put {
-		result.Runs = append(result.Runs, d.run(run.ID))
+		result.Runs = append(result.Runs, d.config.Defaults.Apply(d.run(run.ID)))
 	}
-	if !request.DryRun {
-		record.ID = uuid.UUID(p.step.NewUUID()).String()
+	if request.DryRun {
+		return result, nil
+	}
+	if record.ID = uuid.UUID(p.step.NewUUID()).String(); d.changesNothing() {
+		d.dismiss(record)
+	} else {
 		d.commit(record)
 	}
 	return result, nil
@@ -102,6 +114,9 @@ func (d *draft) gatherRemovals() error {
 		}
 		d.runs[id] = nil
 	}
+	for _, id := range d.Remove {
+		d.named[id] = true
+	}
 	return nil
 }
 
@@ -150,70 +165,6 @@ func (d *draft) checkNames() error {
 		if run != nil && (d.group(id) != nil || old != nil && (old.Pod == nil) != (run.Pod == nil)) {
 			return fmt.Errorf("the id '%s' %w", id, ErrConflict)
 		}
-	}
-	return nil
-}
-
-// stampRuns gives each changed run its versions, and drops those that do not change.
-func (d *draft) stampRuns() error {
-	restart := map[string]bool{}
-	for _, id := range d.Restart {
-		restart[id] = true
-	}
-	for _, id := range sortedKeys(d.runs) {
-		run, old := d.runs[id], d.step.State.Run(id)
-		if run == nil {
-			continue
-		}
-		if old != nil && d.reverts == nil {
-			if err := spec.CheckUpdate(old, run, d.Force); err != nil {
-				return err
-			}
-		}
-		config, scaled := d.version, d.version
-		switch {
-		case d.reverts != nil:
-			config = run.ConfigVersion
-		case old == nil || restart[id]:
-		default:
-			switch spec.Compare(old, run) {
-			case spec.Same:
-				delete(d.runs, id)
-				continue
-			case spec.Cosmetic:
-				config, scaled = old.ConfigVersion, old.ScaledVersion
-			case spec.Scale:
-				config = old.ConfigVersion
-			case spec.Restart:
-				config = cmp.Or(d.fleet.RunningConfig(run), d.version)
-			}
-		}
-		d.runs[id] = run.At(d.version, config, scaled)
-	}
-	return nil
-}
-
-// lockers returns the deployments that hold what the draft changes.
-func (d *draft) lockers() []string {
-	ids := map[string]bool{}
-	for id := range d.runs {
-		if s := d.fleet.Service(id); s != nil && s.Deployment != "" {
-			ids[s.Deployment] = true
-		}
-	}
-	return sortedKeys(ids)
-}
-
-func (d *draft) checkLocks() error {
-	if d.DryRun || d.reverts != nil {
-		return nil
-	}
-	lockers := d.lockers()
-	if len(lockers) > 0 && !d.Force {
-		return &LockedError{lockers}
-	}
-	if limit := d.config.MaxDeployments; limit > 0 && len(d.deployments)-len(lockers) >= limit {
-		return fmt.Errorf("%w: the limit is %d", ErrTooManyDeployments, limit)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // stampGroups drops the groups that do not change, and gives the draft's version
 // to those that do and to all above any change. It returns those with new dependencies.
 func (d *draft) stampGroups() (regrouped []string) {
-	changed := append(sortedKeys(d.runs), spec.Root)
+	changed := slices.DeleteFunc(sortedKeys(d.runs), func(id string) bool { return !d.redefines(id) })
 	for _, id := range sortedKeys(d.groups) {
 		group, old := d.groups[id], d.step.State.Group(id)
 		moved := group != nil && (old == nil || !slices.Equal(group.Dependencies, old.Dependencies))
@@ -24,7 +24,10 @@ func (d *draft) stampGroups() (regrouped []string) {
 			delete(d.groups, id)
 		}
 	}
-	for _, id := range changed {
+	if d.changesNothing() {
+		return nil
+	}
+	for _, id := range append(changed, spec.Root) {
 		for ; ; id = spec.Parent(id) {
 			if group := d.group(id); group != nil && (group.Version != d.version || d.groups[id] == nil) {
 				d.groups[id] = new(*group)
@@ -37,6 +40,9 @@ func (d *draft) stampGroups() (regrouped []string) {
 	}
 	return regrouped
 }
+
+// changesNothing is meaningful once the groups are stamped.
+func (d *draft) changesNothing() bool { return len(d.runs)+len(d.groups) == 0 && d.reverts == nil }
 
 func (d *draft) groupChange(id string) state.Change {
 	return state.Change{Record: cmp.Or(d.groups[id], &state.Group{ID: id}), Remove: d.groups[id] == nil}

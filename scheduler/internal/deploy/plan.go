@@ -5,7 +5,6 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
-	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -14,6 +13,7 @@ import (
 func (d *draft) plan() (*state.Deployment, error) {
 	regrouped := d.stampGroups()
 	record := &state.Deployment{Version: d.version, Parent: d.step.State.Group(spec.Root).Version}
+	record.Guarded, record.Returns, record.Paused = d.Intent != "", d.Intent == Return, d.paused
 	if d.reverts != nil {
 		record.Reverts = d.reverts.ID
 	}
@@ -30,7 +30,7 @@ func (d *draft) plan() (*state.Deployment, error) {
 			actions = append(actions, state.Action{Kind: kind, RunID: id, Pod: cmp.Or(d.runs[id], d.step.State.Run(id)).Pod != nil})
 		}
 		after.Apply(state.Change{Record: &state.Service{ID: id, Spec: change.After}})
-		if run := d.runs[id]; run != nil {
+		if run := d.runs[id]; run != nil && d.redefines(id) {
 			after.Apply(state.Change{Record: (*state.Definition)(run)})
 		}
 	}
@@ -42,67 +42,70 @@ func (d *draft) plan() (*state.Deployment, error) {
 // runChange is the one place that decides whether a change restarts a service.
 func (d *draft) runChange(id string) (state.RunChange, []state.ActionKind) {
 	run, s := d.runs[id], cmp.Or(d.fleet.Service(id), &instances.Service{Service: &state.Service{}})
-	change := state.RunChange{ID: id, Before: s.Spec, Stable: s.Spec}
-	if unfinished := s.Action != state.NoAction || s.Target != s.Spec; unfinished && s.Orders.Stable != nil && s.Spec != 0 {
-		change.Stable = s.Orders.Stable.Version
-	} else if run != nil && s.TargetRun != nil && s.Target == s.Spec && run.ConfigVersion != s.TargetRun.ConfigVersion {
-		change.Stable = d.fleet.Prevailing(s)
-	}
+	change := state.RunChange{ID: id, Before: s.Spec, Stable: s.Spec, Scaled: d.scaled[id], Beside: d.beside(id)}
 	if run == nil {
+		change.Omitted = !d.named[id]
+		d.chooseStable(&change, s, false)
 		return change, []state.ActionKind{state.Stop}
 	}
-	change.After = run.Version
-	switch {
-	case s.TargetRun == nil:
-		return change, []state.ActionKind{state.Start, state.Scale}
-	case s.TargetRun.ConfigVersion != run.ConfigVersion || s.Action == state.Restart:
-		return change, []state.ActionKind{state.Restart}
-	default:
+	if change.After = run.Version; change.Beside {
 		return change, []state.ActionKind{state.Scale}
 	}
+	run = d.config.Defaults.Apply(run)
+	kinds := []state.ActionKind{state.Scale}
+	switch {
+	case s.TargetRun == nil:
+		kinds = []state.ActionKind{state.Start, state.Scale}
+	case s.TargetRun.ConfigVersion != run.ConfigVersion || d.wasRolling(s) || d.converges(run):
+		kinds = []state.ActionKind{state.Restart}
+	}
+	d.chooseStable(&change, s, kinds[0] == state.Restart)
+	change.Prove = d.mustProve(&change, s, run, kinds[0])
+	if locker := d.locker(id); locker != nil && locker != d.reverts && !d.redefines(id) {
+		change.Promoted = locker.promoted(s.Service)
+	}
+	return change, kinds
 }
 
-// commit stores the draft and starts its deployment.
-func (d *draft) commit(record *state.Deployment) {
-	// Ending another deployment can push an old one off the record, with versions that this one names.
-	d.history.pin(record, 1)
-	if d.reverts != nil {
-		d.abort(d.reverts, state.RolledBack, record)
-	}
-	for _, id := range d.lockers() {
-		d.deployments[id].why = "a forced deployment took its place"
-		d.abort(d.deployments[id], state.Superseded, record)
-	}
-	for _, change := range record.Groups {
-		d.step.Apply(d.groupChange(change.ID))
-	}
-	dep := newDeployment(record)
-	d.deployments[record.ID] = dep
-	detail := &news.EventDetail{Origin: d.Origin}
-	for _, change := range record.Runs {
-		event := news.Event{Kind: news.RunDeleted, Run: d.step.State.Run(change.ID), Detail: detail}
-		if run := d.runs[change.ID]; run != nil {
-			d.step.Put((*state.Definition)(run))
-			if event.Kind, event.Run = news.RunUpdated, run; change.Before == 0 {
-				event.Kind = news.RunCreated
-			}
-		}
-		d.edit(d.fleet.Ensure(change.ID), func(s *state.Service) {
-			s.Spec, s.Deployment, s.RetainVolumes = change.After, record.ID, d.retains(change.ID)
-		})
-		d.step.Emit(event)
-		d.PruneVersions(change.ID)
-	}
-	d.step.Emit(news.Event{Kind: news.GroupChanged, Deployment: record, Detail: &news.EventDetail{GroupID: record.CommonGroup()}})
-	d.retireVictims()
-	d.advance(dep, 0)
+// wasRolling reports whether a deployment that ends with this draft had a rollout left to do for the service.
+func (d *draft) wasRolling(s *instances.Service) bool {
+	locker := d.locker(s.ID)
+	return locker != nil && locker.unfinished(s.Service) && (s.Interrupted || locker.restarts[s.ID])
 }
 
-// retireVictims takes the named instances, as far as their services shrink.
-func (d *draft) retireVictims() {
-	for _, id := range d.Victims {
-		if i := d.fleet.Instance(id); i != nil && !i.Retired && d.runs[i.RunID] != nil {
-			d.fleet.Sacrifice(i, d.runs[i.RunID].Instances)
+// chooseStable says what a rollback returns to: what was in service before the unfinished work on it began.
+func (d *draft) chooseStable(change *state.RunChange, s *instances.Service, restarts bool) {
+	switch locker := d.locker(change.ID); {
+	case s.Spec == 0:
+	case locker != nil && locker.unfinished(s.Service):
+		earlier := locker.Change(s.ID)
+		change.Stable, change.Unproven = earlier.Stable, earlier.Unproven
+		if change.Stable == 0 && d.redefines(s.ID) {
+			// The app is new, but this change did not create it, so undoing the change does not delete it.
+			change.Stable, change.Unproven = s.Spec, s.TargetRun == nil || s.Trial != nil && s.Trial.Failures > 0
 		}
+	case restarts:
+		stable := d.fleet.Prevailing(s)
+		d.rescaled[s.ID] = stable.Instances != s.TargetRun.Instances
+		change.Stable, change.Unproven = stable.Version, stable.Version == s.Target && s.Trial != nil && s.Trial.Failures > 0
+	default:
+		change.Unproven = s.Failing()
+	}
+}
+
+// mustProve reports whether the action waits for the run's configuration to pass a trial.
+func (d *draft) mustProve(change *state.RunChange, s *instances.Service, run *spec.Run, kind state.ActionKind) bool {
+	inForce := s.TargetRun != nil && s.TargetRun.ConfigVersion == run.ConfigVersion
+	if locker := d.locker(run.ID); locker != nil && locker != d.reverts && !d.redefines(run.ID) {
+		return locker.Change(run.ID).Prove && (s.Trial != nil || !inForce)
+	}
+	stable := d.step.State.RunAt(run.ID, change.Stable)
+	switch {
+	case run.Ext.MinHealthy == 0 || d.reverts != nil || kind != state.Restart && !d.applies():
+		return false
+	case inForce:
+		return s.Trial != nil
+	default:
+		return stable == nil || change.Unproven || stable.ConfigVersion != run.ConfigVersion
 	}
 }

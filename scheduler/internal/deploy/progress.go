@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -34,7 +35,7 @@ func (p *Deployer) Restore(timers map[string]Timers) { maps.Copy(p.timers, timer
 
 // Progress finishes the service's action if it is done, and otherwise returns when to look again, or 0.
 func (p *Deployer) Progress(s *instances.Service) state.Time {
-	if s.Action == state.NoAction {
+	if p.progressScaling(s); s.Action == state.NoAction {
 		return 0
 	}
 	d := p.deployments[s.Deployment]
@@ -48,6 +49,11 @@ func (p *Deployer) Progress(s *instances.Service) state.Time {
 	timers.hold(p.fleet.Holds(s), started, now)
 	p.setTimers(s, timers)
 	if p.noteCanary(s); d.Paused || s.AtCanary() {
+		return 0
+	}
+	if d.Guarded && s.Orders.Prove && s.Failing() && !p.fleet.Holds(s) {
+		d.why, d.failure = s.ID+": "+s.Trial.Sentence(), s.Trial.Last
+		p.giveUp(d, failedTrial, news.DeploymentGivenUp)
 		return 0
 	}
 	deadline := p.deadline(s, max(started, timers.DeadlineFrom), timers.Released)
@@ -96,29 +102,30 @@ func (p *Deployer) deadline(s *instances.Service, from, released state.Time) sta
 		return 0
 	}
 	limit := s.TargetRun.Ext.Deadline
-	return max(from.Add(limit), max(p.mesos.SubscribedAt, released).Add(min(limit, deadlineGrace)))
+	var proof time.Duration
+	if s.Proving() {
+		proof = s.TargetRun.Ext.MinHealthy
+	}
+	return max(from.Add(limit+proof), max(p.mesos.SubscribedAt, released).Add(min(limit, deadlineGrace)+proof))
 }
 
 func (p *Deployer) missDeadline(s *instances.Service, d *deployment) {
 	d.why = fmt.Sprintf("%s missed its deadline of %s", s.ID, s.TargetRun.Ext.Deadline)
-	if waits := p.waitsOf(s); len(waits) > 0 && waits[0].Kind != news.WaitBackoff {
+	repeats := func(wait news.Wait) bool { return wait.Kind == news.WaitBackoff || wait.Kind == news.WaitFailure }
+	if waits := slices.DeleteFunc(p.waitsOf(s), repeats); len(waits) > 0 {
 		d.why += ": " + waits[0].Text
 	}
-	if failure := s.LastFailure; failure != nil && failure.Version == s.Target {
-		d.why += fmt.Sprintf("; last failure: %s on %s: %s", failure.State, failure.Host, failure.Message)
+	if d.failure = targetFailure(&p.step.State.View, s.Service); d.failure != nil {
+		d.why += "; last failure: " + d.failure.String()
 	}
-	p.step.Notice(news.DeadlineMissed, d.ID, "", d.why)
-	if _, err := p.rollBack(d, false); err != nil {
-		d.why += "; it could not be rolled back: " + err.Error()
-		p.abort(d, state.Cancelled, nil)
-	}
+	p.giveUp(d, missedDeadline, news.DeadlineMissed)
 }
 
 // waitsOf is for the core's own decisions, which must not depend on the offers that only readers are given.
 func (p *Deployer) waitsOf(s *instances.Service) []news.Wait {
 	at := Situation{
 		Now: p.step.Now, Subscribed: p.mesos.Subscribed, SubscribedAt: p.mesos.SubscribedAt, Master: p.mesos.Master,
-		Held: p.fleet.Holds(s), AtCanary: s.AtCanary(), Waiting: p.queue.Waiting(s.ID),
+		Held: p.fleet.Holds(s), AtCanary: s.AtCanary(), Waiting: p.queue.Waiting(s.ID), Defaults: p.config.Defaults,
 	}
 	if at.Refused = p.mesos.Refused; at.Waiting != nil {
 		at.Offers = at.Waiting.Tally.Sentence()
@@ -131,17 +138,23 @@ var stallNotices = map[news.WaitKind]news.NoticeKind{
 	news.WaitBackoff: news.InstanceStalled, news.WaitLaunch: news.InstanceStalled, news.WaitHealth: news.InstanceStalled, news.WaitReadiness: news.InstanceStalled,
 }
 
-// reportStall names the longest wait of each kind, if it has lasted.
-func (p *Deployer) reportStall(s *instances.Service) {
+// stalls returns the longest wait of each kind, if it has lasted.
+func (p *Deployer) stalls(s *instances.Service) (stalls []news.Wait) {
 	var last news.WaitKind
 	for _, wait := range p.waitsOf(s) {
 		since := wait.Since
 		if i := p.step.State.Instance(wait.Subject); i != nil && i.Kill != nil {
 			since = i.Kill.Signal // draining is no stall
 		}
-		if kind, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && p.step.Now >= since.Add(p.config.StallAfter/2) {
-			p.step.Notice(kind, cmp.Or(wait.Subject, s.ID), wait.Host, wait.Text)
-			last = wait.Kind
+		if _, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && p.step.Now >= since.Add(p.config.StallAfter/2) {
+			stalls, last = append(stalls, wait), wait.Kind
 		}
+	}
+	return stalls
+}
+
+func (p *Deployer) reportStall(s *instances.Service) {
+	for _, wait := range p.stalls(s) {
+		p.step.Notice(stallNotices[wait.Kind], cmp.Or(wait.Subject, s.ID), wait.Host, wait.Text)
 	}
 }

@@ -31,10 +31,26 @@ type Request struct {
 	Victims []string `json:",omitempty"`
 	// Force supersedes the deployments that hold locks.
 	Force bool `json:",omitempty"`
+	// Intent is empty for a change through Marathon's API.
+	Intent Intent `json:",omitempty"`
 	// DryRun only replies with the plan. It ignores locks.
 	DryRun bool        `json:",omitempty"`
 	Origin news.Origin `json:",omitzero"`
 }
+
+// Intent says which of Ekiden's own commands a Request is. With any, a configuration that fails its
+// trial is rolled back, a new app has a trial too, and a failing or stalled deployment is no obstacle.
+type Intent string
+
+// The intents.
+const (
+	// Apply also finishes the work on what it puts unchanged, if the instances do not run it or it is unproven.
+	Apply Intent = "apply"
+	// Scale changes only counts.
+	Scale Intent = "scale"
+	// Return is Apply for an earlier version. It does not hold at a canary.
+	Return Intent = "return"
+)
 
 // Expectation makes a Request fail with ErrStale unless an app, pod or group is
 // still at Version. Version 0 expects it to be absent.
@@ -46,12 +62,14 @@ type Expectation struct {
 
 // Result is what became of a Request.
 type Result struct {
-	// Deployment is the record as it was at that moment.
+	// Deployment is the record as it was at that moment. One that changes nothing has ended, and is not stored.
 	Deployment *state.Deployment
 	// Runs follows Request.Put, with versions and service ports filled in.
 	Runs []*spec.Run
 	// Stakes has the instances whose volumes are destroyed, retained or taken back.
 	Stakes []instances.Stake
+	// LockedBy has, for a dry run, the deployments that only Force would get past.
+	LockedBy []string
 }
 
 // The errors of this package wrap one of these, or are a *LockedError or a *spec.Error.
@@ -59,6 +77,7 @@ var (
 	ErrStale              = errors.New("changed in the meantime")
 	ErrNotFound           = errors.New("does not exist")
 	ErrConflict           = errors.New("is already taken")
+	ErrCanaryFailing      = errors.New("promoting it needs force")
 	ErrTooManyDeployments = errors.New("too many deployments are in progress")
 )
 

@@ -1,6 +1,10 @@
 package deploy
 
 import (
+	"fmt"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -17,8 +21,34 @@ func (p *Deployer) Pause(id string) (*state.Deployment, error) { return p.steer(
 // Resume lets a paused deployment go on.
 func (p *Deployer) Resume(id string) (*state.Deployment, error) { return p.steer(id, false, false) }
 
-// Promote lets a deployment go past the canaries of its present step.
-func (p *Deployer) Promote(id string) (*state.Deployment, error) { return p.steer(id, false, true) }
+// Promote lets a deployment go past the canaries of its present step, if none of them is in doubt.
+// Force does so regardless, and also takes the step's configurations for proven.
+func (p *Deployer) Promote(id string, force bool) (*state.Deployment, error) {
+	d, err := p.find(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, action := range d.Steps[d.Step] {
+		switch s := p.fleet.Service(action.RunID); {
+		case s == nil || s.Deployment != id:
+		case force && s.Trial != nil:
+			p.edit(s, func(record *state.Service) { record.Trial = nil })
+		case !force && s.HasCanary() && p.doubt(s) != "":
+			return nil, fmt.Errorf("the canary of %s is failing, so %w: %s", s.ID, ErrCanaryFailing, p.doubt(s))
+		}
+	}
+	return p.steer(id, false, true)
+}
+
+// doubt says what speaks against a service's canary, or is empty.
+func (p *Deployer) doubt(s *instances.Service) string {
+	for i := range p.step.State.Unsettled(s.ID) {
+		if i.Config == s.TargetRun.ConfigVersion && i.Serving() && i.Verdict() == state.Unhealthy {
+			return fmt.Sprintf("%s on %s %s", i.Tasks[0].ID, i.Host, trouble(i, news.WaitHealth, p.step.Now))
+		}
+	}
+	return failureOf(&p.step.State.View, s.Service, s.AtCanary(), p.step.Now)
+}
 
 func (p *Deployer) steer(id string, pause, promote bool) (*state.Deployment, error) {
 	d, err := p.find(id)
@@ -50,44 +80,6 @@ func (p *Deployer) RollBack(id string) (*state.Deployment, error) {
 		return nil, err
 	}
 	d.why = "an operator rolled it back"
-	result, err := p.rollBack(d, true)
+	result, err := p.deploy(p.undoing(d, operator), d)
 	return result.Deployment, err
-}
-
-// rollBack deploys what was there before d. Instances that still run it are left
-// alone. Unless an operator asked, a new resident app is scaled to 0 rather than
-// deleted, so that its volumes are kept without limit.
-func (p *Deployer) rollBack(d *deployment, asked bool) (Result, error) {
-	var request Request
-	gone := map[string]bool{}
-	for _, change := range d.Runs {
-		switch run := p.step.State.Run(change.ID); {
-		case change.Stable != 0:
-			request.Put = append(request.Put, p.step.State.RunAt(change.ID, change.Stable))
-		case run != nil && run.Resident() && !asked:
-			request.Put = append(request.Put, run.Scaled(0))
-		case run != nil:
-			request.Omit, gone[change.ID] = append(request.Omit, change.ID), true
-		}
-	}
-	for _, change := range d.Groups {
-		switch group := p.step.State.Group(change.ID); {
-		case group != nil && group.Version != d.Version:
-			// Another deployment has been there since.
-		case change.Before != nil:
-			request.PutGroups = append(request.PutGroups, *change.Before)
-		case group != nil && p.onlyHolds(change.ID, gone):
-			request.RemoveGroups = append(request.RemoveGroups, change.ID)
-		}
-	}
-	return p.deploy(request, d)
-}
-
-func (p *Deployer) onlyHolds(groupID string, runIDs map[string]bool) bool {
-	for run := range p.step.State.Runs(groupID) {
-		if !runIDs[run.ID] {
-			return false
-		}
-	}
-	return true
 }

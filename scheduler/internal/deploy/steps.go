@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"slices"
+
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -9,19 +11,34 @@ import (
 // deployment is a Deployment record that is in progress.
 type deployment struct {
 	*state.Deployment
-	changes map[string]state.RunChange
+	// lastSteps has the step of each service's last action, and restarts those that it restarts.
+	lastSteps map[string]int
+	restarts  map[string]bool
+	// release says that it does more than scale, relabel and delete.
+	release bool
 	// pending counts the services whose action in this step is not done.
 	pending int
-	// why is the reason to give if it is aborted in this step.
-	why string
+	// why is the reason to give if it is aborted in this step, and failure the task to blame or nil.
+	why     string
+	failure *state.Failure
 }
 
 func newDeployment(record *state.Deployment) *deployment {
-	d := &deployment{Deployment: record, changes: make(map[string]state.RunChange, len(record.Runs))}
-	for _, change := range record.Runs {
-		d.changes[change.ID] = change
+	d := &deployment{Deployment: record, lastSteps: make(map[string]int, len(record.Runs)), restarts: map[string]bool{}}
+	for n, actions := range record.Steps {
+		for _, action := range actions {
+			if d.lastSteps[action.RunID] = n; action.Kind == state.Restart {
+				d.restarts[action.RunID] = true
+			}
+		}
 	}
+	d.release = len(d.restarts) > 0 || slices.ContainsFunc(record.Runs, func(c state.RunChange) bool { return c.Prove })
 	return d
+}
+
+// promoted reports whether a service that it has locked is past any canary.
+func (d *deployment) promoted(s *state.Service) bool {
+	return d.Promoted && s.Action != state.NoAction || d.Returns || d.Reverts != "" || d.Change(s.ID).Promoted
 }
 
 func (p *Deployer) editDeployment(d *deployment, change func(*state.Deployment)) {
@@ -36,10 +53,9 @@ func (p *Deployer) advance(d *deployment, next int) {
 		p.step.Emit(news.Event{Kind: news.StepStarted, Deployment: d.Deployment, Index: next})
 		// Start only makes an app known, which storing it has done.
 		if d.Steps[next][0].Kind != state.Start {
-			p.editDeployment(d, func(record *state.Deployment) { record.Step, record.Promoted = next, false })
-			for _, action := range d.Steps[next] {
-				p.begin(p.fleet.Service(action.RunID), action.Kind)
-			}
+			p.enterStep(d, next)
+		}
+		if d.pending > 0 {
 			return
 		}
 		p.step.Emit(news.Event{Kind: news.StepSucceeded, Deployment: d.Deployment, Index: next})
@@ -48,8 +64,37 @@ func (p *Deployer) advance(d *deployment, next int) {
 	p.step.Emit(news.Event{Kind: news.DeploymentSucceeded, Deployment: d.Deployment})
 }
 
-func (p *Deployer) begin(s *instances.Service, action state.ActionKind) {
-	p.retarget(s, func(record *state.Service) { record.Action, record.Since = action, p.step.Now })
+func (p *Deployer) enterStep(d *deployment, n int) {
+	if p.step.State.Deployment(d.ID) == nil {
+		p.editDeployment(d, func(record *state.Deployment) { record.Step = n })
+	} else {
+		p.step.Put(&state.Stage{Deployment: d.ID, Step: n})
+		d.Deployment = p.step.State.Deployment(d.ID)
+	}
+	for _, action := range d.Steps[n] {
+		switch s, change := p.fleet.Service(action.RunID), d.Change(action.RunID); {
+		case !change.Beside:
+			p.begin(s, action.Kind, change)
+		case s != nil && s.Spec == change.After:
+			p.edit(s, func(record *state.Service) { record.ScaledBy = d.ID })
+		}
+	}
+}
+
+func (p *Deployer) begin(s *instances.Service, action state.ActionKind, change *state.RunChange) {
+	// A slot that an interrupted trial has emptied serves for the next one too.
+	room := 0
+	if s.Interrupted && s.Trial != nil {
+		room = s.Trial.Room
+	}
+	p.retarget(s, func(record *state.Service) {
+		// A trial that goes on from an interrupted rollout keeps what it has found. Any other starts afresh.
+		if change.Prove && (record.Trial == nil || !record.Interrupted) {
+			record.Trial = &state.Trial{Room: room}
+			record.DelayMillis, record.DelayedUntil = 0, 0
+		}
+		record.Action, record.Since, record.Interrupted = action, p.step.Now, false
+	})
 }
 
 // finish ends a service's action, and the step if it was the last.
@@ -59,6 +104,10 @@ func (p *Deployer) finish(s *instances.Service, d *deployment) {
 	}
 	p.fleet.WaiveReadiness(s)
 	p.edit(s, func(record *state.Service) { record.Action, record.Since = state.NoAction, 0 })
+	p.finishStep(d)
+}
+
+func (p *Deployer) finishStep(d *deployment) {
 	if d.pending == 0 {
 		p.step.Emit(news.Event{Kind: news.StepSucceeded, Deployment: d.Deployment, Index: d.Step})
 		p.advance(d, d.Step+1)
@@ -75,26 +124,32 @@ func (p *Deployer) abort(d *deployment, outcome state.Outcome, successor *state.
 // end unlocks the deployment's services. Those that the successor does not take
 // over are left with their latest definition in force, for new launches.
 func (p *Deployer) end(d *deployment, outcome state.Outcome, successor *state.Deployment) {
-	taken := map[string]bool{}
-	if successor != nil {
-		for _, change := range successor.Runs {
-			taken[change.ID] = true
+	for _, change := range d.Runs {
+		switch s := p.fleet.Service(change.ID); {
+		case change.Beside:
+			if s != nil && s.ScaledBy == d.ID {
+				p.edit(s, func(record *state.Service) { record.ScaledBy = "" })
+			}
+		// A deletion stands even if the id is used again at once.
+		case successor != nil && successor.Change(s.ID) != nil && s.Spec != 0:
+			p.edit(s, func(record *state.Service) {
+				record.Interrupted = record.Interrupted || record.Action == state.Restart
+				record.Rescaled = record.Rescaled && d.unfinished(record)
+				record.Deployment, record.Action, record.Since = "", state.NoAction, 0
+			})
+		default:
+			p.retarget(s, func(record *state.Service) {
+				record.Deployment, record.Action, record.Since, record.Interrupted, record.Rescaled = "", state.NoAction, 0, false, false
+			})
 		}
 	}
-	unlock := func(record *state.Service) { record.Deployment, record.Action, record.Since = "", state.NoAction, 0 }
-	for _, change := range d.Runs {
-		s := p.fleet.Service(change.ID)
-		// A deletion stands even if the id is used again at once.
-		if taken[s.ID] && s.Spec != 0 {
-			p.edit(s, unlock)
-		} else {
-			p.retarget(s, unlock)
-		}
+	if stage := p.step.State.Stage(d.ID); stage != nil {
+		p.step.Remove(stage)
 	}
 	p.editDeployment(d, func(record *state.Deployment) {
 		record.Outcome, record.Ended = outcome, p.step.Now
 		if outcome != state.Succeeded {
-			record.Reason = d.why
+			record.Reason, record.Failure = d.why, d.failure
 		}
 		if successor != nil {
 			record.Successor = successor.ID

@@ -1,8 +1,6 @@
 package deploy
 
 import (
-	"slices"
-
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -52,7 +50,7 @@ func (d *draft) checkVolumes() error {
 
 // retains reports whether the draft deletes a service and keeps its persistent volumes.
 func (d *draft) retains(id string) bool {
-	return d.runs[id] == nil && d.fleet.Retains(slices.Contains(d.Remove, id))
+	return d.runs[id] == nil && d.fleet.Retains(d.named[id])
 }
 
 func (d *draft) stakes() (stakes []instances.Stake) {

@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/probing"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -26,9 +27,10 @@ type Situation struct {
 	Master                     string
 	Subscribed, Held, AtCanary bool
 	// Waiting is nil unless there are launches to make. Offers then says why none has fitted.
-	Waiting *queue.Waiting
-	Offers  string
-	Refused subscription.Refusals
+	Waiting  *queue.Waiting
+	Offers   string
+	Refused  subscription.Refusals
+	Defaults spec.Defaults
 }
 
 // Waits lists what keeps a service from running as its target says.
@@ -41,33 +43,97 @@ func Waits(view *state.View, s *state.Service, at Situation) (waits []news.Wait)
 	} else if at.Held {
 		add(news.WaitSafeMode, at.Master, at.SubscribedAt, "safe mode: Mesos has not answered for all of its tasks yet")
 	}
-	target := view.RunAt(s.ID, s.Target)
+	target := at.Defaults.Apply(view.RunAt(s.ID, s.Target))
 	for token := range view.Tokens() {
 		if token.RunID == s.ID || token.RunID == "" && !token.Stop && token.Shard == state.ShardOf(s.ID) && target != nil && probing.Probed(target) {
 			add(news.WaitToken, token.Member, token.Issued, fmt.Sprintf("member %s has not claimed its token for shard %d", token.Member, token.Shard))
 		}
 	}
+	var failure string
+	if s.Trial != nil || target != nil && target.Ext.Canary != (spec.Canary{}) {
+		failure = failureOf(view, s, at.AtCanary, at.Now)
+	}
+	if failure != "" && !at.AtCanary {
+		add(news.WaitFailure, targetFailure(view, s).Host, s.Since, failure)
+	}
 	// A canary can be up while instances of the stable version wait to be launched.
 	harmless := 0
-	if at.Waiting != nil && at.Waiting.StandIns {
-		harmless = 1
-	}
-	if at.Waiting != nil && at.Now < s.DelayedUntil {
-		text, host := fmt.Sprintf("backing off for another %s", s.DelayedUntil.Sub(at.Now).Round(time.Second/10)), ""
-		if f := s.LastFailure; f != nil {
-			text, host = fmt.Sprintf("%s after %s on %s: %s", text, f.State, f.Host, f.Message), f.Host
+	if at.Waiting != nil {
+		if waits = append(waits, launchWait(view, s, target, at)); at.Waiting.StandIns {
+			harmless = 1
 		}
-		add(news.WaitBackoff, host, at.Waiting.Since, text)
-	} else if at.Waiting != nil {
-		add(news.WaitOffer, "", at.Waiting.Since, cmp.Or(at.Refused.Of(at.Waiting.Role, at.Waiting.FormerRole), at.Offers))
 	} else if target != nil && target.Ext.Daemon && target.Instances > 0 && at.Refused.Of(target.Role) != "" {
 		add(news.WaitOffer, "", s.Since, at.Refused.Of(target.Role))
 	}
 	waits = append(waits, instanceWaits(view, s, target, at.Now)...)
-	if at.AtCanary && len(waits) == harmless {
-		add(news.WaitCanary, "", s.Since, "the canary is up, and holds until it is promoted or rolled back")
+	if s.Trial != nil && s.Action != state.NoAction && target != nil && view.Progress(s.ID, target.ConfigVersion).Ready > 0 {
+		add(news.WaitProof, "", s.Since, fmt.Sprintf("the new version is up, and has to stay so for %s", target.Ext.MinHealthy))
+	}
+	if text := "the canary is up"; at.AtCanary && len(waits) == harmless {
+		if failure != "" {
+			text += " again (" + failure + ")"
+		}
+		add(news.WaitCanary, "", s.Since, text+", and holds until it is promoted or rolled back")
 	}
 	return waits
+}
+
+// canaryDoubt is how long a failure is held against a canary that is up again.
+const canaryDoubt = time.Minute
+
+// targetFailure returns the latest failure of the target's configuration that is on record, or nil.
+func targetFailure(view *state.View, s *state.Service) *state.Failure {
+	if s.Trial != nil && s.Trial.Last != nil {
+		return s.Trial.Last
+	}
+	if f, target := s.LastFailure, view.RunAt(s.ID, s.Target); f != nil && target != nil {
+		if run := view.RunAt(s.ID, f.Version); run != nil && run.ConfigVersion == target.ConfigVersion {
+			return f
+		}
+	}
+	return nil
+}
+
+// failureOf says how the configuration of a trial or a rollout has failed, or is empty.
+func failureOf(view *state.View, s *state.Service, atCanary bool, now state.Time) string {
+	switch f := targetFailure(view, s); {
+	case f == nil:
+	case s.Trial != nil && s.Trial.Last != nil:
+		return s.Trial.Sentence()
+	case s.Action == state.Restart && f.At >= s.Since && (!atCanary || now < f.At.Add(canaryDoubt)):
+		return "the new version has failed: " + f.String()
+	}
+	return ""
+}
+
+// launchWait says why the launches that are wanted have not been made.
+func launchWait(view *state.View, s *state.Service, target *spec.Run, at Situation) news.Wait {
+	wait, until := news.Wait{Kind: news.WaitOffer, RunID: s.ID, Since: at.Waiting.Since}, s.DelayedUntil
+	if at.Waiting.StandIns {
+		until = s.StandInsUntil
+	}
+	if at.Now < until {
+		wait.Kind, wait.Text = news.WaitBackoff, fmt.Sprintf("backing off for another %s", until.Sub(at.Now).Round(time.Second/10))
+		if f := s.LastFailure; f != nil {
+			wait.Host, wait.Text = f.Host, wait.Text+" after "+f.String()
+		}
+	} else if wait.Text = at.Refused.Of(at.Waiting.Role, at.Waiting.FormerRole); wait.Text == "" {
+		wait.Text = at.Offers + obstacle(view, s, target, at)
+	}
+	return wait
+}
+
+// obstacle names the setting that keeps a rollout from killing old instances to make room, once offers have had their time.
+func obstacle(view *state.View, s *state.Service, target *spec.Run, at Situation) string {
+	switch {
+	case s.Action != state.Restart || at.Waiting.StandIns || !at.Waiting.Tally.LacksRoom() || at.Now < max(at.Waiting.Since, s.DelayedUntil).Add(instances.SuccessorPatience):
+	case s.Trial != nil && s.Trial.Room != 0:
+		return "; ekiden.min_healthy lets only one old instance go before the new version has proven itself"
+	case at.Waiting.Successors && (target.Ext.Daemon && target.Upgrade.MinimumHealthCapacity == 1 ||
+		!target.Ext.Daemon && view.Counts(s.ID).Running <= rollout.Capacity(target, target.Instances).Floor):
+		return fmt.Sprintf("; minimumHealthCapacity %g keeps old instances from making room", target.Upgrade.MinimumHealthCapacity)
+	}
+	return ""
 }
 
 func instanceWaits(view *state.View, s *state.Service, target *spec.Run, now state.Time) (waits []news.Wait) {
@@ -127,6 +193,9 @@ func trouble(i *state.Instance, kind news.WaitKind, now state.Time) string {
 	case kind == news.WaitReadiness:
 		return "is not ready"
 	case i.Verdict() == state.Undecided:
+		if at := slices.IndexFunc(i.Probes, func(h state.Health) bool { return !h.Known() && h.Cause != "" }); at >= 0 {
+			return "has not passed a health check yet: " + i.Probes[at].Cause
+		}
 		return "has not passed a health check yet"
 	}
 	for _, health := range i.Probes {

@@ -2,7 +2,6 @@ package instances
 
 import (
 	"slices"
-	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
@@ -14,6 +13,9 @@ import (
 func (f *Fleet) ended(i *Instance, next *state.Instance, index int, status *mesos.TaskStatus) {
 	if status.GetState() != mesos.TASK_FINISHED {
 		f.recordFailure(i, index, status)
+	}
+	if atFault(i, next, status) {
+		f.countFailure(i, f.causeOfEnd(i, next, index, status))
 	}
 	f.backOff(i, next, status)
 	next.Kill, next.Confirmer, next.Condemned = nil, "", 0
@@ -50,42 +52,30 @@ func (f *Fleet) recordFailure(i *Instance, index int, status *mesos.TaskStatus) 
 }
 
 func (f *Fleet) noteFailure(i *Instance, index int, ending state.TaskState, message string) {
-	f.Edit(i.service, func(s *state.Service) {
-		s.LastFailure = &state.Failure{
-			TaskID: i.Tasks[index].ID, AgentID: i.AgentID, Host: i.Host, Message: message,
-			State: ending, Version: i.Version, At: f.step.Now,
-		}
-	})
+	f.Edit(i.service, func(s *state.Service) { s.LastFailure = f.failure(i, index, ending, message) })
 }
 
-// backOff delays the service's launches if the instance ended through a fault of its own.
-func (f *Fleet) backOff(i *Instance, next *state.Instance, status *mesos.TaskStatus) {
-	s, now := i.service, f.step.Now
-	if reason(status) == mesos.REASON_AGENT_DRAINING {
-		f.ResetDelay(s)
-		return
+func (f *Fleet) failure(i *Instance, index int, ending state.TaskState, message string) *state.Failure {
+	return &state.Failure{
+		TaskID: i.Tasks[index].ID, AgentID: i.AgentID, Host: i.Host, Message: message,
+		State: ending, Version: i.Version, At: f.step.Now, AgentURL: i.agent.URL,
 	}
-	unasked := i.Kill == nil || i.Kill.Reason == state.SiblingEnded
-	blameless := reason(status) == mesos.REASON_INVALID_OFFERS || reason(status) == mesos.REASON_RECONCILIATION
-	counts := slices.Contains([]state.TaskState{
-		mesos.TASK_FAILED, mesos.TASK_ERROR, mesos.TASK_FINISHED, mesos.TASK_DROPPED, mesos.TASK_GONE,
-	}, next.Condition())
-	if s.TargetRun == nil || !unasked || blameless || !counts || i.Config != s.TargetRun.ConfigVersion && s.allowance() > 0 {
-		return
-	}
-	policy, delay := s.TargetRun.Backoff, time.Duration(s.DelayMillis)*time.Millisecond
-	if delay == 0 || now >= s.DelayedUntil.Add(policy.Max) {
-		delay = min(policy.Initial, policy.Max)
-	}
-	f.Edit(s, func(record *state.Service) {
-		record.DelayedUntil = now.Add(delay)
-		record.DelayMillis = int64(min(float64(delay.Milliseconds())*policy.Factor, float64(policy.Max.Milliseconds())))
-	})
 }
 
-// ResetDelay forgets the service's backoff.
-func (f *Fleet) ResetDelay(s *Service) {
-	if s.DelayedUntil != 0 {
-		f.Edit(s, func(record *state.Service) { record.DelayMillis, record.DelayedUntil = 0, 0 })
+// atFault reports whether an instance ended by its own doing, and has not been counted as unhealthy already.
+func atFault(i *Instance, next *state.Instance, status *mesos.TaskStatus) bool {
+	own := func(task state.Task) bool {
+		return task.State == mesos.TASK_FAILED || task.State == mesos.TASK_ERROR || task.State == mesos.TASK_FINISHED
 	}
+	return i.unasked() && i.Condemned == 0 && !agentGone(status) && reason(status) != mesos.REASON_INVALID_OFFERS && slices.ContainsFunc(next.Tasks, own)
+}
+
+func (i *Instance) unasked() bool { return i.Kill == nil || i.Kill.Reason == state.SiblingEnded }
+
+// causeOfEnd names the container that failed, where the last to end was only killed with it.
+func (f *Fleet) causeOfEnd(i *Instance, next *state.Instance, index int, status *mesos.TaskStatus) *state.Failure {
+	if status.GetState() == mesos.TASK_KILLED {
+		index = max(0, slices.IndexFunc(next.Tasks, func(t state.Task) bool { return t.State == mesos.TASK_FAILED }))
+	}
+	return f.failure(i, index, next.Tasks[index].State, next.Tasks[index].Message)
 }

@@ -26,6 +26,7 @@ type Config struct {
 	Principal, EnvPrefix, BridgeName                            string
 	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry time.Duration
 	VolumeRetention                                             time.Duration
+	Defaults                                                    spec.Defaults
 	HealthKillPercent, KnownTerms                               int
 }
 

@@ -71,13 +71,18 @@ func forgiveFailures(i *state.Instance) {
 	}
 }
 
-func (f *Fleet) killUnhealthy(i *Instance) {
+func (i *Instance) sickness() string {
 	cause := "the Mesos health check failed"
 	for _, health := range i.Probes {
 		if health.Failures > 0 {
 			cause = health.Cause
 		}
 	}
+	return cause
+}
+
+func (f *Fleet) killUnhealthy(i *Instance) {
+	cause := i.sickness()
 	f.step.Notice(news.HealthKill, i.ID, i.Host, cause)
 	f.step.Emit(news.Event{Kind: news.UnhealthyKilled, Run: i.run, Instance: i.Instance, Text: cause})
 	f.noteFailure(i, 0, mesos.TASK_KILLED, "Task was killed since health check failed. Reason: "+cause)

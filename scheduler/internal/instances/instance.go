@@ -69,7 +69,7 @@ type rank uint8
 const (
 	notRunning rank = iota
 	failing
-	unproven
+	undecided
 	evacuating
 	sound
 )
@@ -83,7 +83,7 @@ func (i *Instance) rank() rank {
 	case verdict == state.Unhealthy:
 		return failing
 	case verdict == state.Undecided || i.Unready():
-		return unproven
+		return undecided
 	case i.Evacuating:
 		return evacuating
 	default:
@@ -95,3 +95,11 @@ func (i *Instance) unreachable() bool { return i.Condition() == mesos.TASK_UNREA
 func (i *Instance) releasing() bool   { return i.Reservation != nil && i.Reservation.Release }
 
 func byID(a, b *Instance) int { return strings.Compare(a.ID, b.ID) }
+
+// policy returns the latest definition of the instance's configuration, for the settings that change without a restart.
+func (i *Instance) policy() *spec.Run {
+	if target := i.service.TargetRun; target != nil && target.ConfigVersion == i.Config {
+		return target
+	}
+	return i.run
+}

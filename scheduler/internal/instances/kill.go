@@ -67,7 +67,7 @@ func (f *Fleet) storeKill(i *Instance, next *state.Instance, reason state.KillRe
 	if now := f.step.Now; next.Kill == nil && !next.Idle() {
 		next.Kill = &state.Kill{Reason: reason, Decided: now, Signal: now}
 		if i.Serving() {
-			next.Kill.Signal = now.Add(i.drain())
+			next.Kill.Signal = now.Add(f.drain(i, reason))
 		}
 	}
 	giveUpIfUnreachable(next)
@@ -83,9 +83,16 @@ func giveUpIfUnreachable(i *state.Instance) {
 	}
 }
 
-// drain follows the latest definition, because changing the label restarts nothing.
-func (i *Instance) drain() time.Duration {
-	return cmp.Or(i.service.TargetRun, i.service.Orders.Before, i.run).Ext.Drain
+// drain returns how long an instance stays out of the load balancers before it is signalled.
+func (f *Fleet) drain(i *Instance, reason state.KillReason) time.Duration {
+	latest := cmp.Or(i.service.TargetRun, i.service.Orders.Before)
+	if latest == nil {
+		latest = f.config.Defaults.Apply(i.run)
+	}
+	if reason.Planned() {
+		return latest.Ext.PlannedDrain
+	}
+	return latest.Ext.Drain
 }
 
 // signalDue returns when to send KILL next, or 0. Mesos forgets one for an unreachable task.

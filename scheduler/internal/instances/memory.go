@@ -31,6 +31,17 @@ type ServiceMemory struct {
 	LastChange state.Time `json:"Stirred,omitempty"`
 	// Untrimmed says that a daemon may have instances on agents where it should not.
 	Untrimmed bool `json:",omitempty"`
+	trialMemory
+}
+
+type trialMemory struct {
+	// LookAt is the earliest time to go through the instances again. Postponed means that a stall has moved it.
+	LookAt    state.Time `json:",omitempty"`
+	Postponed bool       `json:",omitempty"`
+	// Judged is the number of failures at the last look.
+	Judged int `json:",omitempty"`
+	// Untried is since when no instance has had the configuration, or 0.
+	Untried state.Time `json:",omitempty"`
 }
 
 // InstanceMemory is zero unless the instance has a due time.

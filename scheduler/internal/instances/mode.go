@@ -13,6 +13,8 @@ type mode interface {
 	traits() traits
 	// size returns how many slots the service should have.
 	size(*Service) int
+	// overlaps reports whether an old instance and its successor can run side by side.
+	overlaps(*Service) bool
 	// prepare is the part of settling that safe mode does not hold up.
 	prepare(*Fleet, *Service)
 	// trim retires the slots that the service should not have.

@@ -29,7 +29,18 @@ func (d daemon) size(s *Service) int {
 	if !s.switchedOn() {
 		return d.mode.size(s)
 	}
-	return len(s.byIndex) - int(s.total.absent)
+	// A daemon that runs nowhere is short of one.
+	return max(1, len(s.byIndex)-int(s.total.absent))
+}
+
+// overlaps is false where the two would need the same port on their agent.
+func (d daemon) overlaps(s *Service) bool {
+	clashes := func(old *spec.Run) bool {
+		return old != nil && slices.ContainsFunc(old.Ports, func(p spec.Port) bool {
+			return p.HostPort != 0 && slices.ContainsFunc(s.TargetRun.Ports, func(q spec.Port) bool { return q.HostPort == p.HostPort })
+		})
+	}
+	return d.mode.overlaps(s) && !clashes(s.Orders.Before) && !clashes(s.Orders.Stable)
 }
 
 func (daemon) prepare(*Fleet, *Service) {}
@@ -64,13 +75,21 @@ func (d daemon) fill(r *Round, s *Service, demand Demand) {
 		d.mode.fill(r, s, demand)
 		return
 	}
+	// An agent that has a lost instance may still be running it.
+	free := func(sl *slot, a *offers.Agent) bool {
+		return sl.find(func(i *Instance) bool { return i.presence() == Dying || i.presence() == Lost && i.AgentID == a.ID }) == nil
+	}
+	r.launchOnEach(s, s.Orders.Stable, demand.Repairs, func(a *offers.Agent) bool {
+		sl := r.fleet.slotOn(s, a)
+		return sl != nil && sl.standing.fallen && free(sl, a)
+	})
 	r.launchOnEach(s, s.TargetRun, demand.Successors, func(a *offers.Agent) bool {
 		sl := r.fleet.slotOn(s, a)
-		return sl != nil && sl.standing.old > 0 && sl.standing.staying+sl.standing.dying == 0
+		return sl != nil && (sl.standing.old > 0 || sl.standing.fallen && free(sl, a)) && sl.standing.staying+sl.standing.dying == 0
 	})
 	r.cover(s, func(a *offers.Agent) bool {
 		sl := r.fleet.slotOn(s, a)
-		return sl == nil || sl.find(func(i *Instance) bool { return i.presence() <= Dying || i.presence() == Lost && i.AgentID == a.ID }) == nil
+		return sl == nil || sl.standing.vacant && free(sl, a)
 	})
 }
 
@@ -115,7 +134,7 @@ func (daemon) ended(f *Fleet, i *Instance, status *mesos.TaskStatus) {
 	another := func(other *Instance) bool { return other != i && other.service == i.service && !other.Retired }
 	switch {
 	case i.Reservation != nil || i.Retired:
-	case agentGone(status) || slices.ContainsFunc(i.agent.instances, another):
+	case agentGone(status) || !i.marksRepair() && slices.ContainsFunc(i.agent.instances, another):
 		f.drop(i)
 	default:
 		f.askAt(i, f.step.Now.Add(f.config.ConfirmLaunch))
@@ -141,7 +160,7 @@ func (daemon) done(f *Fleet, s *Service) (bool, state.Time) {
 // daemon can have several slots on an agent, and a slot on several agents.
 func (f *Fleet) retireMisplaced(s *Service) {
 	// A rollout first has to show that the new constraints match anything.
-	if !s.Untrimmed || s.rolling() && s.size() > 0 && (s.total.proven == 0 || s.allowance() != unlimited) {
+	if !s.Untrimmed || s.rolling() && len(s.byIndex) > 0 && (s.total.served == 0 || s.aiming.guarded || s.allowance() != unlimited) {
 		return
 	}
 	if s.Untrimmed = false; !s.switchedOn() {
@@ -175,8 +194,8 @@ func (i *Instance) site() string {
 // of where the other instances are. It waits until those are all good, and kills
 // an old instance only when no other slot can be filled.
 func (f *Fleet) retireRefused(s *Service) {
-	if len(s.TargetRun.Constraints) == 0 || s.paused() || s.allowance() != unlimited ||
-		s.total.proven == 0 || s.total.proven < s.total.filled || s.total.dying > 0 || s.retiring > 0 {
+	if len(s.TargetRun.Constraints) == 0 || s.holding() || s.allowance() != unlimited ||
+		s.total.served == 0 || s.total.served < s.total.filled || s.total.dying > 0 || s.retiring > 0 {
 		return
 	}
 	var refused []*slot

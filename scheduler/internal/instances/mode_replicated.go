@@ -1,6 +1,8 @@
 package instances
 
 import (
+	"cmp"
+
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -25,6 +27,8 @@ func (replicated) size(s *Service) int {
 	return max(min(from, n), min(len(s.byIndex), max(from, n)))
 }
 
+func (replicated) overlaps(*Service) bool { return true }
+
 func (replicated) prepare(*Fleet, *Service) {}
 
 func (replicated) trim(f *Fleet, s *Service) {
@@ -40,14 +44,22 @@ func (replicated) trim(f *Fleet, s *Service) {
 func (replicated) wants(*Service, *Need) {}
 
 func (replicated) fill(r *Round, s *Service, d Demand) {
+	r.launch(s, s.Orders.Stable, d.Repairs, nil, func(*offers.Agent) int {
+		if sl := s.first(&s.fallen); sl != nil {
+			return sl.index
+		}
+		return s.freeIndex()
+	})
+	r.launch(s, s.Orders.Stable, d.Moves, nil, func(*offers.Agent) int { return s.first(&s.stranded).index })
+	grow := d.Target + d.Stable - s.vacant.len()
 	r.launchAnywhere(s, d, func(*offers.Agent) int {
 		if sl := s.first(&s.vacant); sl != nil {
 			return sl.index
 		}
-		if len(s.byIndex) < s.size() {
+		if grow--; grow >= 0 {
 			return s.freeIndex()
 		}
-		return s.first(&s.unreplaced).index
+		return cmp.Or(s.first(&s.bereft), s.first(&s.unreplaced)).index
 	})
 }
 

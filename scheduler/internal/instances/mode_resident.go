@@ -13,6 +13,8 @@ type resident struct{ replicated }
 
 func (resident) traits() traits { return traits{inPlace: true} }
 
+func (resident) overlaps(*Service) bool { return false }
+
 // prepare gives suspended volumes the slots that are missing. Launching goes on in
 // safe mode, so this does too, or a scale-up would make new volumes beside them.
 // Those that were in use last come first, because they have the newest data.
@@ -31,16 +33,18 @@ func (resident) prepare(f *Fleet, s *Service) {
 func (resident) wants(s *Service, need *Need) { need.Fresh = s.fresh(need.Demand).Total() }
 
 func (resident) fill(r *Round, s *Service, d Demand) {
-	if s.vacant.len() > 0 {
+	if s.vacant.len()+s.fallen.len() > 0 {
 		r.round.Await(r.tally)
 	}
-	r.launchAnywhere(s, s.fresh(d), func(*offers.Agent) int { return s.freeIndex() })
+	fresh, index := s.fresh(d), func(*offers.Agent) int { return s.freeIndex() }
+	r.launch(s, s.Orders.Stable, fresh.Repairs, nil, index)
+	r.launchAnywhere(s, fresh, index)
 }
 
-// fresh leaves out of a demand the vacant slots, which wait for their own reservations.
+// fresh leaves out of a demand the vacant and fallen slots, which wait for their own reservations.
 func (s *Service) fresh(d Demand) Demand {
 	n := max(0, d.Target+d.Stable-s.vacant.len())
-	return Demand{Target: min(d.Target, n), Stable: n - min(d.Target, n)}
+	return Demand{Target: min(d.Target, n), Stable: n - min(d.Target, n), Repairs: max(0, d.Repairs-s.fallen.len())}
 }
 
 // reservationOffered matters for a reservation that has only now been seen, and so become suspended.

@@ -1,6 +1,9 @@
 package instances
 
-import "github.com/ekiden-mesos/ekiden/scheduler/spec"
+import (
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
 
 // Demand is what a service would launch if it had the offers.
 type Demand struct {
@@ -9,25 +12,41 @@ type Demand struct {
 	Target, Stable int `json:",omitempty"`
 	// Successors of the target version join leaving instances.
 	Successors int `json:",omitempty"`
+	// Repairs of the stable version keep its capacity while the target is on trial.
+	// Moves of it take instances off an agent while the rollout holds.
+	Repairs, Moves int `json:",omitempty"`
 }
 
 // Total counts all of the launches.
-func (d Demand) Total() int { return d.Target + d.Stable + d.Successors }
+func (d Demand) Total() int { return d.Target + d.Successors + d.standIns() }
+
+func (d Demand) standIns() int { return d.Stable + d.Repairs + d.Moves }
 
 // StandInsOnly reports whether there are launches, and all are of the stable version.
-func (d Demand) StandInsOnly() bool { return d.Stable > 0 && d.Stable == d.Total() }
+func (d Demand) StandInsOnly() bool { return d.standIns() > 0 && d.standIns() == d.Total() }
 
 // Demand returns the service's demand as it is now.
 func (f *Fleet) Demand(s *Service) (d Demand) {
 	if s.TargetRun == nil || f.AwaitingAdoption() {
 		return d
 	}
-	room, allowance := s.room(), s.allowance()
-	open := min(max(0, s.vacant.len()+s.size()-len(s.byIndex)), room)
-	d.Target = min(open, allowance)
-	d.Stable = open - d.Target
-	if !f.Holds(s) && !s.mode.traits().inPlace && !s.paused() {
-		d.Successors = min(s.unreplaced.len(), room-open, allowance-d.Target)
+	room, allowance, growth := s.room(), s.allowance(), s.size()-len(s.byIndex)
+	open := min(max(0, s.vacant.len()+s.fallen.len()+growth), room)
+	if d.Repairs = s.fallen.len(); s.aiming.guarded && s.Rescaled && s.total.old > 0 && !s.mode.traits().perAgent {
+		// A count that was raised during the trial is the old version's to meet.
+		d.Repairs += max(0, growth)
+	}
+	d.Repairs = min(d.Repairs, open)
+	d.Target = min(open-d.Repairs, allowance)
+	d.Stable = open - d.Repairs - d.Target
+	if f.Holds(s) || s.mode.traits().inPlace {
+		return d
+	}
+	if s.holding() && s.Orders.Stable != nil {
+		d.Moves = min(s.stranded.len(), room-open)
+	}
+	if !s.paused() {
+		d.Successors = min(s.unreplaced.len()+s.bereft.len(), room-open-d.Moves, allowance-d.Target)
 	}
 	return d
 }
@@ -37,13 +56,15 @@ type Need struct {
 	Demand
 	// Version is the target's.
 	Version spec.Version
-	// Role is the one that launches need offers for. FormerRole is another that some of its reservations were made for.
+	// Role is the one that launches need offers for. FormerRole is another that its stable version or some of its reservations have.
 	Role       string
 	FormerRole string `json:",omitempty"`
 	// Listens says that offers matter even without demand.
 	Listens bool `json:",omitempty"`
 	// Everywhere is the version to launch on every agent that lacks an instance, or 0.
 	Everywhere spec.Version `json:",omitempty"`
+	// Backoff says which of its launches must wait.
+	Backoff backoff `json:",omitzero"`
 	// Fresh counts the launches that do not wait for a reservation, where some may.
 	Fresh int `json:",omitempty"`
 	// Constrained counts the instances whose whereabouts constraints take into account.
@@ -52,6 +73,31 @@ type Need struct {
 	Sifting int `json:",omitempty"`
 	// Occupying counts the instances that may keep an agent or a reservation from being used.
 	Occupying occupancy `json:",omitzero"`
+}
+
+// backoff has the times until which the target and the stable version wait, or 0. All says that nothing else is wanted.
+type backoff struct {
+	Target, Stable state.Time `json:",omitempty"`
+	All            bool       `json:",omitempty"`
+}
+
+// Ends returns when the first of the waits ends, or 0.
+func (b backoff) Ends() state.Time { return state.Earliest(b.Target, b.Stable) }
+
+func (f *Fleet) backoffOf(s *Service, need *Need) (b backoff) {
+	standsIn := need.standIns() > 0 || need.Everywhere != 0 && need.Everywhere != s.Target
+	launches := need.Target+need.Successors > 0 || need.Everywhere == s.Target || !standsIn
+	if launches && f.delayed(s, s.TargetRun) {
+		b.Target = s.DelayedUntil
+	}
+	if standsIn && f.delayed(s, s.Orders.Stable) {
+		b.Stable = s.StandInsUntil
+		if !s.canFallBack() {
+			b.Stable = s.DelayedUntil
+		}
+	}
+	b.All = (!launches || b.Target != 0) && (!standsIn || b.Stable != 0)
+	return b
 }
 
 type occupancy struct{ Alive, Placed, Slots int }
@@ -70,12 +116,16 @@ func (f *Fleet) Need(s *Service) Need {
 		return Need{}
 	}
 	need.Sifting = f.Sieve.PendingVersions(s.ID)
+	need.Backoff = f.backoffOf(s, &need)
+	if need.standIns() > 0 {
+		need.reservedFor(s.Orders.Stable.Role)
+	}
 	for role, n := range s.awaited {
 		if n > 0 {
 			need.reservedFor(role)
 		}
 	}
-	if len(s.TargetRun.Constraints) > 0 || s.allowance() != unlimited && len(s.Orders.Stable.Constraints) > 0 {
+	if len(s.TargetRun.Constraints) > 0 || (s.allowance() != unlimited || need.standIns() > 0) && len(s.Orders.Stable.Constraints) > 0 {
 		need.Constrained = s.placed
 	}
 	if t := s.mode.traits(); t.perAgent || t.inPlace {
@@ -95,15 +145,17 @@ func (n *Need) reservedFor(role string) {
 func (n Need) MayFitMore(before Need) bool {
 	asksOtherwise := n.Version != before.Version || n.Role != before.Role || n.Everywhere != before.Everywhere ||
 		n.FormerRole != before.FormerRole && n.FormerRole != ""
-	asksMore := n.Target > before.Target || n.Stable > before.Stable || n.Successors > before.Successors || n.Fresh > before.Fresh
+	asksMore := n.Target > before.Target || n.Stable > before.Stable || n.Successors > before.Successors || n.Fresh > before.Fresh ||
+		n.Repairs > before.Repairs || n.Moves > before.Moves
+	released := n.Backoff.Target == 0 && before.Backoff.Target != 0 || n.Backoff.Stable == 0 && before.Backoff.Stable != 0
 	// Even one instance more can matter: GROUP_BY may then want an agent that it has turned down.
 	moved := n.Constrained != before.Constrained
 	freed := n.Occupying.Alive < before.Occupying.Alive || n.Occupying.Placed < before.Occupying.Placed || n.Occupying.Slots < before.Occupying.Slots
-	return asksOtherwise || asksMore || moved || freed || n.Sifting < before.Sifting
+	return asksOtherwise || asksMore || released || moved || freed || n.Sifting < before.Sifting
 }
 
 // TargetSaysWhere reports whether only agents that suit the target's constraints can be of use.
 // Neither a reservation nor the stable version need be on one of those.
 func (s *Service) TargetSaysWhere() bool {
-	return !s.mode.traits().inPlace && s.allowance() == unlimited
+	return !s.mode.traits().inPlace && s.allowance() == unlimited && !s.holding()
 }

@@ -1,6 +1,8 @@
 package instances
 
 import (
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -46,6 +48,7 @@ func (f *Fleet) replace(i *Instance, next *state.Instance, message string) {
 	if next.Condition() != old.Condition() {
 		next.Since = f.step.Now
 	}
+	f.stampGood(i, next)
 	f.step.Put(next)
 	placed := i.placed()
 	f.tally(i, -1)
@@ -61,6 +64,9 @@ func (f *Fleet) replace(i *Instance, next *state.Instance, message string) {
 	}
 	f.rewatch(i)
 	f.announce(i, old, message)
+	if old.Condemned == 0 && next.Condemned != 0 {
+		f.countFailure(i, f.failure(i, 0, mesos.TASK_RUNNING, "fails its health check: "+i.sickness()))
+	}
 	f.Touch(s)
 }
 

@@ -18,20 +18,22 @@ func (f *Fleet) Redate() {
 	horizon := now.Add(step.HarmlessSkew)
 	for record := range records.Services(spec.Root) {
 		// The backoff in force is never longer than the next one.
-		delayed := now + state.Time(record.DelayMillis)
-		if record.Since > horizon || record.DelayedUntil > delayed.Add(step.HarmlessSkew) {
-			f.Edit(f.services[record.ID], func(s *state.Service) { s.Since, s.DelayedUntil = min(s.Since, now), min(s.DelayedUntil, delayed) })
+		delayed, standIns := now+state.Time(record.DelayMillis), now+state.Time(record.StandInDelayMillis)
+		if record.Since > horizon || record.DelayedUntil > delayed.Add(step.HarmlessSkew) || record.StandInsUntil > standIns.Add(step.HarmlessSkew) {
+			f.Edit(f.services[record.ID], func(s *state.Service) {
+				s.Since, s.DelayedUntil, s.StandInsUntil = min(s.Since, now), min(s.DelayedUntil, delayed), min(s.StandInsUntil, standIns)
+			})
 		}
 	}
 	for i := range records.AllInstances() {
-		if max(i.Since, i.Condemned) > horizon || i.Kill != nil && i.Kill.Decided > horizon {
+		if max(i.Since, i.Condemned, i.GoodSince) > horizon || i.Kill != nil && i.Kill.Decided > horizon {
 			f.update(f.instances[i.ID], func(next *state.Instance) { redateInstance(next, now) })
 		}
 	}
 }
 
 func redateInstance(i *state.Instance, now state.Time) {
-	i.Since, i.Condemned = min(i.Since, now), min(i.Condemned, now)
+	i.Since, i.Condemned, i.GoodSince = min(i.Since, now), min(i.Condemned, now), min(i.GoodSince, now)
 	if kill := i.Kill; kill != nil && kill.Decided > now {
 		i.Kill = decidedAt(kill, now)
 	}

@@ -74,13 +74,18 @@ func (r *Round) useReservation(i *Instance, offered placement.Reservation) {
 		f.update(i, func(next *state.Instance) { editReservation(next).Confirmed = true })
 	}
 	s.mode.reservationOffered(f, i, on)
-	d := f.Demand(s)
-	if i.Retired || d.Total() == 0 || f.step.Now < s.DelayedUntil || !r.mayReuse(s) {
+	if i.Retired {
 		return
 	}
-	run := s.TargetRun
-	if d.Target == 0 {
-		run = s.Orders.Stable
+	d, run := f.Demand(s), s.Orders.Stable
+	switch fallen := s.byIndex[i.Index].standing.fallen; {
+	case fallen && d.Repairs == 0, !fallen && d.Target+d.Stable == 0:
+		return
+	case !fallen && d.Target > 0:
+		run = s.TargetRun
+	}
+	if f.delayed(s, run) || !r.mayReuse(s) {
+		return
 	}
 	if p, ok := r.round.Reuse(run, i.ID); ok {
 		r.spendOnReuse(s, run)

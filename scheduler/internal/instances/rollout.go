@@ -14,15 +14,21 @@ import (
 const unlimited = math.MaxInt32
 
 func (s *Service) size() int     { return s.mode.size(s) }
-func (s *Service) rolling() bool { return s.rollingTo != 0 }
+func (s *Service) rolling() bool { return s.aiming.rollingTo != 0 }
 func (s *Service) paused() bool  { return s.rolling() && s.Orders.Paused }
 
 func (s *Service) bounds() rollout.Bounds {
 	if s.rolling() || s.total.evacuating > 0 {
-		return rollout.Rolling(s.TargetRun, s.size())
+		return rollout.Rolling(s.TargetRun, s.size(), s.overlaps)
 	}
 	return rollout.Capacity(s.TargetRun, s.size())
 }
+
+// cramped reports whether the bounds leave no room for one instance more.
+func (s *Service) cramped() bool { return s.bounds().Ceiling <= s.size() }
+
+// holding reports whether a trial, a pause or a canary keeps the rollout from replacing old instances.
+func (s *Service) holding() bool { return s.aiming.guarded || s.paused() || s.allowance() == 0 }
 
 // room returns how many more instances may be alive.
 func (s *Service) room() int {
@@ -36,7 +42,7 @@ func (s *Service) room() int {
 
 // canaries returns how many slots a rollout holds at, or unlimited.
 func (s *Service) canaries() int {
-	if !s.rolling() || s.Orders.Promoted || s.Orders.Reverting || !s.canFallBack() {
+	if !s.rolling() || s.Orders.Promoted || !s.canFallBack() {
 		return unlimited
 	}
 	if n := s.TargetRun.Ext.Canary.Of(s.size()); n > 0 && n < s.size() {
@@ -60,8 +66,13 @@ func (s *Service) allowance() int {
 	return unlimited
 }
 
+// HasCanary reports whether the rollout is to hold for an operator.
+func (s *Service) HasCanary() bool { return s.canaries() != unlimited }
+
 // AtCanary reports whether the rollout has only an operator left to wait for.
-func (s *Service) AtCanary() bool { return int(s.total.proven) >= s.canaries() }
+func (s *Service) AtCanary() bool {
+	return s.Action != state.NoAction && s.Trial == nil && int(s.total.served) >= s.canaries()
+}
 
 // allServing reports whether each slot that the service should have has a good instance.
 func (s *Service) allServing() bool { return int(s.total.serving) >= s.size() }
@@ -81,15 +92,20 @@ func (s *Service) AtRisk() bool {
 	if s.TargetRun == nil || s.Action == state.Scale && !s.grows(s.TargetRun.Instances) {
 		return false
 	}
-	return s.total.old > 0 || !s.allServing()
+	return s.total.old > 0 || !s.allServing() || s.onTrial()
 }
 
 // Done reports whether the service has carried out its action. If time alone can change the answer, it also says when.
 func (f *Fleet) Done(s *Service) (bool, state.Time) {
-	if s.Orders.Paused || s.retiring > 0 || !f.trusted(s) {
+	if s.Orders.Paused || s.retiring > 0 || s.onTrial() || !f.trusted(s) {
 		return false, 0
 	}
 	return s.mode.done(f, s)
+}
+
+// Scaled reports whether the service has reached its count, whatever the versions. Grew says that the count was raised.
+func (f *Fleet) Scaled(s *Service, grew bool) bool {
+	return s.TargetRun == nil || !f.Holds(s) && s.retiring == 0 && len(s.byIndex) <= s.size() && (!grew || s.allServing())
 }
 
 // WaiveReadiness is for the end of an action, after which nobody checks readiness.
@@ -110,7 +126,7 @@ func (f *Fleet) RunningConfig(run *spec.Run) (config spec.Version) {
 	seen := map[spec.Version]bool{}
 	for _, i := range f.instancesOf(f.services[run.ID]) {
 		if i.presence() == Active && !seen[i.Config] {
-			if seen[i.Config] = true; spec.Compare(i.run, run) != spec.Restart {
+			if seen[i.Config] = true; i.Runs(i.run, run) {
 				config = max(config, i.Config)
 			}
 		}
@@ -118,19 +134,18 @@ func (f *Fleet) RunningConfig(run *spec.Run) (config spec.Version) {
 	return config
 }
 
-// Prevailing returns the version to fall back on. That is the target, unless its
-// rollout was cancelled early and more good instances run an earlier configuration.
-func (f *Fleet) Prevailing(s *Service) spec.Version {
+// Prevailing returns the version to fall back on. That is the target, unless a rollout
+// was cancelled and more good instances run an earlier configuration, or the target is unproven and any do.
+func (f *Fleet) Prevailing(s *Service) *spec.Run {
 	good := map[spec.Version]int{}
 	for _, i := range f.instancesOf(s) {
-		good[i.Config] += count(i.rank().good())
+		good[i.Config] += count(i.rank().good() && (s.Trial == nil || i.Config != s.TargetRun.ConfigVersion))
 	}
 	best := s.TargetRun
 	for _, run := range slices.Backward(slices.Collect(f.step.State.Versions(s.ID))) {
-		// Falling back must not undo a later scaling.
-		if good[run.ConfigVersion] > good[best.ConfigVersion] && run.Instances == s.TargetRun.Instances {
+		if good[run.ConfigVersion] > good[best.ConfigVersion] {
 			best = run
 		}
 	}
-	return best.Version
+	return best
 }

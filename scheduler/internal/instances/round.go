@@ -44,14 +44,14 @@ func (r *Round) Fill(s *Service, tally *placement.Tally, share Share) (cutShort 
 
 // launchAnywhere starts with the stable version, so that it takes the slots that are empty.
 func (r *Round) launchAnywhere(s *Service, d Demand, index func(*offers.Agent) int) {
-	standIns := r.launch(s, s.Orders.Stable, d.Stable, nil, index)
-	r.launch(s, s.TargetRun, d.Target+d.Successors*count(standIns == d.Stable), nil, index)
+	r.launch(s, s.Orders.Stable, d.Stable, nil, index)
+	r.launch(s, s.TargetRun, d.Target+d.Successors, nil, index)
 }
 
 // launch starts up to n instances of a run, each in the slot that index names for its
 // agent, and returns how many. If there is a test, it uses only agents that pass it.
 func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent) bool, index func(*offers.Agent) int) (launched int) {
-	if n == 0 {
+	if n == 0 || r.fleet.delayed(s, run) {
 		return 0
 	}
 	wanted, cost := n, r.fleet.cost(s, run)
@@ -66,10 +66,11 @@ func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent
 			only[agent.ID] = test(agent)
 		}
 	}
-	spread := r.fleet.spread(s, run)
+	spread, void := r.fleet.spread(s, run), false
 	for _, p := range r.round.Place(run, spread, n, only, r.tally) {
-		// Two agents can share a slot, which the first of them has now filled.
-		if test != nil && !test(p.Agent) {
+		// Two agents can share a slot, which the first of them has now filled. Constraints
+		// have counted on the second in choosing the rest, so those must be chosen again.
+		if void = void && len(run.Constraints) > 0 || test != nil && !test(p.Agent); void {
 			spread.Remove(p.Agent)
 			continue
 		}

@@ -99,6 +99,7 @@ func (s *Service) worth(i *Instance) int {
 	case mesos.TASK_STARTING:
 		return 3
 	default:
-		return 4 + 2*int(i.rank()) + count(i.Config == s.TargetRun.ConfigVersion)
+		// The latest configuration is worth more only once it has proven itself.
+		return 4 + 2*int(i.rank()) + count(i.Config == s.TargetRun.ConfigVersion && s.Trial == nil) + count(i.Config != s.TargetRun.ConfigVersion && s.Trial != nil)
 	}
 }

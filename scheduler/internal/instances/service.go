@@ -16,10 +16,12 @@ type Service struct {
 	ServiceMemory
 	slots
 
-	// TargetRun is the definition of Target, or nil.
+	// TargetRun is the definition of Target with the cluster's defaults, or nil.
 	TargetRun *spec.Run
 	Orders    Orders
 	mode      mode
+	// overlaps says that an old instance and its successor can run side by side.
+	overlaps bool
 
 	// These count the instances, retired or not: all, those that have not ended, and those that constraints count.
 	records, alive, placed int
@@ -41,8 +43,30 @@ type Service struct {
 type Orders struct {
 	// Before is the definition that the deployment found, and Stable the one that its revert would return to. Either may be nil.
 	Before, Stable *spec.Run
-	// These are false unless the service has an action.
-	Paused, Promoted, Reverting bool
+	// Unproven says that Stable is nothing to fall back on.
+	Unproven bool
+	// These are false unless the service has an action, or is paused because its rollout was interrupted.
+	Paused, Promoted, Reverting, Prove bool
+}
+
+// Instruct follows every change to the service's record or deployment.
+func (f *Fleet) Instruct(s *Service, orders Orders) {
+	s.Orders = orders
+	s.overlaps = s.TargetRun == nil || s.mode.overlaps(s)
+	s.aim(aim{rollingTo: RollingTo(s.Service, s.TargetRun)}.guardedIf(s))
+}
+
+// Run returns a version with the cluster's defaults, or nil.
+func (f *Fleet) Run(id string, version spec.Version) *spec.Run {
+	return f.config.Defaults.Apply(f.step.State.RunAt(id, version))
+}
+
+// Rescale returns the run, which may be nil, with the count that was set while the service was locked, if any was.
+func (f *Fleet) Rescale(s *Service, run *spec.Run) *spec.Run {
+	if !s.Rescaled || run == nil || s.Spec == 0 {
+		return run
+	}
+	return run.Scaled(f.step.State.RunAt(s.ID, s.Spec).Instances)
 }
 
 // Ensure returns the service with this id, adding a blank one that the caller must then edit.
@@ -68,20 +92,20 @@ func (f *Fleet) Edit(s *Service, change func(*state.Service)) {
 func (f *Fleet) follow(s *Service, record *state.Service) {
 	old := s.Service
 	s.Service = record
-	if record.Target != old.Target {
-		s.TargetRun, s.templates = f.step.State.RunAt(s.ID, record.Target), nil
+	if record.Target != old.Target || record.Rescaled != old.Rescaled || record.Rescaled && record.Spec != old.Spec {
+		s.TargetRun, s.templates = f.Rescale(s, f.Run(s.ID, record.Target)), nil
 		s.mode = modeOf(s.TargetRun)
 		s.Untrimmed = s.mode.traits().perAgent
 		maps.DeleteFunc(s.spreads, func(config spec.Version, _ *placement.Spread) bool {
 			return s.TargetRun == nil || config != s.TargetRun.ConfigVersion
 		})
 	}
-	s.rollTo(RollingTo(record, s.TargetRun))
+	f.Instruct(s, s.Orders)
 }
 
 // RollingTo returns the ConfigVersion that a restart is moving a service's instances to, or 0 outside one.
 func RollingTo(s *state.Service, target *spec.Run) spec.Version {
-	if s.Action == state.Restart && target != nil {
+	if (s.Action == state.Restart || s.Interrupted) && target != nil {
 		return target.ConfigVersion
 	}
 	return 0
@@ -91,9 +115,11 @@ func RollingTo(s *state.Service, target *spec.Run) spec.Version {
 // record. The caller then gives it its orders, and calls Retargeted.
 func (f *Fleet) Retarget(s *Service, change func(*state.Service)) {
 	fresh := reconfigures(s.TargetRun, f.step.State.RunAt(s.ID, s.Spec))
+	s.trialMemory = trialMemory{}
 	f.Edit(s, func(record *state.Service) {
 		if record.Target = record.Spec; fresh {
-			record.DelayMillis, record.DelayedUntil = 0, 0
+			forgetBackoff(record)
+			record.Trial = nil
 		}
 		change(record)
 	})
@@ -105,6 +131,11 @@ func reconfigures(old, next *spec.Run) bool {
 
 // Retargeted acts on a change of target from old, which may be nil.
 func (f *Fleet) Retargeted(s *Service, old *spec.Run) {
+	if old != nil && s.TargetRun != nil && old.Unreachable != s.TargetRun.Unreachable {
+		for _, i := range f.instancesOf(s) {
+			f.rewatch(i)
+		}
+	}
 	switch next := s.TargetRun; {
 	case reconfigures(old, next):
 		f.step.Emit(news.Event{Kind: news.RunStarted, Run: next})

@@ -1,14 +1,15 @@
 package instances
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 const (
-	// successorPatience is how long a condemned instance waits for its successor to be placed.
-	successorPatience = 5 * time.Second
+	// SuccessorPatience is how long a successor may go unplaced before room is made for it.
+	SuccessorPatience = 5 * time.Second
 	healthKillWindow  = time.Minute
 )
 
@@ -20,9 +21,26 @@ func (f *Fleet) Settle(s *Service) state.Time {
 	}
 	s.mode.trim(f, s)
 	f.thinCrowds(s)
-	f.finishReplacements(s)
+	alarm := f.judgeTrial(s)
+	if s.aiming.guarded {
+		alarm = state.Earliest(alarm, f.guard(s))
+	} else {
+		f.finishReplacements(s)
+	}
+	f.finishMoves(s)
 	f.makeRoom(s)
-	return f.killCondemned(s)
+	return state.Earliest(alarm, f.killCondemned(s))
+}
+
+// finishMoves is finishReplacements for an evacuation, which a canary, a pause or a trial does not hold up.
+func (f *Fleet) finishMoves(s *Service) {
+	for sl := s.first(&s.moved); sl != nil && f.trusted(s); sl = s.first(&s.moved) {
+		i := sl.find(func(i *Instance) bool { return i.presence() == Active && i.Evacuating })
+		if !s.canLose(i) {
+			return
+		}
+		f.kill(i, state.Evacuated)
+	}
 }
 
 // finishReplacements kills the instances whose successors are good.
@@ -39,17 +57,23 @@ func (f *Fleet) finishReplacements(s *Service) {
 // makeRoom kills leaving instances ahead of their successors, as far as the floor allows.
 func (f *Fleet) makeRoom(s *Service) {
 	for sl := f.nextToMakeRoom(s); sl != nil; sl = f.nextToMakeRoom(s) {
-		i, floor := s.worstLeaving(sl), s.bounds().Floor
-		// A leaving instance counts toward the floor even if it does not look good:
-		// the fault may lie with whoever checks it.
-		if int(s.total.goodStaying+s.total.leaving) <= floor || i.rank().good() && int(s.total.good) <= floor {
+		i := s.worstLeaving(sl)
+		if !s.canLose(i) || !s.rolling() && !i.Evacuating {
 			return
 		}
-		if !s.rolling() && !i.Evacuating {
-			return
+		if i.Evacuating && i.Condemned == 0 && s.holding() {
+			f.kill(i, state.Evacuated)
+		} else {
+			f.dismiss(i)
 		}
-		f.dismiss(i)
 	}
+}
+
+// canLose reports whether the floor allows a leaving instance to be killed. It counts
+// toward the floor even if it does not look good: the fault may lie with whoever checks it.
+func (s *Service) canLose(i *Instance) bool {
+	floor := s.bounds().Floor
+	return int(s.total.goodStaying+s.total.leaving) > floor && (!i.rank().good() || int(s.total.good) > floor)
 }
 
 // nextToMakeRoom returns a slot whose leaving instance may go first, or nil.
@@ -58,7 +82,10 @@ func (f *Fleet) nextToMakeRoom(s *Service) *slot {
 	case s.outgoing.len() == 0:
 	case f.mayKillFirst(s):
 		return s.first(&s.outgoing)
-	case s.rolling() && !s.paused() && f.trusted(s) && s.allowance() > 0 && s.room() == 0 && s.total.dying == 0:
+	case !s.rolling() || !f.trusted(s):
+	case s.holding() && s.cramped():
+		return s.first(&s.stranded)
+	case !s.holding() && s.room() == 0 && s.total.dying == 0:
 		// The second old instance of a slot has taken the room that a canary needs.
 		return s.first(&s.doubled)
 	}
@@ -68,11 +95,11 @@ func (f *Fleet) nextToMakeRoom(s *Service) *slot {
 // mayKillFirst is true in a rollout. A canary and an evacuation keep all their
 // capacity instead, unless there is no way to run one instance more.
 func (f *Fleet) mayKillFirst(s *Service) bool {
-	cramped := s.bounds().Ceiling <= s.size()
+	cramped := s.cramped()
 	if !s.rolling() {
 		return cramped
 	}
-	if s.paused() || !f.trusted(s) {
+	if s.paused() || s.aiming.guarded || !f.trusted(s) {
 		return false
 	}
 	limit := s.canaries()
@@ -84,8 +111,8 @@ func (f *Fleet) mayKillFirst(s *Service) bool {
 func (f *Fleet) killCondemned(s *Service) state.Time {
 	now, traits := f.step.Now, s.mode.traits()
 	for sl := s.first(&s.condemned); sl != nil; sl = s.first(&s.condemned) {
-		hopeful := !traits.inPlace && !traits.perAgent && s.bounds().Ceiling > s.size()
-		if at := max(sl.standing.condemned, f.mesos.SubscribedAt).Add(successorPatience); hopeful && now < at {
+		hopeful := !traits.inPlace && !traits.perAgent && !s.cramped()
+		if at := max(sl.standing.condemned, f.mesos.SubscribedAt).Add(SuccessorPatience); hopeful && now < at {
 			return at
 		}
 		if now >= s.KillWindow.Add(healthKillWindow) {
@@ -115,8 +142,12 @@ func (f *Fleet) dismiss(i *Instance) {
 // thinCrowds leaves each slot one instance that stays, as when an unreachable instance has come back.
 func (f *Fleet) thinCrowds(s *Service) {
 	for sl := s.first(&s.crowded); sl != nil; sl = s.first(&s.crowded) {
-		if i := sl.find(func(i *Instance) bool { return i.presence() == Idle }); i != nil {
-			f.drop(i)
+		idle := sl.find(func(i *Instance) bool { return i.presence() == Idle })
+		if sl.standing.fallen {
+			idle = cmp.Or(sl.find(func(i *Instance) bool { return i.presence() == Idle && !s.isOld(i) }), idle)
+		}
+		if idle != nil {
+			f.drop(idle)
 			continue
 		}
 		var victim *Instance

@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
-	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 // slots indexes a service's instances that are not retired. Every change costs the
@@ -18,11 +17,10 @@ type slots struct {
 	byIndex map[int]*slot
 	// lowest is a bound below which every index is taken.
 	lowest int
-	// rollingTo is the ConfigVersion that a restart is moving to, or 0. Instances with another one are leaving.
-	rollingTo spec.Version
-	total     counts
+	aiming aim
+	total  counts
 
-	// vacant slots have no active instance. Those with nothing dying come first.
+	// vacant slots have no active instance, and have not fallen. Those with nothing dying come first.
 	vacant slotSet
 	// unreplaced slots have only leaving instances, and replaced ones also a good one that stays.
 	// outgoing ones have a leaving instance and are not replaced. All three put the worst instance first.
@@ -33,6 +31,22 @@ type slots struct {
 	crowded slotSet
 	// doubled slots have two leaving instances, as a superseded rollout leaves them.
 	doubled slotSet
+
+	// In a rollout, stranded slots have only instances that are being evacuated, and moved ones also a good one elsewhere.
+	stranded, moved slotSet
+	// In a guarded trial, fallen slots have lost their old instance, and bereft ones are fallen and have no other.
+	// Spare ones have a condemned instance that they can do without.
+	fallen, bereft, spare slotSet
+}
+
+// aim is all that a slot's standing depends on besides its instances.
+type aim struct {
+	// rollingTo is the ConfigVersion that a restart is moving to, or 0. Instances with another one are leaving.
+	rollingTo spec.Version
+	// guarded says that the old instances are kept up, because that configuration has yet to prove itself.
+	guarded bool
+	// room is Trial.Room.
+	room int
 }
 
 type slot struct {
@@ -41,90 +55,6 @@ type slot struct {
 	instances []*Instance
 	standing  standing
 	one       [1]*Instance
-}
-
-// counts has the numbers of instances, and then slots. An active instance is staying or leaving.
-type counts struct {
-	staying, leaving, dying int32
-	// good ones are active, running, healthy and ready; goodStaying are those of them that stay.
-	good, goodStaying int32
-	old, evacuating   int32
-	// unreachableWithVolumes counts the resident instances that are unreachable.
-	unreachableWithVolumes int32
-
-	// filled slots have a staying instance, proven ones a good staying one, serving
-	// ones any good one, and absent ones only lost instances.
-	filled, proven, serving, absent int32
-}
-
-func (c *counts) add(other *counts, n int32) {
-	c.staying += n * other.staying
-	c.leaving += n * other.leaving
-	c.dying += n * other.dying
-	c.good += n * other.good
-	c.goodStaying += n * other.goodStaying
-	c.old += n * other.old
-	c.evacuating += n * other.evacuating
-	c.unreachableWithVolumes += n * other.unreachableWithVolumes
-	c.filled += n * other.filled
-	c.proven += n * other.proven
-	c.serving += n * other.serving
-	c.absent += n * other.absent
-}
-
-// standing is all that the indexes know of a slot.
-type standing struct {
-	counts
-	// condemned is the earliest Condemned among the leaving instances, and worst their lowest rank.
-	condemned       state.Time
-	worst           rank
-	vacant, crowded bool
-}
-
-func (s *slots) isOld(i *Instance) bool { return Outdated(i.Instance, s.rollingTo) }
-
-// isLeaving applies to active instances.
-func (s *slots) isLeaving(i *Instance) bool { return s.isOld(i) || i.Condemned != 0 || i.Evacuating }
-
-func (s *slots) assess(instances []*Instance) (st standing) {
-	var idlers, strays int
-	resident := false
-	st.worst = sound
-	for _, i := range instances {
-		resident = resident || i.Reservation != nil
-		st.unreachableWithVolumes += int32(count(i.Reservation != nil && i.unreachable()))
-		switch i.presence() {
-		case Idle:
-			idlers++
-		case Lost:
-			strays++
-		case Dying:
-			st.dying++
-		case Active:
-			s.assessActive(i, &st)
-		}
-	}
-	present := st.staying+st.leaving > 0
-	st.filled, st.proven, st.serving = min(st.staying, 1), min(st.goodStaying, 1), min(st.good, 1)
-	st.absent = int32(count(strays > 0 && strays == len(instances)))
-	st.vacant = len(instances) > 0 && !present && (!resident || idlers == len(instances))
-	st.crowded = !resident && (st.staying > 1 || idlers > 1 || idlers > 0 && present)
-	return st
-}
-
-func (s *slots) assessActive(i *Instance, st *standing) {
-	rank := i.rank()
-	good := int32(count(rank.good()))
-	st.good += good
-	if !s.isLeaving(i) {
-		st.staying++
-		st.goodStaying += good
-		return
-	}
-	st.leaving++
-	st.old += int32(count(s.isOld(i)))
-	st.evacuating += int32(count(i.Evacuating))
-	st.worst, st.condemned = min(st.worst, rank), state.Earliest(st.condemned, i.Condemned)
 }
 
 // review brings the indexes in line with the instances of one slot.
@@ -147,13 +77,31 @@ func (s *slots) file(index int, st *standing, in bool) {
 	if st.crowded {
 		s.crowded.include(0, index, in)
 	}
-	if st.leaving == 0 {
-		return
+	if st.fallen {
+		s.fallen.include(0, index, in)
 	}
-	if st.leaving > 1 {
+	if st.fallen && st.staying+st.leaving == 0 {
+		s.bereft.include(0, index, in)
+	}
+	if st.leaving > 0 {
+		s.fileLeaving(index, st, in)
+	}
+}
+
+func (s *slots) fileLeaving(index int, st *standing, in bool) {
+	if st.moved {
+		s.moved.include(0, index, in)
+	}
+	if st.stranded {
+		s.stranded.include(0, index, in)
+	}
+	if st.spare {
+		s.spare.include(0, index, in)
+	}
+	if st.leaving > 1 && st.evacuating == 0 {
 		s.doubled.include(int64(st.worst), index, in)
 	}
-	if st.proven > 0 {
+	if st.served > 0 {
 		s.replaced.include(int64(st.worst), index, in)
 		return
 	}
@@ -189,9 +137,9 @@ func (s *slots) seat(i *Instance, in bool) {
 	}
 }
 
-func (s *slots) rollTo(config spec.Version) {
-	if config != s.rollingTo {
-		s.rollingTo = config
+func (s *slots) aim(at aim) {
+	if at != s.aiming {
+		s.aiming = at
 		for index := range s.byIndex {
 			s.review(index)
 		}
@@ -230,13 +178,6 @@ func (sl *slot) find(test func(*Instance) bool) *Instance {
 		return sl.instances[at]
 	}
 	return nil
-}
-
-// worstLeaving returns the leaving instance that is least worth keeping.
-func (s *slots) worstLeaving(sl *slot) *Instance {
-	return sl.find(func(i *Instance) bool {
-		return i.presence() == Active && s.isLeaving(i) && i.rank() == sl.standing.worst
-	})
 }
 
 // slotSet orders slots by a number, and then by index. The zero value is empty.

@@ -85,7 +85,7 @@ func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
 	default:
 		next.Inactive, next.Expunged = false, false
 	}
-	replaced := !i.Retired && i.service.byIndex[i.Index].standing.proven > 0
+	replaced := !i.Retired && i.service.byIndex[i.Index].standing.served > 0
 	f.replace(i, next, status.GetMessage())
 	switch ending := status.GetState(); {
 	case ending != mesos.TASK_FINISHED && state.Terminal(ending):

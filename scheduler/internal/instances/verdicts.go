@@ -26,7 +26,9 @@ func (f *Fleet) TakeVerdict(member string, i *Instance, probe int, health state.
 	old := i.Probes[probe]
 	health.Cause, health.FirstSuccess = clip(health.Cause), cmp.Or(old.FirstSuccess, health.FirstSuccess)
 	health.LastSuccess = cmp.Or(health.LastSuccess, old.LastSuccess)
-	if !health.Known() || health.Failures < 0 || old.Known() && old.Failures == health.Failures {
+	// A failure in the grace period is no verdict, and only its cause is kept.
+	explains := !health.Known() && !old.Known() && health.Cause != old.Cause
+	if !health.Known() && !explains || health.Failures < 0 || old.Known() && old.Failures == health.Failures {
 		return
 	}
 	f.update(i, func(next *state.Instance) {

@@ -53,7 +53,7 @@ func (f *Fleet) watch(i *Instance, at state.Time) {
 // timeout returns when the instance's present condition has lasted too long, or 0.
 // Silence is not death, so there is none while it is unconfirmed.
 func (f *Fleet) timeout(i *Instance) state.Time {
-	strategy, heard := i.run.Unreachable, max(i.Since, f.mesos.SubscribedAt)
+	strategy, heard := i.policy().Unreachable, max(i.Since, f.mesos.SubscribedAt)
 	switch condition := i.Condition(); {
 	case i.Unconfirmed:
 	case condition == mesos.TASK_RUNNING:
@@ -142,7 +142,9 @@ func (f *Fleet) expire(i *Instance) {
 		f.update(i, func(next *state.Instance) { next.Inactive, next.Expunged = true, next.Inactive })
 		f.attendSoon(i)
 	default:
-		f.step.Notice(news.LaunchTimedOut, i.ID, i.Host, "not running after "+f.config.LaunchTimeout.String())
+		text := "not running after " + f.config.LaunchTimeout.String()
+		f.step.Notice(news.LaunchTimedOut, i.ID, i.Host, text)
+		f.countFailure(i, f.failure(i, 0, i.Condition(), "is "+text))
 		f.kill(i, state.LaunchTimedOut)
 	}
 }

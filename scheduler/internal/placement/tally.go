@@ -49,6 +49,12 @@ func (t *Tally) Sentence() string {
 	return sentence
 }
 
+// LacksRoom reports whether offers were most often turned down for too little of some resource, or none came.
+func (t *Tally) LacksRoom() bool {
+	most := offers.Reason(slices.Index(t.Rejected[:], slices.Max(t.Rejected[:])))
+	return t.Unused == 0 || most >= offers.InsufficientCpus && most <= offers.InsufficientPorts
+}
+
 func (t *Tally) used(n int, now time.Time) {
 	if t != nil && n > 0 {
 		t.Processed += n

@@ -19,6 +19,8 @@ type Waiting struct {
 	StandIns bool
 	// Role is the one that the launches need offers for. FormerRole is another that some of its reservations were made for.
 	Role, FormerRole string
+	// Successors says that some are to run beside the instances that they replace.
+	Successors bool
 }
 
 // listing is the queue as readers see it. It is brought up to date only when it is asked for.
@@ -41,7 +43,7 @@ func (q *Queue) Waiting(id string) *Waiting {
 	if e == nil || e.Need.Total() == 0 {
 		return nil
 	}
-	return &Waiting{id, e.Need.Version, e.Need.Total(), e.Waiting, e.Tally, e.Need.StandInsOnly(), e.Need.Role, e.Need.FormerRole}
+	return &Waiting{id, e.Need.Version, e.Need.Total(), e.Waiting, e.Tally, e.Need.StandInsOnly(), e.Need.Role, e.Need.FormerRole, e.Need.Successors > 0}
 }
 
 // List returns an immutable list of those with launches to make, and the sum of their counts.

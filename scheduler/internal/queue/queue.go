@@ -59,7 +59,7 @@ func New(step *step.Context, mesos *subscription.Subscription, fleet *instances.
 
 // Review keeps the service in line while it can use offers, and returns when its backoff ends, or 0.
 // It is the one place that decides whether offers which were declined are worth having again.
-func (q *Queue) Review(s *instances.Service) (alarm state.Time) {
+func (q *Queue) Review(s *instances.Service) state.Time {
 	now, need, e := q.step.Now, q.fleet.Need(s), q.entries[s.ID]
 	needy := need != instances.Need{}
 	if e == nil && !needy {
@@ -70,7 +70,7 @@ func (q *Queue) Review(s *instances.Service) (alarm state.Time) {
 	}
 	next := e.Memory
 	next.Need = need
-	if need.Version != e.Need.Version || need.Total() == 0 && e.Need.Total() > 0 {
+	if need.Version != e.Need.Version || need.Total() == 0 && e.Need.Total() > 0 && need.Everywhere == 0 {
 		next.Tally = placement.Tally{}
 	}
 	if next.Waiting = cmp.Or(e.Waiting, now); need.Total() == 0 {
@@ -80,8 +80,8 @@ func (q *Queue) Review(s *instances.Service) (alarm state.Time) {
 	case !needy:
 		next.Queued = 0
 		delete(q.entries, s.ID)
-	case now < s.DelayedUntil:
-		next.Queued, alarm = 0, s.DelayedUntil
+	case need.Backoff.All:
+		next.Queued = 0
 	case e.Queued == 0 || need.Role != e.Need.Role:
 		next.Queued = now
 	}
@@ -90,7 +90,7 @@ func (q *Queue) Review(s *instances.Service) (alarm state.Time) {
 		q.mesos.Revive(need.FormerRole)
 	}
 	q.set(e, &next)
-	return alarm
+	return need.Backoff.Ends()
 }
 
 // set brings the line, the wanted roles and the listing in line with an entry's new memory.

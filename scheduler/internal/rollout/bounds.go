@@ -25,13 +25,13 @@ func Capacity(run *spec.Run, n int) Bounds {
 }
 
 // Rolling is Capacity with room to replace at least one instance. Where the
-// definition leaves none, one more may run. A resident instance cannot run twice,
-// so there one more may be down.
-func Rolling(run *spec.Run, n int) Bounds {
+// definition leaves none, one more may run. Where an instance and its successor
+// cannot overlap, one more may be down instead.
+func Rolling(run *spec.Run, n int, overlap bool) Bounds {
 	b := Capacity(run, n)
 	switch {
 	case n == 0:
-	case run.Resident():
+	case !overlap:
 		b.Floor, b.Ceiling = min(b.Floor, n-1), n
 	case b.Floor == b.Ceiling:
 		b.Ceiling++

@@ -12,7 +12,7 @@ import (
 
 func ExampleRolling() {
 	run := &spec.Run{Upgrade: spec.Upgrade{MinimumHealthCapacity: 0.5, MaximumOverCapacity: 0.2}}
-	fmt.Printf("%+v\n", rollout.Rolling(run, 10))
+	fmt.Printf("%+v\n", rollout.Rolling(run, 10, !run.Resident()))
 	// Output: {Floor:5 Ceiling:12}
 }
 
@@ -35,7 +35,7 @@ func TestRolling(t *testing.T) {
 		if row.resident {
 			run.Volumes = make([]spec.PersistentVolume, 1)
 		}
-		if got := rollout.Rolling(run, row.n); got != row.want {
+		if got := rollout.Rolling(run, row.n, !run.Resident()); got != row.want {
 			t.Errorf("%s: got %+v, want %+v", row.name, got, row.want)
 		}
 	}

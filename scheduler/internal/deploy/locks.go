@@ -1,0 +1,88 @@
+package deploy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
+
+// This file decides what becomes of the deployments that hold what a draft changes.
+
+// locker returns the deployment that has a service locked, or nil.
+func (d *draft) locker(id string) *deployment {
+	if s := d.fleet.Service(id); s != nil {
+		return d.deployments[s.Deployment]
+	}
+	return nil
+}
+
+// beside reports whether the draft scales a service and leaves its release as it is. It comes after checkLocks.
+func (d *draft) beside(id string) bool {
+	locker := d.locker(id)
+	if locker == nil || locker == d.reverts {
+		return false
+	}
+	_, ends := slices.BinarySearchFunc(d.superseded, locker.ID, func(other *deployment, id string) int { return strings.Compare(other.ID, id) })
+	return !ends
+}
+
+func (d *draft) checkLocks() error {
+	// inTheWay has every locker, and says whether it has to end.
+	inTheWay := map[string]bool{}
+	for id := range d.runs {
+		if locker := d.locker(id); locker != nil && locker != d.reverts {
+			inTheWay[locker.ID] = inTheWay[locker.ID] || !d.scaled[id] || !locker.release
+		}
+	}
+	for _, id := range sortedKeys(inTheWay) {
+		locker := d.deployments[id]
+		if inTheWay[id] {
+			d.superseded = append(d.superseded, locker)
+		}
+		if d.Intent == "" || inTheWay[id] && !d.inTrouble(locker) {
+			d.lockedBy = append(d.lockedBy, id)
+		}
+	}
+	if d.DryRun || d.reverts != nil {
+		return nil
+	}
+	if len(d.lockedBy) > 0 && !d.Force {
+		return &LockedError{d.lockedBy}
+	}
+	if limit := d.config.MaxDeployments; limit > 0 && len(d.deployments)-len(d.superseded) >= limit {
+		return fmt.Errorf("%w: the limit is %d", ErrTooManyDeployments, limit)
+	}
+	return nil
+}
+
+// inTrouble reports whether a deployment is failing or has stalled.
+func (p *Deployer) inTrouble(d *deployment) bool {
+	return slices.ContainsFunc(d.Steps[d.Step], func(action state.Action) bool {
+		s := p.fleet.Service(action.RunID)
+		if s == nil || s.Deployment != d.ID || s.Action == state.NoAction {
+			return false
+		}
+		return s.Failing() || !d.Paused && !s.AtCanary() && p.step.Now >= max(s.Since, d.Resumed).Add(p.config.StallAfter) && len(p.stalls(s)) > 0
+	})
+}
+
+// carryOver adds to the draft what the superseded deployments have yet to do.
+func (d *draft) carryOver() error {
+	for _, locker := range d.superseded {
+		for _, change := range locker.Runs {
+			s := d.fleet.Service(change.ID)
+			if _, named := d.runs[change.ID]; !named && !change.Beside && s.Spec != 0 && locker.unfinished(s.Service) {
+				d.runs[s.ID] = d.step.State.Run(s.ID)
+				d.paused = d.paused || locker.Paused
+			}
+		}
+	}
+	return nil
+}
+
+// unfinished reports whether the deployment, which has the service locked, has yet to finish with it.
+func (d *deployment) unfinished(s *state.Service) bool {
+	return s.Action != state.NoAction || d.lastSteps[s.ID] > d.Step
+}
