@@ -10,6 +10,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 // Rejected says that the master has turned a call down. Rejections must come in the order
@@ -50,7 +51,7 @@ func Rejection(call mesosclient.Call, reply *mesosclient.StatusError) Rejected {
 }
 
 func (in *Rejected) listTasks(operations []mesos.Offer_Operation) {
-	most := 0
+	most, sizes := 0, map[string]int{}
 	for i := range operations {
 		operation := &operations[i]
 		tasks := operation.Launch.GetTaskInfos()
@@ -60,8 +61,11 @@ func (in *Rejected) listTasks(operations []mesos.Offer_Operation) {
 		for t := range tasks {
 			in.Tasks = append(in.Tasks, tasks[t].TaskID.Value)
 		}
-		if size := operation.Size(); len(tasks) > 0 && size > most {
-			most, in.Largest = size, tasks[0].TaskID.Value
+		if len(tasks) > 0 {
+			ref, _ := spec.ParseTaskID(tasks[0].TaskID.Value)
+			if sizes[ref.RunID()] += operation.Size(); sizes[ref.RunID()] > most {
+				most, in.Largest = sizes[ref.RunID()], tasks[0].TaskID.Value
+			}
 		}
 	}
 }

@@ -142,6 +142,7 @@ func (v *Service) codeBody(c *coder) {
 	flag(c, 14, &v.Interrupted)
 	flag(c, 15, &v.Rescaled)
 	name(c, 16, &v.ScaledBy)
+	number(c, 17, &v.Count)
 }
 
 func (t *Trial) code(c *coder) {

@@ -89,8 +89,10 @@ type Service struct {
 	Trial *Trial
 	// Interrupted means that its rollout was superseded, and stands still until the new deployment comes to it.
 	Interrupted bool
-	// Rescaled means that the count of Spec also holds for the target and for a rollback, until the lock ends.
+	// Rescaled means that it was scaled to Count after the versions that it may fall back on were stored.
+	// Until the lock ends, that count holds for a rollback, and for a target that lags behind.
 	Rescaled bool
+	Count    int
 	// ScaledBy is the id of a deployment that waits for a new count, beside the one that has the lock.
 	ScaledBy string
 }

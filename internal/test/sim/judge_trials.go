@@ -13,8 +13,8 @@ import (
 // run returns a version as it is in force for the service: with the defaults, and any count that was set during its release.
 func (j *judge) run(s *state.Service, version spec.Version) *spec.Run {
 	run := j.config.Defaults.Apply(j.records.RunAt(s.ID, version))
-	if latest := j.records.RunAt(s.ID, s.Spec); s.Rescaled && run != nil && latest != nil {
-		return run.Scaled(latest.Instances)
+	if s.Rescaled && run != nil && version != s.Spec {
+		return run.Scaled(s.Count)
 	}
 	return run
 }

@@ -54,9 +54,11 @@ func (d *draft) commitRun(record *state.Deployment, change state.RunChange) {
 	if change.Beside {
 		d.rescale(s, change.After)
 	} else {
-		rescaled := s.Rescaled || d.rescaled[s.ID]
-		d.edit(s, func(s *state.Service) {
-			s.Spec, s.Deployment, s.Rescaled, s.RetainVolumes = change.After, record.ID, rescaled, d.retains(s.ID)
+		d.edit(s, func(edited *state.Service) {
+			if d.rescaled[s.ID] {
+				edited.Rescaled, edited.Count = true, s.TargetRun.Instances
+			}
+			edited.Spec, edited.Deployment, edited.RetainVolumes = change.After, record.ID, d.retains(s.ID)
 		})
 	}
 	if d.redefines(s.ID) {

@@ -12,7 +12,7 @@ import (
 func (p *Deployer) rescale(s *instances.Service, version spec.Version) {
 	begun := s.Target == s.Spec
 	p.edit(s, func(record *state.Service) {
-		if record.Spec, record.Rescaled = version, true; begun {
+		if record.Spec, record.Rescaled, record.Count = version, true, p.step.State.RunAt(s.ID, version).Instances; begun {
 			record.Target = version
 		}
 	})

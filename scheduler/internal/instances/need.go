@@ -34,7 +34,7 @@ func (f *Fleet) Demand(s *Service) (d Demand) {
 	open := min(max(0, s.vacant.len()+s.fallen.len()+growth), room)
 	if d.Repairs = s.fallen.len(); s.aiming.guarded && s.Rescaled && s.total.old > 0 && !s.mode.traits().perAgent {
 		// A count that was raised during the trial is the old version's to meet.
-		d.Repairs += max(0, growth)
+		d.Repairs += max(0, min(s.size(), s.Count)-len(s.byIndex))
 	}
 	d.Repairs = min(d.Repairs, open)
 	d.Target = min(open-d.Repairs, allowance)

@@ -61,12 +61,12 @@ func (f *Fleet) Run(id string, version spec.Version) *spec.Run {
 	return f.config.Defaults.Apply(f.step.State.RunAt(id, version))
 }
 
-// Rescale returns the run, which may be nil, with the count that was set while the service was locked, if any was.
+// Rescale returns the run, which may be nil, with the count of any later scaling.
 func (f *Fleet) Rescale(s *Service, run *spec.Run) *spec.Run {
-	if !s.Rescaled || run == nil || s.Spec == 0 {
+	if !s.Rescaled || run == nil || run.Version == s.Spec {
 		return run
 	}
-	return run.Scaled(f.step.State.RunAt(s.ID, s.Spec).Instances)
+	return run.Scaled(s.Count)
 }
 
 // Ensure returns the service with this id, adding a blank one that the caller must then edit.
@@ -92,7 +92,7 @@ func (f *Fleet) Edit(s *Service, change func(*state.Service)) {
 func (f *Fleet) follow(s *Service, record *state.Service) {
 	old := s.Service
 	s.Service = record
-	if record.Target != old.Target || record.Rescaled != old.Rescaled || record.Rescaled && record.Spec != old.Spec {
+	if record.Target != old.Target || record.Rescaled != old.Rescaled || record.Rescaled && (record.Spec != old.Spec || record.Count != old.Count) {
 		s.TargetRun, s.templates = f.Rescale(s, f.Run(s.ID, record.Target)), nil
 		s.mode = modeOf(s.TargetRun)
 		s.Untrimmed = s.mode.traits().perAgent
