@@ -13,7 +13,10 @@ import (
 func (d *draft) plan() (*state.Deployment, error) {
 	regrouped := d.stampGroups()
 	record := &state.Deployment{Version: d.version, Parent: d.step.State.Group(spec.Root).Version}
-	record.Guarded, record.Returns, record.Paused = d.Intent != "", d.Intent == Return, d.paused
+	record.Guarded, record.Returns = d.Intent != "", d.Intent == Return
+	if d.paused {
+		record.Paused, record.Resumed = true, d.step.Now
+	}
 	if d.reverts != nil {
 		record.Reverts = d.reverts.ID
 	}
