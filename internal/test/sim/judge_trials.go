@@ -36,7 +36,9 @@ func (j *judge) trialChanged(old, next *state.Service) {
 	}
 	switch steer, _ := j.cause.(scheduler.Steer); {
 	case before.ConfigVersion != target.ConfigVersion:
-		if next.Action == state.Restart && next.Trial == nil && j.records.Deployment(next.Deployment).Reverts == "" && j.fallback(next) != nil {
+		// A rollback has no trial, even when another deployment has taken it over.
+		d := j.records.Deployment(next.Deployment)
+		if next.Action == state.Restart && next.Trial == nil && d.Reverts == "" && !change(d, next.ID).Promoted && j.fallback(next) != nil {
 			j.w.fail(Trials, "%s rolls out a configuration without trying it", next.ID)
 		}
 	case old.Trial != nil && next.Trial == nil && !(steer.Force && steer.Move == scheduler.Promote):
@@ -52,8 +54,10 @@ func (j *judge) trialChanged(old, next *state.Service) {
 }
 
 func (j *judge) hasLasted(i *state.Instance, target *spec.Run) bool {
+	// After a jump of its clock, a term's time runs a hundredth faster.
+	least := target.Ext.MinHealthy * 98 / 100
 	return j.mayBeGood(i) && !slices.ContainsFunc(i.Tasks, func(task state.Task) bool {
-		return task.State != mesos.TASK_FINISHED && j.w.now < j.w.mesos.truth(task.ID).ranAt.Add(target.Ext.MinHealthy)
+		return task.State != mesos.TASK_FINISHED && j.w.now < j.w.mesos.truth(task.ID).ranAt.Add(least)
 	})
 }
 

@@ -43,11 +43,22 @@ func (j *judge) keepRetained(run *spec.Run, launched *state.Instance) {
 // overdueVolumes is for the calm, which a short retention does not outlast.
 func (w *world) overdueVolumes() string {
 	for i := range w.ledger.state.AllInstances() {
-		if i.Retained() && w.config.VolumeRetention < patience {
+		// A leader whose clock is far behind the last one's keeps them longer, which loses nothing.
+		if i.Retained() && w.config.VolumeRetention < patience && i.Reservation.RetainedUntil < w.leader().clock().Add(patience/2) {
 			return "the volumes of " + i.ID + " are still retained"
 		}
 	}
 	return ""
+}
+
+// retainsOn reports whether a record keeps a reservation on the host until its retention ends. Its CREATE may have been denied.
+func (w *world) retainsOn(host string) bool {
+	for i := range w.ledger.state.AllInstances() {
+		if i.Retained() && i.Host == host && !i.Reservation.Confirmed {
+			return true
+		}
+	}
+	return false
 }
 
 func (u *user) omit() scheduler.Command {

@@ -212,7 +212,9 @@ func (l *ledger) replied(p *process, asked uint64, command scheduler.Command, re
 	}
 	for _, change := range reply.Deployment.Runs {
 		at := slices.IndexFunc(deploy.Put, func(run *spec.Run) bool { return run.ID == change.ID })
-		if stored := l.state.RunAt(change.ID, change.After); at >= 0 &&
+		stored, latest := l.state.RunAt(change.ID, change.After), l.state.Run(change.ID)
+		// A deletion in the same write takes the definitions with it.
+		if deleted := stored == nil && (latest == nil || latest.Version > change.After); at >= 0 && !deleted &&
 			(stored == nil || spec.Compare(stored, deploy.Put[at].KeepServicePorts(stored)) != spec.Same) {
 			l.w.fail(Durability, "%s is not stored as it was put", change.ID)
 		}

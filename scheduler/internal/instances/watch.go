@@ -13,6 +13,8 @@ import (
 const (
 	// An expunged instance is remembered this long, so that it is recognised if it comes back.
 	rememberExpunged = 24 * time.Hour
+	// Each subscription gives it lastChance to turn up, however long nobody was listening.
+	lastChance = time.Hour
 	// A reservation is waited for this long after its release was ordered.
 	rememberReleased = 30 * 24 * time.Hour
 )
@@ -71,7 +73,7 @@ func (f *Fleet) timeout(i *Instance) state.Time {
 		}
 	case condition != mesos.TASK_UNREACHABLE:
 	case i.Expunged:
-		return i.Since.Add(strategy.ExpungeAfter + rememberExpunged)
+		return max(i.Since.Add(strategy.ExpungeAfter+rememberExpunged), f.mesos.SubscribedAt.Add(lastChance))
 	case i.Inactive:
 		return i.Since.Add(strategy.ExpungeAfter)
 	case !strategy.Disabled:
