@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 )
 
@@ -20,6 +21,7 @@ type Subscription struct {
 	cancel context.CancelCauseFunc
 	tasks  sync.WaitGroup // all end with ctx
 
+	info   *mesos.MasterInfo
 	events *eventStream
 	sink   *sink
 	begun  bool // Next has returned SUBSCRIBED
@@ -50,7 +52,7 @@ func (s *Subscription) hold(conn net.Conn) {
 }
 
 func (s *Subscription) start(events *eventStream) {
-	s.events = events
+	s.events, s.info = events, events.subscribed.Subscribed.MasterInfo
 	s.sink = newSink(s, events.id, events.subscribed.Subscribed.FrameworkID)
 	s.tasks.Go(s.sink.run)
 }
@@ -70,6 +72,9 @@ func (s *Subscription) FrameworkID() string { return s.sink.frameworkID }
 
 // Master returns the URL, without a path, of the master that answered.
 func (s *Subscription) Master() string { return s.master.base() }
+
+// MasterInfo is how the master described itself in SUBSCRIBED. It may be nil, and must not be changed.
+func (s *Subscription) MasterInfo() *mesos.MasterInfo { return s.info }
 
 // Context returns a context that is done when the subscription has ended.
 func (s *Subscription) Context() context.Context { return s.ctx }

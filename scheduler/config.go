@@ -62,7 +62,9 @@ type Config struct {
 	// and new constraints may rule out the machines that have them.
 	VolumeRetention time.Duration `json:",omitzero"`
 	// KillRetry is the longest pause between KILL calls for one task.
-	KillRetry         time.Duration
+	KillRetry time.Duration
+	// StopMargin is how long after its grace period a Docker task that is stopping gets KILL again. With 0 it does not wait.
+	StopMargin        time.Duration `json:",omitzero"`
 	ReconcileInterval time.Duration
 	// KnownTerms is for how many terms the store keeps which instances they launched. With 0 the
 	// store is never doubted: any task without a record is one that it has given up on.
@@ -89,7 +91,7 @@ func DefaultConfig() Config {
 	return Config{
 		FrameworkName:      "marathon",
 		Role:               spec.Unreserved,
-		FailoverTimeout:    7 * 24 * time.Hour,
+		FailoverTimeout:    10 * 365 * 24 * time.Hour,
 		Checkpoint:         true,
 		BridgeName:         "mesos-bridge",
 		MinServicePort:     10000,
@@ -103,6 +105,7 @@ func DefaultConfig() Config {
 		ReservationTimeout: 20 * time.Second,
 		VolumeRetention:    7 * 24 * time.Hour,
 		KillRetry:          30 * time.Second,
+		StopMargin:         30 * time.Second,
 		ReconcileInterval:  10 * time.Minute,
 		KnownTerms:         16,
 		SafeModeTimeout:    15 * time.Minute,

@@ -55,7 +55,7 @@ func TestFrameworkIDIsKept(t *testing.T) {
 	w := runningWorld(t)
 	id := w.journal.Framework().ID
 	call := w.step(scheduler.Subscribing{}).Subscribe.Message
-	if info := call.Subscribe.FrameworkInfo; call.FrameworkID.GetValue() != id || info.ID.GetValue() != id || info.GetFailoverTimeout() != 604800 {
+	if info := call.Subscribe.FrameworkInfo; call.FrameworkID.GetValue() != id || info.ID.GetValue() != id || info.GetFailoverTimeout() != 315360000 {
 		t.Errorf("SUBSCRIBE is %v", call)
 	}
 	frame := w.core.Step(w.intake(state.TimeOf(w.now), subscribed("another")))

@@ -69,7 +69,7 @@ func whereabouts(view *state.View, run *spec.Run) (*placement.Spread, *state.Ins
 }
 
 // Summarizer returns a function that gives the Summary of a waiting run's explanation, and a sample of its Unused.
-// It prepares the offers once for all runs, and is not safe for concurrent use.
+// Offers to other roles do not count. It prepares the offers once for all runs, and is not safe for concurrent use.
 func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(*Waiting) OfferExplanation {
 	var left []leftover
 	var round *placement.Round
@@ -77,7 +77,7 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(
 		run := o.config.Defaults.Apply(view.RunAt(waiting.RunID, waiting.Version))
 		spread, resident := whereabouts(view, run)
 		if resident != nil {
-			return o.explainOffers(view, view.Service(run.ID), now).Sampled(sample)
+			return o.explainOffers(view, view.Service(run.ID), now).ForRole(resident.Role).Sampled(sample)
 		}
 		if round == nil {
 			left = o.offered.Values()
@@ -88,7 +88,7 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(
 			round = placement.NewRound(last, placementConfig(o.config, view, now, o.sieve.Sieve()))
 		}
 		return round.Summarize(spread, sample, func(i int) *offers.Offer {
-			if left[i].at < waiting.Since {
+			if left[i].at < waiting.Since || !placement.OfferedTo(left[i].offer, run.Role) {
 				return nil
 			}
 			return left[i].offer

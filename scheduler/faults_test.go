@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mesos/mesos-go/api/v1/lib/master"
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/migrate"
@@ -24,9 +25,11 @@ var faults = map[string]func(w *world, args string){
 		w.must(json.Unmarshal([]byte(text), &behaviour))
 		w.behaviours[cmd] = behaviour
 	},
-	"crash":  func(w *world, task string) { w.must(w.master.ExitTask(w.instance(task).Tasks[0].ID, 1)) },
-	"sicken": func(w *world, tasks string) { w.setHealth(tasks, false) },
-	"cure":   func(w *world, tasks string) { w.setHealth(tasks, true) },
+	// kills-sent counts the KILL calls that the master has had.
+	"kills-sent": func(w *world, _ string) { w.printf("%d", w.master.Stats().Calls[mesosapi.Call_KILL]) },
+	"crash":      func(w *world, task string) { w.must(w.master.ExitTask(w.instance(task).Tasks[0].ID, 1)) },
+	"sicken":     func(w *world, tasks string) { w.setHealth(tasks, false) },
+	"cure":       func(w *world, tasks string) { w.setHealth(tasks, true) },
 
 	"policy": (*world).setPolicy,
 	"reject": (*world).reject,

@@ -16,7 +16,7 @@ import (
 func TestAppLifecycle(t *testing.T) {
 	c := newCluster(t)
 	created := c.do("POST /v2/apps", `{"id":"shop/web","cmd":"a && b","instances":2}`).is(201).
-		has("id", `"/shop/web"`, "tasksRunning", "0", "tasks", "[]", "networks", `[{"mode":"host"}]`, "portDefinitions.0.port", "10000").
+		has("id", `"/shop/web"`, "tasksRunning", "0", "tasks", "null", "networks", `[{"mode":"host"}]`, "portDefinitions.0.port", "10000").
 		sets("Location", "http://"+c.address+"/v2/apps/shop/web").sets("X-Marathon-Leader", "http://"+c.address)
 	created.sets(rest.DeploymentHeader, created.str("deployments.0.id"))
 	c.do("POST /v2/apps", `{"id":"/shop/web","cmd":"x"}`).is(409).has("deployments", "null").says("message", "already exists")

@@ -38,7 +38,17 @@ func (m *member) listen(query string) *listener {
 	m.c.must(err)
 	reply{t: m.c.t, what: "GET /v2/events", status: got.StatusCode, header: got.Header}.is(200).sets("Content-Type", "text/event-stream")
 	answered.Store("GET /v2/events", true)
-	return &listener{m.c.t, bufio.NewScanner(got.Body), ctx, cancel}
+	lines := bufio.NewScanner(got.Body)
+	lines.Split(crlfLines)
+	return &listener{m.c.t, lines, ctx, cancel}
+}
+
+// crlfLines is as strict as marathon-consul, which reads nothing from lines that end in LF alone.
+func crlfLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if advance, line, err = bufio.ScanLines(data, atEOF); advance == len(line)+len("\n") {
+		return 0, nil, fmt.Errorf("the line %q does not end in CRLF", line)
+	}
+	return advance, line, err
 }
 
 // next returns the next event, which must have Marathon's framing.

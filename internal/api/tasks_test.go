@@ -141,4 +141,8 @@ func TestProbesAndReadiness(t *testing.T) {
 	c.report(scheduler.Report{Readiness: []scheduler.ReadinessVerdict{{Launch: launch, Readiness: state.Readiness{Ready: true}}}})
 	c.get("/v2/deployments").has("", "[]")
 	c.get("/ekiden/v1/assignments").has("tokens", "[]")
+
+	c.do("PATCH /v2/apps/a", `{"mem":32}`).is(200)
+	c.settle()
+	c.get("/v2/apps/a?embed=app.readiness").has("app.tasks.#", "2", "app.readinessCheckResults.*.ready", "[false]")
 }

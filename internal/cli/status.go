@@ -200,13 +200,10 @@ func (c *statusCommand) serviceRows(status serviceStatus) [][]string {
 func instanceRows(instances []wire.Instance) [][]string {
 	rows := [][]string{{"INDEX", "TASK", "STATE", "HEALTH", "HOST", "PORTS", "AGE", "NOTE"}}
 	for _, i := range instances {
-		var ports []string
-		for _, port := range i.Ports {
-			ports = append(ports, strconv.Itoa(port))
-		}
+		host, ports := placeOf(i)
 		for _, task := range i.Tasks {
 			rows = append(rows, []string{
-				strconv.Itoa(i.Index), task.ID, strings.TrimPrefix(task.State, "TASK_"), i.Health, i.Host, strings.Join(ports, ","),
+				strconv.Itoa(i.Index), task.ID, strings.TrimPrefix(task.State, "TASK_"), i.Health, host, ports,
 				age(cmp.Or(task.StartedAt, i.Since)), noteOn(i),
 			})
 		}

@@ -45,7 +45,7 @@ func TestSchedulerFlags(t *testing.T) {
 			AcceptPolicy: spec.AcceptReserved, EnforceNewGroups: true, ShareGPUHosts: true,
 			BridgeName: "b", EnvPrefix: "P_", MinServicePort: 2, MaxServicePort: 3, MaxVersions: 4, MaxDeployments: 5,
 			MaxPerOffer: 6, DeclineFor: 7e6, MinRevive: 8e6, KeepOffers: true, OfferConstraints: true,
-			ConfirmLaunch: 9e6, LaunchTimeout: 10e6, ReservationTimeout: 11e6, KillRetry: 12e6,
+			ConfirmLaunch: 9e6, LaunchTimeout: 10e6, ReservationTimeout: 11e6, KillRetry: 12e6, StopMargin: defaults.StopMargin,
 			ReconcileInterval: 13e6, SafeModeTimeout: 14e6, StallAfter: 15e6, MaintenanceLead: 16 * time.Second,
 			HealthKillPercent: 17, TokenTimeout: 18e6, VolumeRetention: 19 * time.Second, KnownTerms: defaults.KnownTerms,
 			Defaults: spec.Defaults{MinHealthy: 10 * time.Second, PlannedDrain: 5 * time.Second, Labels: map[string]string{"ekiden.drain": "20s"}},
@@ -87,6 +87,27 @@ func TestMeaninglessFlagsAreNoted(t *testing.T) {
 	}
 }
 
+func TestAnEmptyZooKeeperVariableStartsNoLoneMember(t *testing.T) {
+	for args, starts := range map[string]bool{"": false, "--disable_ha": true, "--zk zk://127.0.0.1/e": true} {
+		serve, _ := parseServe(t, "--master m:1 "+args, "MARATHON_ZK=")
+		if err := serve.ZooKeeper.check(&console{}); (err == nil) != starts {
+			t.Errorf("%q: %v", args, err)
+		}
+	}
+}
+
+func TestFlagsOfOlderMarathons(t *testing.T) {
+	serve, notes := parseServe(t, `--master m:1 --mesos_user u --revive_offers_for_new_apps --revive_offers_repetitions 3
+		--reporter_graphite tcp://127.0.0.1:1 --enable_features maintenance_mode --decline_offer_duration 0 --min_revive_offers_interval 0
+		--deprecated_features proxy_events,disable_kamon_metrics`, "LIBPROCESS_SSL_ENABLED=true", "LIBPROCESS_SSL_KEY_FILE=k")
+	if config, err := serve.Member.Scheduler.config(); err != nil || config.DeclineFor != 0 || config.MinRevive != 0 || !config.Maintenance {
+		t.Errorf("%+v, %v", config, err)
+	}
+	if len(notes) != 4 || !strings.Contains(notes[3], "--mesos_ssl") {
+		t.Errorf("notes %q", notes)
+	}
+}
+
 // Each mistake gets its exit code and one line that names what to change, and never a password.
 func TestMistakes(t *testing.T) {
 	busy, err := net.Listen("tcp", "127.0.0.1:0")
@@ -123,6 +144,10 @@ func TestMistakes(t *testing.T) {
 		{serve + "--metrics_statsd", "/metrics", exitBadFlag},
 		{serve + "--launch_tokens", "needs a value", exitBadFlag},
 		{serve + "--ha", "--zk", exitBadFlag},
+		{serve + "--zk=", "is empty", exitBadFlag},
+		{serve + "--deprecated_features proxy_events,text_plain_tasks", "as JSON", exitBadFlag},
+		{serve + "--deprecated_features disable_nonsense", "nonsense", exitBadFlag},
+		{serve + "--decline_offer_duration=-1", "from 0", exitBadFlag},
 		{serve + "--zk_session_timeout 3s", "--zk_session_timeout", exitBadFlag},
 		{serve + "--task_launch_timeout 0", "milliseconds", exitBadFlag},
 		{serve + "--failover_timeout 9999999999999", "seconds", exitBadFlag},

@@ -28,11 +28,14 @@ var foreign = []foreignFlags{
 	{refused: true, values: "default_accepted_resource_roles", why: "use --accepted_resource_roles_default_behavior with any, unreserved or reserved"},
 
 	{values: "launch_tokens launch_token_refresh_interval", why: "launches are not rationed"},
+	{values: "revive_offers_repetitions", switches: "revive_offers_for_new_apps", why: "offers are revived whenever a waiting app may fit them"},
+	{values: "reporter_graphite reporter_datadog metrics_averaging_window", why: "metrics are not pushed; have a collector scrape /metrics"},
+	{values: "minimum_viable_task_execution_duration task_lost_expunge_gc", why: "each app's backoff and unreachableStrategy decide this"},
 	{values: "backup_location", why: "no upgrade rewrites the state; take backups with `ekiden backup`"},
 	{values: "assets_path", why: "the web UI is built in"},
 	{values: "http_realm", switches: "http_compression", why: "the realm is fixed, and responses are compressed for clients that ask"},
 	{values: "mesos_heartbeat_interval", why: "the master states its own interval"},
-	{values: "max_apps deprecated_features leader_election_backend sentry_tags", why: "there is nothing for it to change"},
+	{values: "max_apps leader_election_backend sentry_tags", switches: "feature_akka_http_service_backend", why: "there is nothing for it to change"},
 	{values: `reconciliation_initial_delay scale_apps_initial_delay scale_apps_interval
 		task_lost_expunge_initial_delay task_lost_expunge_interval`,
 		why: "this is done when it is due, not on a schedule"},
@@ -56,7 +59,7 @@ var foreign = []foreignFlags{
 		max_parallel_status_updates max_queued_offers max_queued_root_group_updates max_queued_status_updates
 		min_mesos_offer_constraints_update_interval offer_matching_timeout on_elected_prepare_timeout
 		scheduler_actions_execution_context_size storage_execution_context_size task_operation_notification_timeout
-		task_tracker_request_timeout task_update_request_timeout`,
+		save_tasks_to_launch_timeout task_tracker_request_timeout task_update_request_timeout`,
 		why: "it tunes Marathon's internals"},
 }
 
@@ -97,6 +100,9 @@ func translate(app *kong.Application, args, environ []string) (translated, notes
 	}
 	if err := t.arguments(args[1:]); err != nil {
 		return nil, nil, err
+	}
+	if slices.ContainsFunc(environ, func(pair string) bool { return strings.HasPrefix(pair, "LIBPROCESS_SSL_") }) {
+		t.notes = append(t.notes, "LIBPROCESS_SSL_* is not read: TLS to Mesos needs --mesos_ssl and its flags")
 	}
 	err = t.variables(environ)
 	return t.args, t.notes, err
@@ -163,7 +169,7 @@ func (t *translation) variables(environ []string) error {
 }
 
 // variable follows Marathon, where an empty value turns a switch on. It leaves any other flag unset,
-// and must not open the API to all because a template had nothing to put there.
+// and must not open the API to all because a template had nothing to put there. An empty --zk is judged by serve.
 func (t *translation) variable(variable, name, value string) error {
 	flag := t.own[name]
 	group, isSwitch := findForeign(name)
@@ -173,7 +179,7 @@ func (t *translation) variable(variable, name, value string) error {
 	case flag == nil && (value != "" || isSwitch):
 		return t.drop(group, variable, name, value)
 	case flag == nil || t.given[flag]:
-	case value != "":
+	case value != "" || name == "zk":
 		t.args, t.given[flag] = append(t.args, "--"+name+"="+value), true
 	case flag.IsBool() && name != "insecure_no_auth":
 		t.args, t.given[flag] = append(t.args, "--"+name), true

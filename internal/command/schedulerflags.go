@@ -17,10 +17,11 @@ type schedulerFlags struct {
 	FrameworkName   string  `name:"framework_name" placeholder:"NAME" help:"Name to register with. Default: the stored name, or marathon."`
 	MesosUser       string  `name:"mesos_user" placeholder:"USER" help:"User that tasks run as if they name none. It is fixed when the framework first registers. Default: the stored user, or this process's."`
 	MesosRole       string  `name:"mesos_role" placeholder:"ROLE" help:"Role of apps that name none. Default: the stored role, or *."`
-	FailoverTimeout seconds `name:"failover_timeout" default:"604800" help:"Seconds for which Mesos keeps tasks running without a scheduler."`
+	FailoverTimeout seconds `name:"failover_timeout" default:"315360000" help:"Seconds for which Mesos keeps tasks running without a scheduler. The default is ten years."`
 	Checkpoint      bool    `name:"checkpoint" default:"true" negatable:"disable_checkpoint" help:"Let tasks outlive a restart of their agent. On by default."`
 
-	Features       []string `name:"enable_features" placeholder:"NAME" help:"Any of secrets, external_volumes, gpu_resources, vips and task_killing."`
+	Features       []string `name:"enable_features" placeholder:"NAME" help:"Any of secrets, external_volumes, gpu_resources, vips, task_killing and maintenance_mode."`
+	Deprecated     []string `name:"deprecated_features" placeholder:"NAME" help:"Marathon's. Those that Ekiden lacks are refused."`
 	AcceptedRoles  string   `name:"accepted_resource_roles_default_behavior" default:"any" help:"Resources for apps without acceptedResourceRoles: any, unreserved or reserved."`
 	EnforceRole    string   `name:"new_group_enforce_role" default:"off" help:"With top, a new top-level group enforces its role; or off."`
 	GPUScheduling  string   `name:"gpu_scheduling_behavior" default:"restricted" help:"With restricted, agents with GPUs take only apps that need them; or unrestricted."`
@@ -36,11 +37,11 @@ type schedulerFlags struct {
 
 	VolumeRetention period `name:"volume_retention" default:"7d" help:"How long to keep the volumes of an app or pod that was not deleted by its own id, such as 7d, 12h or a number of seconds."`
 
-	MaxPerOffer      count  `name:"max_instances_per_offer" default:"0" help:"Most instances to launch on one offer; 0 is no limit."`
-	DeclineFor       millis `name:"decline_offer_duration" default:"120000" help:"Milliseconds for which unused resources are refused."`
-	MinRevive        millis `name:"min_revive_offers_interval" default:"1000" help:"Least milliseconds between requests for refused resources."`
-	SuppressOffers   bool   `name:"suppress_offers" default:"true" negatable:"disable_suppress_offers" help:"Stop offers while nothing waits. On by default."`
-	OfferConstraints bool   `name:"mesos_offer_constraints" negatable:"disable_mesos_offer_constraints" help:"Have the master filter offers by constraints. Needs Mesos 1.11."`
+	MaxPerOffer      count `name:"max_instances_per_offer" default:"0" help:"Most instances to launch on one offer; 0 is no limit."`
+	DeclineFor       pause `name:"decline_offer_duration" default:"120000" help:"Milliseconds for which unused resources are refused."`
+	MinRevive        pause `name:"min_revive_offers_interval" default:"1000" help:"Least milliseconds between requests for refused resources."`
+	SuppressOffers   bool  `name:"suppress_offers" default:"true" negatable:"disable_suppress_offers" help:"Stop offers while nothing waits. On by default."`
+	OfferConstraints bool  `name:"mesos_offer_constraints" negatable:"disable_mesos_offer_constraints" help:"Have the master filter offers by constraints. Needs Mesos 1.11."`
 
 	ConfirmLaunch      millis `name:"task_launch_confirm_timeout" default:"15000" help:"Milliseconds before Mesos is asked about a launch that stays silent."`
 	LaunchTimeout      millis `name:"task_launch_timeout" default:"300000" help:"Milliseconds that a task may take to start running."`
@@ -58,7 +59,7 @@ type schedulerFlags struct {
 }
 
 // features lists, besides those that definitions depend on, the ones that are always on.
-var features = []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs, "vips", "task_killing"}
+var features = []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs, "vips", "task_killing", "maintenance_mode"}
 
 // choose returns the position of a flag's value among its choices. Like Marathon, it ignores case.
 func choose(flag, value string, choices ...string) (int, error) {
@@ -86,7 +87,7 @@ func (f *schedulerFlags) check() error {
 	case f.FailoverTimeout == 0:
 		return badFlagf("--failover_timeout 0 would make Mesos kill every task at the first lost connection; give it days")
 	}
-	return nil
+	return checkDeprecated(f.Deprecated)
 }
 
 // config returns the core's settings, except those that describe the member.

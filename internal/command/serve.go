@@ -34,14 +34,14 @@ type mesosFlags struct {
 	Secret           string         `name:"mesos_authentication_secret" xor:"secret" placeholder:"SECRET" help:"The principal's secret."`
 	SecretFile       string         `name:"mesos_authentication_secret_file" xor:"secret" placeholder:"FILE" help:"A file that holds the secret."`
 	AgentCredentials string         `name:"mesos_agent_credentials" placeholder:"USER:PASSWORD" help:"Basic authentication for reading logs from agents."`
-	LeaderUI         string         `name:"mesos_leader_ui_url" placeholder:"URL" help:"The masters' web UI, for /v2/info."`
+	LeaderUI         string         `name:"mesos_leader_ui_url" placeholder:"URL" help:"The masters' web UI, for /v2/info. Default: the leading master's."`
 	MissedHeartbeats count          `name:"mesos_heartbeat_failure_threshold" default:"3" help:"Heartbeats that the master may miss before the subscription is renewed."`
 	Window           count          `name:"mesos_call_window" default:"1024" help:"Calls that may wait for their replies; 1 for a proxy that cannot pipeline."`
 	TLS              clientTLSFlags `embed:"" prefix:"mesos_"`
 }
 
 type zooKeeperFlags struct {
-	URL            string         `name:"zk" placeholder:"URL" help:"Join the group at zk://[user:password@]hosts/path. Without it the member is alone, on --data_dir."`
+	URL            *string        `name:"zk" placeholder:"URL" help:"Join the group at zk://[user:password@]hosts/path. Without it the member is alone, on --data_dir."`
 	HA             *bool          `name:"ha" negatable:"disable_ha" help:"Refuse to start without --zk."`
 	SessionTimeout millis         `name:"zk_session_timeout" default:"10000" help:"Milliseconds after which a silent leader is replaced."`
 	Timeout        millis         `name:"zk_timeout" default:"10000" help:"Milliseconds that an API read waits for ZooKeeper."`
@@ -49,10 +49,8 @@ type zooKeeperFlags struct {
 }
 
 func (s *serveCommand) Run(ctx context.Context, c *console) error {
-	if ha := s.ZooKeeper.HA; ha != nil && *ha && s.ZooKeeper.URL == "" {
-		return badFlagf("--ha needs --zk zk://hosts/path")
-	} else if ha != nil && !*ha && s.ZooKeeper.URL != "" {
-		c.notes = append(c.notes, "--disable_ha has no effect: a member with --zk always stands for election")
+	if err := s.ZooKeeper.check(c); err != nil {
+		return err
 	}
 	zkTLS, err := s.ZooKeeper.TLS.config("zk_")
 	if err != nil {
@@ -67,7 +65,7 @@ func (s *serveCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer m.Mesos.Close()
-	if s.ZooKeeper.URL != "" {
+	if s.ZooKeeper.joins() {
 		return s.ZooKeeper.join(ctx, m, zkTLS)
 	}
 	return s.runAlone(ctx, m)
@@ -88,8 +86,24 @@ func (s *serveCommand) runAlone(ctx context.Context, m *member) error {
 	return m.run(ctx, dir)
 }
 
+func (f *zooKeeperFlags) joins() bool { return f.URL != nil && *f.URL != "" }
+
+func (f *zooKeeperFlags) check(c *console) error {
+	switch alone := f.HA != nil && !*f.HA; {
+	case f.joins() && alone:
+		c.notes = append(c.notes, "--disable_ha has no effect: a member with --zk always stands for election")
+	case f.joins() || alone:
+	case f.HA != nil:
+		return badFlagf("--ha needs --zk zk://hosts/path")
+	case f.URL != nil:
+		// Each member of a group whose template had nothing to put there would be a scheduler of its own.
+		return badFlagf("--zk or MARATHON_ZK is empty; give it zk://hosts/path, or remove it or add --disable_ha to run alone")
+	}
+	return nil
+}
+
 func (f *zooKeeperFlags) join(ctx context.Context, m *member, secure *tls.Config) error {
-	conn, err := election.Connect(f.URL, election.Options{SessionTimeout: f.SessionTimeout.Duration(), TLS: secure, Log: m.Log})
+	conn, err := election.Connect(*f.URL, election.Options{SessionTimeout: f.SessionTimeout.Duration(), TLS: secure, Log: m.Log})
 	if err != nil {
 		return badFlagf("--zk: %v", err)
 	}
@@ -113,7 +127,10 @@ func (f *mesosFlags) connect(m *member, zkTLS *tls.Config) (err error) {
 	if config.Principal, config.Secret, err = f.credentials(); err != nil {
 		return err
 	}
-	m.API.Agents = newTransport(config.TLS, agentConnectTimeout)
+	m.MesosTLS = config.TLS != nil || strings.Contains(strings.ToLower(f.Master), "https://")
+	if m.API.Agents = newTransport(config.TLS, agentConnectTimeout); m.MesosTLS {
+		m.API.Agents = alwaysTLS{m.API.Agents}
+	}
 	if f.AgentCredentials != "" {
 		user, password, ok := strings.Cut(f.AgentCredentials, ":")
 		if !ok {
@@ -141,6 +158,15 @@ func (f *mesosFlags) credentials() (principal, secret string, err error) {
 		return "", "", badFlagf("authenticating to Mesos needs --mesos_authentication_principal")
 	}
 	return f.Principal, secret, nil
+}
+
+// alwaysTLS is needed because Mesos writes http in an offer's URL, whatever the agent speaks.
+type alwaysTLS struct{ next http.RoundTripper }
+
+func (a alwaysTLS) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.URL.Scheme = "https"
+	return a.next.RoundTrip(request)
 }
 
 type basicAuth struct {

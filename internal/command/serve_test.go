@@ -1,8 +1,11 @@
 package command
 
 import (
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -34,6 +37,37 @@ func TestWithoutCredentials(t *testing.T) {
 	} {
 		if got := withoutCredentials(address); got != want {
 			t.Errorf("%s became %s, want %s", address, got, want)
+		}
+	}
+}
+
+func TestAgentsAreReachedAsSecurelyAsTheMaster(t *testing.T) {
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer secure.Close()
+	plain := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("in plain text: %v", r.Header) }))
+	defer plain.Close()
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	trusting := "--master 127.0.0.1:1 --mesos_ssl_ca_file " + authority
+	for _, c := range []struct {
+		args     string
+		agent    *httptest.Server
+		answered bool
+	}{{trusting, secure, true}, {trusting, plain, false}, {"--master https://127.0.0.1:1", plain, false}} {
+		serve, _ := parseServe(t, c.args+" --mesos_agent_credentials a:b")
+		m := &member{}
+		if err := serve.Mesos.connect(m, nil); err != nil {
+			t.Fatal(err)
+		}
+		m.Mesos.Close()
+		response, err := (&http.Client{Transport: m.API.Agents}).Get("http://" + c.agent.Listener.Addr().String())
+		if err == nil {
+			response.Body.Close()
+		}
+		if (err == nil) != c.answered {
+			t.Errorf("%s, %s: %v", c.args, c.agent.URL, err)
 		}
 	}
 }

@@ -23,6 +23,18 @@ func (m millis) Validate() error {
 	return nil
 }
 
+// pause is like millis, and may be 0.
+type pause int64
+
+func (p pause) Duration() time.Duration { return millis(p).Duration() }
+
+func (p pause) Validate() error {
+	if p < 0 || int64(p) > longest.Milliseconds() {
+		return fmt.Errorf("give a number of milliseconds from 0 to %d", longest.Milliseconds())
+	}
+	return nil
+}
+
 // seconds is a flag's duration for the few that Marathon gives in seconds.
 type seconds int64
 

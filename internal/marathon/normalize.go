@@ -185,12 +185,15 @@ func checkTarget(http *spec.HTTPCheck, tcp *spec.TCPCheck) *spec.TCPCheck {
 func (o Options) normalizePod(at *site, pod *spec.Pod) {
 	unsaid := len(pod.Networks) == 0
 	pod.Networks, pod.LinuxInfo = o.normalizeNetworks(pod.Networks), orNil(pod.LinuxInfo)
+	if unsaid && o.keepsContainerPorts(pod) {
+		pod.Networks, unsaid = []spec.Network{}, false
+	}
 	for i := range pod.Containers {
 		c := &pod.Containers[i]
 		c.ResourceLimits, c.LinuxInfo, c.Lifecycle = orNil(c.ResourceLimits), orNil(c.LinuxInfo), orNil(c.Lifecycle)
 		for j := range c.Endpoints {
 			e := &c.Endpoints[j]
-			if e.HostPort == nil && pod.Networks[0].Mode != spec.ContainerMode {
+			if e.HostPort == nil && networkMode(pod) != spec.ContainerMode {
 				e.HostPort = new(0)
 			}
 			// Marathon refuses a containerPort only where host mode is spelt out.
@@ -207,6 +210,24 @@ func (o Options) normalizePod(at *site, pod *spec.Pod) {
 	s.Upgrade = cmp.Or(s.Upgrade, defaultUpgrade(resident))
 	s.UnreachableStrategy = cmp.Or(s.UnreachableStrategy, &spec.UnreachableStrategy{Disabled: resident})
 	s.Placement = spec.PodPlacement{Constraints: nilIfEmpty(withoutRepeats(s.Placement.Constraints)), AcceptedResourceRoles: nilIfEmpty(s.Placement.AcceptedResourceRoles)}
+}
+
+// keepsContainerPorts reports whether a pod that names no network is one of Marathon's with a containerPort.
+// Its task runs on the host's network, but is told that port and checked on it, so it stays without a network.
+func (o Options) keepsContainerPorts(pod *spec.Pod) bool {
+	old := o.stored(pod.ID)
+	inherited := o.Imported || old != nil && old.Pod != nil && len(old.Pod.Networks) == 0
+	return inherited && slices.ContainsFunc(pod.Containers, func(c spec.PodContainer) bool {
+		return slices.ContainsFunc(c.Endpoints, func(e spec.Endpoint) bool { return e.ContainerPort != 0 })
+	})
+}
+
+// networkMode is empty for a pod that keepsContainerPorts.
+func networkMode(pod *spec.Pod) string {
+	if len(pod.Networks) == 0 {
+		return ""
+	}
+	return pod.Networks[0].Mode
 }
 
 // withoutRepeats treats a list as a set, and keeps its order.

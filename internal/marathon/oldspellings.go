@@ -29,10 +29,13 @@ func (a *AppRequest) yieldToOldSpellings(update object) {
 // rewriteOldSpellings returns the app that a request means. The request is used up.
 func (o Options) rewriteOldSpellings(at *site, app *AppRequest) *spec.App {
 	rewriteURIs(at, app)
+	if o.update && len(app.PortDefinitions) > 0 {
+		app.Ports = nil
+	}
 	rewritePorts(at, app)
 	if c := app.Container; c != nil && c.Docker != nil {
 		at.field("container").field("docker").field("credential").require(c.Docker.Credential == nil, "is not supported; use pullConfig")
-		rewriteDockerPorts(at.field("container"), c)
+		o.rewriteDockerPorts(at.field("container"), c)
 	}
 	o.rewriteNetwork(at, app)
 	rewriteDiscovery(at, app)
@@ -65,9 +68,9 @@ func rewritePorts(at *site, app *AppRequest) {
 	}
 }
 
-func rewriteDockerPorts(at *site, c *containerRequest) {
+func (o Options) rewriteDockerPorts(at *site, c *containerRequest) {
 	docker := c.Docker
-	if c.Type == spec.MesosEngine {
+	if c.Type == spec.MesosEngine && !o.update {
 		at.field("docker").field("network").require(docker.Network == "", "is only for type DOCKER; use networks")
 		at.field("docker").field("portMappings").require(len(docker.PortMappings) == 0, "is only for type DOCKER; use container.portMappings")
 	}

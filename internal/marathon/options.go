@@ -42,6 +42,13 @@ type Options struct {
 	KeepCounts bool
 	// AnySize lifts MaxDefinitionBytes.
 	AnySize bool
+	// Imported means that the definition runs under Marathon, and must go on meaning what it does there.
+	Imported bool
+	// Mesos returns the master's release, for warnings. It may be nil.
+	Mesos func() Release
+
+	// update is set for a PUT or PATCH of an app, whose old spellings Marathon translates before it checks them.
+	update bool
 }
 
 func (o Options) stored(id string) *spec.Run {

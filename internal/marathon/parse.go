@@ -41,6 +41,7 @@ func ParseApp(body []byte, id string, base *spec.App, opts Options) (*spec.Run, 
 	if id != "" {
 		app.ID = id
 	}
+	opts.update = id != "" || base != nil
 	opts.keepCount(&app.Instances, has(obj, "instances"), named)
 	run := opts.appRun(r.top(), app, spec.Root, base)
 	return finish(&r, run)
@@ -119,5 +120,9 @@ func (o Options) checkedRun(at *site, app *spec.App, pod *spec.Pod) *spec.Run {
 	}
 	checkRun(at, run)
 	o.checkSize(at, run)
+	o.checkDockerEngine(at, run)
+	if o.Mesos != nil {
+		warnOfTooNew(at, o.Mesos(), run)
+	}
 	return run
 }

@@ -41,7 +41,7 @@ func TestDefaults(t *testing.T) {
 			`"unreachableStrategy":{"inactiveAfterSeconds":0,"expungeAfterSeconds":0},"role":"*"}`,
 		podWith("", ""): `{"id":"/p","containers":[{"name":"c","resources":{"cpus":1,"mem":128,"disk":0,"gpus":0}}],"networks":[{"mode":"host"}],` +
 			`"scaling":{"kind":"fixed","instances":1},"scheduling":{"backoff":{"backoff":1,"backoffFactor":1.15,"maxLaunchDelay":300},` +
-			`"upgrade":{"maximumOverCapacity":1,"minimumHealthCapacity":1},"killSelection":"YOUNGEST_FIRST",` +
+			`"upgrade":{"maximumOverCapacity":1,"minimumHealthCapacity":1},"placement":{},"killSelection":"YOUNGEST_FIRST",` +
 			`"unreachableStrategy":{"inactiveAfterSeconds":0,"expungeAfterSeconds":0}},"executorResources":{"cpus":0.1,"mem":32,"disk":10},"role":"*"}`,
 	} {
 		run, warnings, err := parseRun([]byte(body), Options{})
@@ -99,7 +99,7 @@ var normalForms = []struct{ name, body, want string }{
 	{"empty limits", appWith(`"resourceLimits":{}`), `"resourceLimits":null`},
 	{"byte order mark", "\ufeff" + appWith("\r\n\"user\":\"ü\""), `"user":"ü"`},
 	{"pod host port", podWith(`"endpoints":[{"name":"e"}]`, ""), `"containers":[{"name":"c","resources":{"cpus":1,"mem":128,"disk":0,"gpus":0},"endpoints":[{"name":"e","hostPort":0}]}]`},
-	{"resident pod", podWith(podMount, podPersistent), `"scheduling":{"backoff":{"backoff":1,"backoffFactor":1.15,"maxLaunchDelay":300},"upgrade":{"minimumHealthCapacity":0.5,"maximumOverCapacity":0},"killSelection":"YOUNGEST_FIRST","unreachableStrategy":"disabled"}`},
+	{"resident pod", podWith(podMount, podPersistent), `"scheduling":{"backoff":{"backoff":1,"backoffFactor":1.15,"maxLaunchDelay":300},"upgrade":{"minimumHealthCapacity":0.5,"maximumOverCapacity":0},"placement":{},"killSelection":"YOUNGEST_FIRST","unreachableStrategy":"disabled"}`},
 }
 
 func TestNormalForm(t *testing.T) {

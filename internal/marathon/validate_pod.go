@@ -62,7 +62,7 @@ func (o Options) checkPodContainer(at *site, c *spec.PodContainer, pod podScope)
 		at.field("labels").field(key).require(!strings.HasPrefix(key, spec.LabelPrefix), "belongs in the pod's labels")
 	}
 	for i, e := range c.Endpoints {
-		at, mode := at.field("endpoints").item(i), pod.Networks[0].Mode
+		at, mode := at.field("endpoints").item(i), networkMode(pod.Pod)
 		at.field("containerPort").require(e.ContainerPort == 0 || mode != spec.HostMode, "is not for host networking")
 		at.field("containerPort").require(e.ContainerPort != 0 || mode != spec.ContainerMode, "is required on a container network")
 		at.field("protocol").require(distinct(e.Protocol, itself), "must not repeat a protocol")

@@ -13,6 +13,7 @@ type refusal struct{ body, path, text string }
 
 // malformedBodies break the schema, and invalidBodies a rule. Each has exactly one fault.
 var malformedBodies = []refusal{
+	{podWith("", `"user":""`), "/user", "empty"},
 	{appWith(`"id":5`), "/id", "a string"},
 	{appWith(`"cmd":""`), "/cmd", "empty"},
 	{appWith(`"cmd":"a\u0000b"`), "/cmd", "NUL"},
@@ -118,7 +119,7 @@ var invalidBodies = []refusal{
 	{appWith(`"container":{"type":"MESOS","linuxInfo":{"seccomp":{}}}`), "/container/linuxInfo/seccomp", "either"},
 	{appWith(`"container":{"type":"MESOS","linuxInfo":{"ipcInfo":{"mode":"SHARE_PARENT","shmSize":1}}}`), "/container/linuxInfo/ipcInfo", "PRIVATE"},
 
-	{appWith(withVolumes(`{"containerPath":"d","mode":"RW"}`)), volume0, "exactly one"},
+	{appWith(withVolumes(`{"containerPath":"d","mode":"RW","hostPath":"/h","persistent":{"size":1}}`)), volume0, "exactly one"},
 	{appWith(withVolumes(`{"containerPath":"d","hostPath":"/h"}`)), volume0 + "/mode", "required"},
 	{appWith(withVolumes(`{"containerPath":"d","secret":"s"}`)), volume0, "secrets"},
 	{edited(persistent(""), `"d"`, `"a/b"`), volume0 + "/containerPath", "contain /"},
@@ -140,11 +141,11 @@ var invalidBodies = []refusal{
 	{appWith(withVolumes(dvdiVolume + "," + csiVolume)), "/container/volumes", "different names"},
 	{appWith(withVolumes(edited(dvdiVolume, `"dvdi"`, `"nfs"`))), volume0 + "/external/provider", "dvdi or csi"},
 	{appWith(withVolumes(edited(dvdiVolume, `"dvdi"`, `"csi"`))), volume0 + "/external/options", "pluginName"},
-	{appWith(withVolumes(edited(dvdiVolume, `/driver`, `/other`))), volume0 + "/external/options/dvdi/driver", "driver"},
-	{appWith(withVolumes(edited(dvdiVolume, `"rexray"`, `"rexray","dvdi/iops":"0"`))), volume0 + "/external/options/dvdi/iops", "positive"},
+	{appWith(withVolumes(edited(dvdiVolume, `/driver`, `/other`))), volume0 + `/external/options("dvdi/driver")`, "driver"},
+	{appWith(withVolumes(edited(dvdiVolume, `"rexray"`, `"rexray","dvdi/iops":"0"`))), volume0 + `/external/options/"dvdi/iops"`, "positive"},
 	{appWith(withVolumes(edited(dvdiVolume, `RW`, `RO`))), volume0 + "/mode", "RW"},
 	{appWith(withVolumes(csiVolume) + `,"instances":2`), "/instances", "external"},
-	{appWith(withVolumes(edited(csiVolume, "WRITER", "READER_ONLY"))), volume0 + "/mode", "RO"},
+	{appWith(withVolumes(edited(csiVolume, "WRITER", "READER_ONLY"))), volume0 + "/volume", "RO"},
 	{appWith(withVolumes(edited(csiVolume, "xfs", ""))), volume0 + "/external/options/capability/fsType", "required"},
 
 	{appWith(`"constraints":[["a"]]`), "/constraints(0)", "[field, operator]"},
@@ -195,6 +196,7 @@ var invalidBodies = []refusal{
 	{podWith(`"resourceLimits":{"cpus":2}`, `"legacySharedCgroups":true`), "/containers(0)/resourceLimits", "legacySharedCgroups"},
 	{podWith("", `"linuxInfo":{"seccomp":{"unconfined":true}}`), "/linuxInfo/seccomp", "container"},
 	{podWith(podMount, ""), "/containers(0)/volumeMounts(0)/name", "volumes"},
+	{appWith(withVolumes(`{"containerPath":"d","mode":"RW"}`)), volume0 + "/hostPath", "required"},
 	{podWith("", podPersistent), "/volumes(0)", "mounted"},
 	{podWith(podMount, `"volumes":[{"name":"v"},{"name":"v"}]`), "/volumes", "unique"},
 	{podWith(podMount, podPersistent+`,"scheduling":{"upgrade":{}}`), "/upgrade/maximumOverCapacity", "must be 0"},

@@ -19,7 +19,8 @@ func (o Options) checkVolumes(at *site, app *spec.App) {
 	for i, v := range app.Volumes() {
 		at := at.item(i)
 		kinds := countTrue(v.HostPath != "", v.Persistent != nil, v.External != nil, v.Secret != "")
-		at.require(kinds == 1, "needs exactly one of hostPath, persistent, external and secret")
+		at.require(kinds <= 1, "needs exactly one of hostPath, persistent, external and secret")
+		at.field("hostPath").require(kinds > 0, "is required without persistent, external or secret")
 		at.field("mode").require(v.Mode != "" || v.Secret != "", "is required")
 		if v.Persistent != nil || v.External != nil {
 			at.field("containerPath").require(v.ContainerPath != "." && v.ContainerPath != "..", "must not be . or ..")
@@ -49,25 +50,27 @@ func checkExternal(volume *site, v spec.Volume, dockerEngine bool) {
 	case e.Provider == spec.DVDIProvider:
 		volume.field("mode").require(v.Mode != spec.ReadOnly || dockerEngine, "must be RW for a DVDI volume under the Mesos containerizer")
 		at.field("size").require(e.Size == 0 || !dockerEngine, "is not for containers of type DOCKER")
-		checkDVDIOptions(at.field("options"), e.Options.DVDI, dockerEngine)
+		checkDVDIOptions(at, e.Options.DVDI, dockerEngine)
 	case e.Provider != spec.CSIProvider:
 		at.field("provider").fail("must be dvdi or csi")
 	case csi == nil:
 		at.field("options").fail("needs pluginName and capability")
 	default:
 		c := csi.Capability
-		volume.field("mode").require(v.Mode != spec.ReadWrite || !strings.HasSuffix(c.AccessMode, "READER_ONLY"), "must be RO for a read-only accessMode")
+		volume.field("volume").require(v.Mode != spec.ReadWrite || !strings.HasSuffix(c.AccessMode, "READER_ONLY"), "mode must be RO for a read-only accessMode")
 		at = at.field("options").field(spec.CSIKey)
 		at.field("fsType").require(c.AccessType != "mount" || c.FSType != "", "is required for accessType mount")
 		at.require(c.AccessType == "mount" || c.FSType == "" && len(c.MountFlags) == 0, "fsType and mountFlags need accessType mount")
 	}
 }
 
-func checkDVDIOptions(at *site, options map[string]string, dockerEngine bool) {
-	at.field(dvdiDriver).require(labelPattern.MatchString(options[dvdiDriver]), "must name the volume driver")
+// checkDVDIOptions has Marathon's paths, which quote a key in two ways.
+func checkDVDIOptions(external *site, options map[string]string, dockerEngine bool) {
+	at := external.field("options")
+	external.field(`options("`+dvdiDriver+`")`).require(labelPattern.MatchString(options[dvdiDriver]), "must name the volume driver")
 	at.require(len(options) <= 1 || !dockerEngine, "may hold only "+dvdiDriver+" for containers of type DOCKER")
 	for _, key := range slices.Sorted(maps.Keys(options)) {
-		at, value := at.field(key), options[key]
+		at, value := at.field(`"`+key+`"`), options[key]
 		at.require(optionKeyPattern.MatchString(key), "must be named like provider/option")
 		if options[dvdiDriver] != "rexray" {
 			continue

@@ -34,6 +34,7 @@ func (n *Node) newAPI() *api.Server {
 	config.Events, config.Log, config.UI = n.hub, n.log, ui.Handler()
 	config.Metrics = promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{})
 	config.Series, config.Observe = n.series.recent, n.metrics.observeRequest
+	config.Info.MasterURL, config.Spec.Mesos = n.masterURL, n.mesosRelease
 	config.Backup = backup.Handler("Ekiden "+config.Info.Version+" at "+config.Member, n.View)
 	return api.New(n, config)
 }

@@ -51,6 +51,8 @@ type Config struct {
 	Store   *store.Store
 	Elector election.Elector
 	Mesos   *mesosclient.Client
+	// MesosTLS says that the masters are reached over TLS.
+	MesosTLS bool
 	// Listeners are where the API is served. Run closes them.
 	Listeners []net.Listener
 
@@ -105,6 +107,7 @@ type Node struct {
 	prober    *probe.Prober
 	operators []*operator.Runner
 	series    series
+	master    knownMaster
 	shown     *latest[shown]
 	roster    *latest[election.Roster]
 	stop      context.CancelCauseFunc // begins an orderly end; set by Run

@@ -63,7 +63,7 @@ func TestRestartKeepsFrameworkAndTasks(t *testing.T) {
 	if !slices.Equal(noderig.IDs(before), noderig.IDs(after)) || stats.Launched != 3 {
 		t.Errorf("tasks went from %v to %v, with %d launches", before, after, stats.Launched)
 	}
-	if len(frameworks) != 1 || frameworks[0].Info.GetFailoverTimeout() != 604800 || stats.Calls[mesos.Call_TEARDOWN] != 0 {
+	if len(frameworks) != 1 || frameworks[0].Info.GetFailoverTimeout() != 315360000 || stats.Calls[mesos.Call_TEARDOWN] != 0 {
 		t.Errorf("frameworks %+v, calls %v", frameworks, stats.Calls)
 	}
 }

@@ -47,6 +47,7 @@ func (t *term) prepare(ctx context.Context, ended error) (mesosclient.Call, erro
 
 // converse feeds one subscription's events to the core and sends the calls that are committed for it.
 func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, events streams.Stream[[]scheduler.Input]) error {
+	t.meetMaster(sub.MasterInfo())
 	out := newOutbox(sub, &t.clock, t.log)
 	var sending sync.WaitGroup
 	sending.Go(out.run)

@@ -167,6 +167,7 @@ func (c client) get(conn net.Conn, t *target) (result, error) {
 	request.Close = true
 	request.Header.Set("User-Agent", c.userAgent)
 	if t.protocol == spec.HTTPS {
+		allowNegativeSerials()
 		conn = tls.Client(conn, lenientTLS)
 	}
 	if err := request.Write(conn); err != nil {

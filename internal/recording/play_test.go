@@ -52,9 +52,9 @@ var differences = []struct {
 		if !isCall(f, mesosapi.Call_ACCEPT) {
 			return false
 		}
-		f.Calls[0].Extra = bytes.Replace(f.Calls[0].Extra, []byte("serve"), []byte("sleep"), 1)
+		f.Calls[0].Extra = bytes.Replace(f.Calls[0].Extra, []byte("web.shop"), []byte("www.shop"), 1)
 		return true
-	}, `value: "sleep"`, `value: "serve"`},
+	}, `name: "www.shop"`, `name: "web.shop"`},
 	{"a record", func(f *scheduler.Frame) bool {
 		for i, change := range f.Changes {
 			if instance, ok := change.Record.(*state.Instance); ok {

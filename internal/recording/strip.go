@@ -191,6 +191,22 @@ func mask(value reflect.Value) {
 		}
 	case reflect.Struct:
 		switch v := value.Addr().Interface().(type) {
+		case *mesos.Resource:
+			return // its labels say whose reservation it is
+		case *mesos.Label:
+			v.Value = nil
+		case *mesos.CommandInfo:
+			if v.Value != nil {
+				v.Value = new(masked)
+			}
+			for i := range v.Arguments {
+				v.Arguments[i] = masked
+			}
+		case *mesos.Environment:
+			// A long label has no variable, and its alias has one.
+			v.Variables = slices.DeleteFunc(v.Variables, func(e mesos.Environment_Variable) bool {
+				return strings.HasPrefix(e.Name, "MARATHON_APP_LABEL_")
+			})
 		case *mesos.Environment_Variable:
 			if v.Value != nil {
 				v.Value = new(masked)

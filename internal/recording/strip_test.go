@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/s2"
 
@@ -82,5 +83,21 @@ func TestACaptureIsNotPassedOffAsStripped(t *testing.T) {
 	_, err := Strip(t.Context(), io.Discard, bytes.NewReader(must(os.ReadFile(captures+"01-lifecycle/events.pb.recordio"))))
 	if err == nil || !strings.Contains(err.Error(), "only a recording") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCommandsAndLabelsAreStripped(t *testing.T) {
+	w := newWorld(t, Config{}, threeAgents()...)
+	w.deploy("%s", `{"id":"/a","cmd":"serve hunter2-cmd","labels":{"short":"hunter2-lab","long":"hunter2-big`+strings.Repeat("x", 600)+`"},
+		"healthChecks":[{"protocol":"COMMAND","command":{"value":"ask hunter2-chk"}}]}`)
+	w.deploy(`{"id":"/b","args":["serve","hunter2-arg"],"portDefinitions":[{"labels":{"l":"hunter2-prt"}}]}`)
+	w.pass(5 * time.Second)
+	file := w.finish()
+	stripped := strip(t, file)
+	if before, after := secretsIn(file), secretsIn(stripped); len(before) != 6 || len(after) > 0 {
+		t.Errorf("the original has %v, and the copy %v", before, after)
+	}
+	if got, err := play(t, stripped); err != nil || got.Compared != w.steps || !bytes.Contains(plain(stripped), []byte("MESOS_TASK_ID")) {
+		t.Errorf("no launch was replayed: %+v, %v", got, err)
 	}
 }

@@ -59,7 +59,18 @@ func (s *Store) Open(ctx context.Context, term election.Term) (*Writer, error) {
 	if err := w.loadHead(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.protect(ctx); err != nil {
+		return nil, err
+	}
 	return w, nil
+}
+
+// protect closes the nodes that were made before ZooKeeper's URL had credentials. Other trees have no ACLs.
+func (s *Store) protect(ctx context.Context) error {
+	if conn, ok := s.tree.(*zkconn.Conn); ok {
+		return conn.Protect(ctx, append([]string{election.MembersPath}, topLevel...)...)
+	}
+	return nil
 }
 
 // create makes an empty store whose first writer is w.

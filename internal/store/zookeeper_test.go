@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,28 @@ func appendUntil(ctx context.Context, w *Writer, h *history, stop <-chan struct{
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
+}
+
+func TestAddedCredentialsCloseTheNodesThatExist(t *testing.T) {
+	t.Parallel()
+	url := zkrig.Shared(t).URL(zkrig.FreshPath())
+	stranger := connect(t, url, time.Minute)
+	var want history
+	w := open(t, New(stranger))
+	want.appendSmall(t, w, 2)
+	want.snapshot(t, w)
+	want.appendSmall(t, w, 1)
+	// The rig's candidate nodes are no part of the store.
+	paths := slices.DeleteFunc(walk(t, stranger, ""), func(path string) bool { return strings.HasPrefix(path, "/candidate-") })
+	ok(t, stranger.Ensure(t.Context(), "/neighbour"))
+
+	owner := New(connect(t, strings.Replace(url, "//", "//ekiden:s3cret@", 1), time.Minute))
+	open(t, owner)
+	for _, path := range append(paths, "", entryPath(want.seq)) {
+		_, err := stranger.Get(t.Context(), path)
+		is(t, err, zkconn.ErrNoAuth)
+	}
+	_, err := stranger.Get(t.Context(), "/neighbour")
+	ok(t, err)
+	want.equal(t, readAll(t, owner))
 }

@@ -5,7 +5,7 @@ type Pod struct {
 	ID                  string              `json:"id"`
 	Labels              map[string]string   `json:"labels,omitempty"`
 	Version             Version             `json:"version,omitzero"`
-	User                string              `json:"user,omitempty"`
+	User                string              `json:"user,omitempty" schema:"nonempty"`
 	Environment         map[string]EnvValue `json:"environment,omitempty"`
 	Containers          []PodContainer      `json:"containers" schema:"required nonempty"`
 	Secrets             map[string]Secret   `json:"secrets,omitempty"`
@@ -29,7 +29,7 @@ type Scaling struct {
 type Scheduling struct {
 	Backoff             PodBackoff           `json:"backoff"`
 	Upgrade             *Upgrade             `json:"upgrade,omitempty"`
-	Placement           PodPlacement         `json:"placement,omitzero"`
+	Placement           PodPlacement         `json:"placement"`
 	KillSelection       string               `json:"killSelection" schema:"default=YOUNGEST_FIRST enum=YOUNGEST_FIRST|OLDEST_FIRST"`
 	UnreachableStrategy *UnreachableStrategy `json:"unreachableStrategy,omitempty"`
 }

@@ -43,8 +43,16 @@ func TestRedacted(t *testing.T) {
 	const artifacts = `[{"uri":"https://u:hunter2@h.test/a"},{"uri":"s3://k:hunter2/x@b/a"},{"uri":"https://h.test/a?sig=hunter2"},{"uri":"ftp://u:hunter2?x@h.test/"},{"uri":"u:hunter2@h.test/a"}]`
 	const secrets = `"secrets":{"s":{"source":"hunter2"}}`
 	for _, body := range []string{
-		appWith(secrets + `,"env":{"A":"hunter2","B":{"secret":"s"}},"fetch":` + artifacts + `,"container":{"docker":{"image":"i","parameters":[{"key":"env","value":"A=hunter2"}]}}`),
+		appWith(secrets + `,"env":{"A":"hunter2","B":{"secret":"s"}},"fetch":` + artifacts + `,"container":{"type":"MESOS"}`),
+		appWith(`"container":{"docker":{"image":"i","parameters":[{"key":"env","value":"A=hunter2"}]}}`),
 		appWith(withVolumes(edited(csiVolume, "/store/key", "hunter2"))),
+		`{"id":"/a","cmd":"hunter2","labels":{"l":"hunter2"},"portDefinitions":[{"labels":{"l":"hunter2"}}],
+			"healthChecks":[{"protocol":"COMMAND","command":{"value":"hunter2"}}],"check":{"exec":{"command":{"shell":"hunter2"}}}}`,
+		`{"id":"/a","args":["x","hunter2"],"networks":[{"mode":"container/bridge","labels":{"l":"hunter2"}}],
+			"container":{"type":"MESOS","portMappings":[{"labels":{"l":"hunter2"}}]}}`,
+		podWith(`"exec":{"command":{"argv":["hunter2"]}},"labels":{"l":"hunter2"},"healthCheck":{"exec":{"command":{"shell":"hunter2"}}},
+			"check":{"exec":{"command":{"shell":"hunter2"}}},"endpoints":[{"name":"e","labels":{"l":"hunter2"}}],
+			"image":{"kind":"DOCKER","id":"i","labels":{"l":"hunter2"}}`, `"labels":{"l":"hunter2"}`),
 		podWith(`"environment":{"A":"hunter2"},"artifacts":`+artifacts, secrets+`,"environment":{"A":"hunter2"}`),
 	} {
 		run := mustRun(t, body)

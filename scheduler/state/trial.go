@@ -34,7 +34,7 @@ func (f *Failure) String() string {
 	if !Terminal(f.State) {
 		return fmt.Sprintf("a task on %s %s", f.Host, f.Message)
 	}
-	return fmt.Sprintf("%s on %s: %s", f.State, f.Host, f.Message)
+	return fmt.Sprintf("%s on %s: %s", f.State, f.Host, f.Explained())
 }
 
 // Failing reports whether the service's target has failed its trial, and has not proven itself since.

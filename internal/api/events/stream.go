@@ -15,7 +15,7 @@ import (
 const (
 	// keepAlive has no blank line, which some clients would take for an empty event.
 	// marathon-lb hangs up on a stream of less than a byte a second.
-	keepAlive         = ": keep-alive, no event\n"
+	keepAlive         = ": keep-alive, no event\r\n"
 	keepAliveInterval = 10 * time.Second
 )
 

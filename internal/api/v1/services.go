@@ -123,7 +123,7 @@ func failureOf(f *state.Failure) *wire.Failure {
 	if f == nil {
 		return nil
 	}
-	return &wire.Failure{TaskID: f.TaskID, Host: f.Host, State: f.State.String(), Message: f.Message, Version: f.Version, At: f.At}
+	return &wire.Failure{TaskID: f.TaskID, Host: f.Host, State: f.State.String(), Message: f.Explained(), Version: f.Version, At: f.At}
 }
 
 func getSubgroups(r *rest.Request) (*rest.Response, error) {
@@ -168,6 +168,7 @@ func instanceOf(view *state.View, i *state.Instance) wire.Instance {
 		Host: i.Host, AgentID: i.AgentID, Ports: marathon.List(i.Ports), State: render.ShownState(i).String(), Since: i.Since,
 		Health: verdicts[i.Verdict()], Unready: i.Unready(),
 	}
+	out.Address, out.ContainerPorts = ownAddress(launched, i)
 	for _, probe := range i.Probes {
 		if probe.Failures > 0 {
 			out.HealthCause = probe.Cause

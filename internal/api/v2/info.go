@@ -1,12 +1,16 @@
 package v2
 
-// Info is the fixed part of /v2/info. It must hold no credentials.
+import "context"
+
+// Info is what /v2/info shows besides the records. It must hold no credentials.
 type Info struct {
 	// Version is Ekiden's own, and BuildRef its commit.
 	Version, BuildRef string
 	Marathon          MarathonConfig
 	ZooKeeper         ZooKeeperConfig
 	HTTP              HTTPConfig
+	// MasterURL, which may be nil, returns the leading master's web UI, or "" if that is unknown.
+	MasterURL func(context.Context) string
 }
 
 // MarathonConfig holds the flags that /v2/info shows, in their own units. Strict

@@ -64,7 +64,10 @@ func (h *handlers) createPod(r *rest.Request) (*rest.Response, error) {
 }
 
 func (h *handlers) updatePod(r *rest.Request) (*rest.Response, error) {
-	c, err := h.config.Deployer.Deploy(r, func(c *change.Draft) error { return c.Set(marathon.ParsePod(r.Content, r.ID(), c.Options)) })
+	c, err := h.config.Deployer.Deploy(r, func(c *change.Draft) error {
+		c.Options.KeepCounts = true
+		return c.Set(marathon.ParsePod(r.Content, r.ID(), c.Options))
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -42,11 +42,14 @@ type (
 )
 
 // settings shows the framework as it is stored, which the flags need not repeat.
-func (h *handlers) settings(framework state.Framework) settings {
+func (h *handlers) settings(r *rest.Request, framework state.Framework) settings {
 	given := h.config.Info
 	m := &given.Marathon
 	m.FrameworkName, m.MesosUser = cmp.Or(framework.Name, m.FrameworkName), cmp.Or(framework.User, m.MesosUser)
 	m.MesosRole = cmp.Or(m.MesosRole, framework.Role, spec.Unreserved)
+	if m.MesosLeaderUIURL == "" && given.MasterURL != nil {
+		m.MesosLeaderUIURL = given.MasterURL(r.Ctx)
+	}
 	given.Marathon.Features = marathon.List(given.Marathon.Features)
 	return settings{given.Marathon, given.ZooKeeper, given.HTTP}
 }
@@ -56,7 +59,7 @@ func (h *handlers) getConfig(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rest.OK(h.settings(view.Framework()))
+	return rest.OK(h.settings(r, view.Framework()))
 }
 
 // getInfo gives the same answer on every member, as Marathon does by proxy.
@@ -69,7 +72,7 @@ func (h *handlers) getInfo(r *rest.Request) (*rest.Response, error) {
 	return rest.OK(info{
 		Name: cmp.Or(framework.Name, given.Marathon.FrameworkName), Version: marathonVersion,
 		BuildRef: strings.TrimSpace("ekiden " + given.Version + " " + given.BuildRef),
-		Elected:  leader != "", Leader: leader, FrameworkID: framework.ID, settings: h.settings(framework),
+		Elected:  leader != "", Leader: leader, FrameworkID: framework.ID, settings: h.settings(r, framework),
 	})
 }
 

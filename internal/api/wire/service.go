@@ -95,6 +95,9 @@ type Instance struct {
 	Host     string `json:"host"`
 	AgentID  string `json:"agentId"`
 	Ports    []int  `json:"ports"`
+	// Address is its own on a container network, once that is known. ContainerPorts follow Ports on such a network.
+	Address        string `json:"address,omitempty"`
+	ContainerPorts []int  `json:"containerPorts,omitempty"`
 	// State is a Mesos task state, such as TASK_RUNNING.
 	State string     `json:"state"`
 	Since state.Time `json:"since"`

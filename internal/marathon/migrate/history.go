@@ -15,6 +15,8 @@ import (
 type history struct {
 	present definition
 	pod     bool
+	// sharedCgroups is set for a Marathon whose pods all share them, and so do not say it.
+	sharedCgroups bool
 	// runs are the versions that can be carried over, oldest first. The last is the
 	// present one; if that cannot be carried over there are none.
 	runs   []*spec.Run
@@ -31,6 +33,9 @@ func (h *history) read(ctx context.Context, m client, opts marathon.Options, kee
 	}
 	for _, warning := range warnings {
 		h.report.note(id, "%v", warning)
+	}
+	if h.pod && h.sharedCgroups {
+		h.report.note(id, "it gets legacySharedCgroups, as in Marathon's upgrade to 1.10; add that to its file, or deploying it restarts the pod")
 	}
 	versions, err := h.pastVersions(ctx, m)
 	if err != nil {
@@ -93,7 +98,11 @@ func (h *history) parse(d definition, opts marathon.Options) (*spec.Run, []marat
 	case d.head.ID != h.present.head.ID || !spec.ValidPath(d.head.ID):
 		return nil, nil, errors.New("its id is not valid")
 	case h.pod:
-		return marathon.ParsePod(d.text, "", opts)
+		run, warnings, err := marathon.ParsePod(d.text, "", opts)
+		if err == nil && h.sharedCgroups {
+			run.Pod.LegacySharedCgroups = true
+		}
+		return run, warnings, err
 	}
 	body, err := withoutRepeats(d.text)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ekiden-mesos/ekiden/internal/backup"
+	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -78,7 +79,7 @@ func (m client) histories(ctx context.Context, s *survey, keep int) ([]*history,
 	reads.SetLimit(parallelReads)
 	var histories []*history
 	for i, d := range slices.Concat(s.apps, s.pods) {
-		h := &history{present: d, pod: i >= len(s.apps)}
+		h := &history{present: d, pod: i >= len(s.apps), sharedCgroups: marathon.Release(s.info.Version).Before("1.10")}
 		histories = append(histories, h)
 		reads.Go(func() error { return h.read(ctx, m, s.info.Config.specOptions(), keep, inUse[d.head.ID]) })
 	}

@@ -373,3 +373,16 @@ func BenchmarkImport(b *testing.B) {
 		})
 	}
 }
+
+func TestPodsKeepTheirCgroupsAndContainerPorts(t *testing.T) {
+	pod := fmt.Sprintf(`{"id": "/p", "version": %q, "containers": [{"name": "c", "resources": {}, "endpoints": [{"name": "e", "containerPort": 80}]}]}`, day(1))
+	for release, shared := range map[string]bool{"1.9.109": true, "1.10.26": false} {
+		view, _ := newMarathon(map[string]string{
+			"/v2/info":          `{"version": "` + release + `", "frameworkId": "fw", "marathon_config": {"mesos_user": "nobody"}}`,
+			"/v2/pods/::status": `[]`,
+			"/v2/pods":          "[" + pod + "]",
+		}).imported(t)
+		equal(t, shared, view.Run("/p").Pod.LegacySharedCgroups)
+		equal(t, 80, view.Run("/p").Ports[0].ContainerPort)
+	}
+}

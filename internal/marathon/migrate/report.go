@@ -36,6 +36,9 @@ func (r *Report) note(subject, format string, args ...any) {
 	r.Notes = append(r.Notes, Finding{subject, fmt.Sprintf(format, args...)})
 }
 
+// marathonsFailoverSeconds is its default, which nobody chose and which is less safe than ours.
+const marathonsFailoverSeconds = "604800"
+
 // flags leaves out the defaults, and the name, role and user, which are in the records.
 func (c *config) flags() []string {
 	flags, defaults := []string{}, scheduler.DefaultConfig()
@@ -51,7 +54,7 @@ func (c *config) flags() []string {
 	add("new_group_enforce_role", strings.ToLower(c.EnforceRole), "off")
 	add("local_port_min", fmt.Sprint(c.MinServicePort), fmt.Sprint(defaults.MinServicePort))
 	add("local_port_max", fmt.Sprint(c.MaxServicePort), fmt.Sprint(defaults.MaxServicePort))
-	add("failover_timeout", fmt.Sprint(c.FailoverTimeout), fmt.Sprint(int64(defaults.FailoverTimeout.Seconds())))
+	add("failover_timeout", fmt.Sprint(c.FailoverTimeout), marathonsFailoverSeconds)
 	if c.Checkpoint != nil && !*c.Checkpoint {
 		flags = append(flags, "--disable_checkpoint")
 	}
@@ -60,7 +63,7 @@ func (c *config) flags() []string {
 
 // specOptions checks no rule about roles or features: Marathon has accepted these definitions, perhaps under other flags.
 func (c *config) specOptions() marathon.Options {
-	return marathon.Options{MesosRole: c.role(), DefaultNetwork: c.DefaultNetwork, BridgeName: c.BridgeName, Offline: true}
+	return marathon.Options{MesosRole: c.role(), DefaultNetwork: c.DefaultNetwork, BridgeName: c.BridgeName, Offline: true, Imported: true}
 }
 
 func (c *config) role() string { return cmp.Or(c.Role, spec.Unreserved) }

@@ -103,7 +103,7 @@ type ReadinessResponse struct {
 
 // Created is the answer to the POST that made an app.
 func Created(run *spec.Run, deploymentID string) App {
-	app := App{App: run.App, Deployments: []marathon.Ref{{ID: deploymentID}}, Tasks: []Task{}}
+	app := App{App: run.App, Deployments: []marathon.Ref{{ID: deploymentID}}}
 	app.setCounts(&state.Counts{})
 	return app
 }
@@ -145,15 +145,16 @@ func OpenTasks(buf []byte) []byte { return append(reopen(buf), `,"tasks":[`...) 
 // CloseTasks ends that list and the app.
 const CloseTasks = "]}"
 
-// readinessResults is empty unless the app is being deployed.
+// readinessResults is empty unless the app is being deployed, and has only the tasks that this launched or waits for.
 func readinessResults(view *state.View, runID string) []ReadinessResult {
 	results := []ReadinessResult{}
 	if view.Service(runID).Deployment == "" || view.Counts(runID).Readiness == 0 {
 		return results
 	}
+	target := view.RunAt(runID, view.Service(runID).Target)
 	for instance := range view.Instances(runID) {
 		r := instance.Readiness
-		if r == nil || instance.Idle() {
+		if r == nil || instance.Idle() || target == nil || instance.Config != target.ConfigVersion || r.Ready && instance.Version != target.Version {
 			continue
 		}
 		result := ReadinessResult{TaskID: instance.Tasks[0].ID, Ready: r.Ready}

@@ -27,15 +27,16 @@ type Span struct {
 type fields map[string]any
 
 // begin opens an event's object, for keys that each start with a comma.
+// Lines end in CRLF, as Marathon's do: marathon-consul reads no event otherwise.
 func (s *Stream) begin(eventType string, at state.Time) {
 	s.Spans = append(s.Spans, Span{Type: eventType})
 	s.Text = append(append(s.Text, "event: "...), eventType...)
-	s.Text = appendString(s.Text, "\ndata: {\"eventType\":", eventType)
+	s.Text = appendString(s.Text, "\r\ndata: {\"eventType\":", eventType)
 	s.Text = s.times.append(s.Text, `,"timestamp":`, int64(at))
 }
 
 func (s *Stream) end() {
-	s.Text = append(s.Text, "}\n\n"...)
+	s.Text = append(s.Text, "}\r\n\r\n"...)
 	s.Spans[len(s.Spans)-1].End = len(s.Text)
 }
 

@@ -7,12 +7,14 @@ import (
 	operator "github.com/mesos/mesos-go/api/v1/lib/master"
 )
 
-// Query answers GET_FRAMEWORKS, GET_TASKS and GET_AGENTS of the operator API, and
+// Query answers GET_MASTER, GET_FRAMEWORKS, GET_TASKS and GET_AGENTS of the operator API, and
 // returns nil for any other call. The answer shares memory with the master.
 //
 // It leaves out completed tasks, and all but the latest status of the others.
 func (m *Master) Query(question operator.Call_Type) *operator.Response {
 	switch question {
+	case operator.Call_GET_MASTER:
+		return &operator.Response{Type: operator.Response_GET_MASTER, GetMaster: &operator.Response_GetMaster{MasterInfo: m.info()}}
 	case operator.Call_GET_FRAMEWORKS:
 		return &operator.Response{Type: operator.Response_GET_FRAMEWORKS, GetFrameworks: m.getFrameworks()}
 	case operator.Call_GET_TASKS:

@@ -23,11 +23,11 @@ import (
 
 // Config has the fields of scheduler.Config with the same names.
 type Config struct {
-	Principal, EnvPrefix, BridgeName                            string
-	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry time.Duration
-	VolumeRetention                                             time.Duration
-	Defaults                                                    spec.Defaults
-	HealthKillPercent, KnownTerms                               int
+	Principal, EnvPrefix, BridgeName                                        string
+	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry, StopMargin time.Duration
+	VolumeRetention                                                         time.Duration
+	Defaults                                                                spec.Defaults
+	HealthKillPercent, KnownTerms                                           int
 }
 
 // Fleet is all services and their instances.

@@ -7,6 +7,7 @@ import (
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -103,7 +104,22 @@ func (i *Instance) signalDue() state.Time {
 	return max(i.Kill.Signal, i.SignalAt)
 }
 
+// stoppingUntil returns how long to leave a task alone that has its SIGTERM, or 0. The
+// Docker executor sends another for each KILL, where Mesos's other executors send one in all.
+func (f *Fleet) stoppingUntil(i *Instance) state.Time {
+	app := i.run.App
+	if f.config.StopMargin == 0 || i.Condition() != mesos.TASK_KILLING || app == nil || app.Container == nil || app.Container.Type != spec.DockerEngine {
+		return 0
+	}
+	grace := time.Duration(*cmp.Or(app.TaskKillGracePeriodSeconds, new(0))) * time.Second
+	return i.Since.Add(grace + f.config.StopMargin)
+}
+
 func (f *Fleet) signal(i *Instance) {
+	if until := f.stoppingUntil(i); f.step.Now < until {
+		i.SignalAt = until
+		return
+	}
 	for t := range i.Tasks {
 		if task := &i.Tasks[t]; !state.Terminal(task.State) {
 			f.mesos.Kill(task.ID, i.AgentID)

@@ -34,7 +34,7 @@ func (resident) wants(s *Service, need *Need) { need.Fresh = s.fresh(need.Demand
 
 func (resident) fill(r *Round, s *Service, d Demand) {
 	if s.vacant.len()+s.fallen.len() > 0 {
-		r.round.Await(r.tally)
+		r.round.Await(s.TargetRun.Role, r.tally)
 	}
 	fresh, index := s.fresh(d), func(*offers.Agent) int { return s.freeIndex() }
 	r.launch(s, s.Orders.Stable, fresh.Repairs, nil, index)

@@ -164,12 +164,12 @@ func TestTally(t *testing.T) {
 	now := time.Unix(1000, 0).UTC()
 	round := placement.NewRound(cluster("a rack=a cpus:2 mem:999 ports:1-9", "b rack=a cpus:9 mem:1", "c rack=b", "d role=other"), placement.Config{Now: now})
 	run := app(`"constraints":[["rack","IS","a"]]`)
-	// The second call is answered from what the first has learnt.
+	// The second call is answered from what the first has learnt. The offer to another role does not count.
 	for _, used := range []int{2, 0} {
 		var tally, copied placement.Tally
 		place(round, run, nil, 5, &tally)
-		want := placement.Counts{offers.UnfulfilledRole: 1, offers.UnfulfilledConstraint: 1, offers.InsufficientCpus: 1, offers.InsufficientMemory: 1}
-		if tally.Processed != 4+used || tally.Unused != 4 || tally.Rejected != want || tally.LastUnused != now || tally.LastUsed.IsZero() != (used == 0) {
+		want := placement.Counts{offers.UnfulfilledConstraint: 1, offers.InsufficientCpus: 1, offers.InsufficientMemory: 1}
+		if tally.Processed != 3+used || tally.Unused != 3 || tally.Rejected != want || tally.LastUnused != now || tally.LastUsed.IsZero() != (used == 0) {
 			t.Errorf("%+v", tally)
 		}
 		summary := tally.Summary()

@@ -86,6 +86,9 @@ func (r *Round) base(key baseKey) *base {
 	}
 	b := &base{bundles: make([]*bundle, 0, len(r.bundles)), pools: map[poolKey]*pool{}}
 	for _, s := range r.bundles {
+		if !s.serves(key.role) {
+			continue // it was never on offer to these runs, so it is not counted against them
+		}
 		if reason := key.refusal(s); reason != offers.None {
 			b.refused[reason]++
 			if reason == s.marks.Decline {

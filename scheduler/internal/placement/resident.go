@@ -117,10 +117,16 @@ func (held *reservation) volumes(run *spec.Run) []launch.Share {
 	return shares
 }
 
-// Await records in a tally that the round lacked the reservation that an instance needs.
-func (r *Round) Await(tally *Tally) {
+// Await records in a tally that the round's offers to a role lacked the reservation that an instance needs.
+func (r *Round) Await(role string, tally *Tally) {
 	r.awaited = true
-	tally.unused(&Counts{offers.NoCorrespondingReservationFound: len(r.bundles)}, r.config.Now)
+	if r.servings == nil {
+		r.servings = map[string]int{}
+		for _, s := range r.bundles {
+			r.servings[s.marks.Role]++
+		}
+	}
+	tally.unused(&Counts{offers.NoCorrespondingReservationFound: r.servings[role] + r.servings[""]}, r.config.Now)
 }
 
 // Release destroys the instance's volumes, with their data, and unreserves its resources,

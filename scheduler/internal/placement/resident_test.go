@@ -107,7 +107,7 @@ func TestReuseTopsNothingUp(t *testing.T) {
 			t.Errorf("placed without %s", words(s.held[i:i+1]))
 		}
 		var tally placement.Tally
-		round.Await(&tally)
+		round.Await(s.run.Role, &tally)
 		if _, refusals := round.Answer(5); refusals[0].Reason != offers.NoCorrespondingReservationFound || tally.Rejected[refusals[0].Reason] != 1 {
 			t.Error(refusals, tally)
 		}

@@ -43,6 +43,8 @@ type Round struct {
 	// columns has, by field, the sieve's number for each bundle's value. It is nil for one that is not in fields.
 	columns map[string][]int32
 	fields  map[string]bool
+	// servings counts the bundles by the role that they are offered to. Await fills it.
+	servings map[string]int
 
 	reservations []*reservation // in the order of the offers
 	byInstance   map[string][]*reservation
@@ -155,7 +157,7 @@ func (r *Round) stockUp(s *bundle, offer *offers.Offer) {
 }
 
 // serves reports whether the bundle's offers were made to this role.
-func (s *bundle) serves(role string) bool { return s.marks.Role == role || s.marks.Role == "" }
+func (s *bundle) serves(role string) bool { return admitsRole(s.marks.Role, role) }
 
 // take sets aside an instance that is known to fit into from, which is the bundle's stock or a reservation on it.
 func (r *Round) take(s *bundle, from *stock, q *requirement, a access) Placement {

@@ -31,6 +31,16 @@ func (s *sampler) picks() (picked []int) {
 	return picked
 }
 
+// OfferedTo reports whether a role may use an offer at all.
+func OfferedTo(offer *offers.Offer, role string) bool { return admitsRole(offer.Role, role) }
+
+func admitsRole(offeredTo, role string) bool { return offeredTo == role || offeredTo == "" }
+
+// ForRole returns a copy without the offers that were made to other roles.
+func (e Explanation) ForRole(role string) Explanation {
+	return explanation(e.Sentence, slices.DeleteFunc(slices.Clone(e.Unused), func(v Verdict) bool { return !OfferedTo(v.Offer, role) }))
+}
+
 // Sampled returns a copy with at most so many of Unused. The summary still counts all.
 func (e Explanation) Sampled(size int) Explanation {
 	all, sample := e.Unused, sampler{size: size}
