@@ -133,6 +133,30 @@ func TestARefusedRoleStopsOnlyItsApp(t *testing.T) {
 	}
 }
 
+// The release stored an app whose role Mesos refuses, and could then not subscribe again.
+func TestAReleasedStoreWithARefusedRoleStarts(t *testing.T) {
+	released := noderig.Released(t)
+	forbidden := restriction{model.Policy{ForbiddenRoles: []string{"team"}}, "--acls", aclAgainstTeam("register_frameworks"), "{}"}
+	forbidden.onBothMasters(t, func(t *testing.T, master restricted) {
+		m := noderig.Start(t, noderig.Options{Binary: released, Master: master.url})
+		tasks := startInRole(t, m, "one")
+		m.Must(t, http.MethodPost, "/v2/apps", inRole("team", ""))
+		m.Relaunch(t)
+		wantExit(t, m, 106, "Not authorized")
+
+		m.Options.Binary = ""
+		m.Restart(t)
+		m.AwaitReconciled(t)
+		awaitExplanation(t, m, "/team/x", "Not authorized to register")
+		startInRole(t, m, "two")
+		wantSameTasks(t, m, "/one/x", tasks)
+
+		master.lift()
+		m.AwaitRunning(t, "/team/x", 1)
+		wantSameTasks(t, m, "/one/x", tasks)
+	})
+}
+
 func TestAnotherCheckpointSettingBlocksNoRole(t *testing.T) {
 	restriction{flag: "--acls", strict: "{}"}.onBothMasters(t, func(t *testing.T, master restricted) {
 		m := noderig.Start(t, noderig.Options{Master: master.url})

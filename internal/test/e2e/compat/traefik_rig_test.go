@@ -3,10 +3,13 @@ package compat
 import (
 	"fmt"
 	"maps"
+	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -177,4 +180,46 @@ func webApp(version string, instances int, drain string) string {
 	return fmt.Sprintf(`{"cmd": %q, "cpus": 0.1, "mem": 32, "instances": %d, "labels": {%s}, "healthChecks": [%s],
 		"taskKillGracePeriodSeconds": 3600, "upgradeStrategy": {"minimumHealthCapacity": 1, "maximumOverCapacity": 0}}`,
 		"serve "+version, instances, labels, probe("/health/"+version))
+}
+
+// plainWebApp has a health check, and the defaults for all else.
+func plainWebApp(version string) string {
+	return fmt.Sprintf(`{"cmd": %q, "cpus": 0.1, "mem": 32, "instances": 4, "healthChecks": [%s]}`, "serve "+version, probe("/health/"+version))
+}
+
+// wayTo returns another address for a member. After cutOff, what the member sends there is lost.
+func wayTo(t testing.TB, m *noderig.Member) (front *noderig.Member, cutOff func()) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { listener.Close() })
+	var cut atomic.Bool
+	relay := func(client net.Conn) {
+		defer client.Close()
+		member, err := net.Dial("tcp", m.Addr)
+		if err != nil {
+			return
+		}
+		go func() {
+			defer member.Close()
+			_, _ = io.Copy(member, client) // it ends with either connection
+		}()
+		_, _ = io.Copy(lossyWriter{client, &cut}, member)
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
+	}()
+	return &noderig.Member{Client: noderig.NewClient(t, "http://"+listener.Addr().String(), "")}, func() { cut.Store(true) }
+}
+
+type lossyWriter struct {
+	io.Writer
+	lose *atomic.Bool
+}
+
+func (w lossyWriter) Write(data []byte) (int, error) {
+	if w.lose.Load() {
+		return len(data), nil
+	}
+	return w.Writer.Write(data)
 }

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,8 +16,62 @@ import (
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 )
 
-// shortThrottle stands in for the 2 s that Traefik leaves between reloads by default.
-const shortThrottle = 20 * time.Millisecond
+const (
+	// defaultThrottle is what Traefik leaves between reloads. shortThrottle stands in for it to save time.
+	defaultThrottle = 2 * time.Second
+	shortThrottle   = 20 * time.Millisecond
+)
+
+// onDefaults starts a group with default flags, and on it /web with no label. Its tasks exit the moment they are signalled.
+func onDefaults(t testing.TB, members int) (*farm, noderig.Group, []noderig.Task) {
+	t.Helper()
+	requireTraefik(t)
+	f := newFarm(t, 2, 4)
+	options := groupOptions(t, f.URL())
+	options.SafeDefaults = true
+	group := noderig.StartGroup(t, members, options)
+	group[0].Deploy(t, "/web", plainWebApp("v1"))
+	return f, group, group[0].AwaitRunning(t, "/web", 4)
+}
+
+func TestAnUpgradeOnTheDefaultsLosesNoRequestThroughTraefik(t *testing.T) {
+	t.Parallel()
+	_, group, old := onDefaults(t, 1)
+	proxy := startTraefik(t, defaultThrottle, group...)
+	proxy.awaitBackends(t, old)
+	awaitSubscribers(t, group[0], 1)
+	user := proxy.startTraffic(t)
+	user.awaitAnswers(t, old, 1)
+
+	group[0].Deploy(t, "/web", plainWebApp("v2"))
+	upgraded := group[0].AwaitRunning(t, "/web", 4)
+	equal(t, "old tasks gone", without(noderig.IDs(old), noderig.IDs(upgraded)), noderig.IDs(old))
+	proxy.awaitBackends(t, upgraded)
+	user.awaitAnswers(t, upgraded, 1)
+	user.wantNoFailure(t)
+}
+
+// Traefik lists the apps only when it gets an event, and not when it has found the next leader.
+func TestADrainWhoseEventDiedWithTheLeaderLosesNoRequest(t *testing.T) {
+	t.Parallel()
+	f, group, tasks := onDefaults(t, 2)
+	front, cutOff := wayTo(t, group[0])
+	proxy := startTraefik(t, defaultThrottle, front, group[1])
+	proxy.awaitBackends(t, tasks)
+	awaitSubscribers(t, group[0], 1)
+	user := proxy.startTraffic(t)
+	user.awaitAnswers(t, tasks, 1)
+
+	cutOff()
+	group[0].Must(t, http.MethodPut, "/v2/apps/web", `{"instances": 3}`)
+	leader := failOver(t, group)
+	leader.AwaitDeployments(t)
+	rest := leader.AwaitRunning(t, "/web", 3)
+	proxy.awaitBackends(t, rest)
+	user.awaitAnswers(t, rest, 1)
+	user.wantNoFailure(t)
+	equal(t, "tasks launched", f.Stats().Launched, 4)
+}
 
 // Old tasks serve until Traefik has dropped them, so no outcome here depends on how
 // fast it reacts. BenchmarkTraefikFailedRequests has tasks that do not wait.
@@ -157,8 +212,8 @@ func BenchmarkTraefikFailedRequests(b *testing.B) {
 	for _, c := range []struct {
 		drain    string
 		failover bool
-	}{{"", false}, {"5s", false}, {"5s", true}} {
-		b.Run(fmt.Sprintf("drain=%s/failover=%t", c.drain, c.failover), func(b *testing.B) {
+	}{{"0s", false}, {"", false}, {"", true}} {
+		b.Run(fmt.Sprintf("drain=%s/failover=%t", cmp.Or(c.drain, "default"), c.failover), func(b *testing.B) {
 			var sent, failed int
 			for b.Loop() {
 				s, f := upgradeUnderTraffic(b, c.drain, c.failover)
@@ -172,9 +227,11 @@ func BenchmarkTraefikFailedRequests(b *testing.B) {
 
 func upgradeUnderTraffic(b *testing.B, drain string, failover bool) (sent, failed int) {
 	f := newFarm(b, 2, 4)
-	group := noderig.StartGroup(b, 3, groupOptions(b, f.URL(), "--zk_session_timeout", "10000"))
+	options := groupOptions(b, f.URL(), "--zk_session_timeout", "10000")
+	options.SafeDefaults = true
+	group := noderig.StartGroup(b, 3, options)
 	group[0].Deploy(b, "/web", webApp("v1", 4, drain))
-	proxy := startTraefik(b, 2*time.Second, group...)
+	proxy := startTraefik(b, defaultThrottle, group...)
 	proxy.awaitBackends(b, group[0].AwaitRunning(b, "/web", 4))
 	awaitSubscribers(b, group[0], 1)
 	user := proxy.startTraffic(b)
