@@ -63,12 +63,16 @@ func (in Mesos) handle(c *Core) {
 }
 
 func (c *Core) onSubscribed(event *mesosapi.Event_Subscribed) {
+	newTerm := c.mesos.SubscribedAt == 0
 	if c.frame.Fatal = c.mesos.Open(event); c.frame.Fatal != nil {
 		return
 	}
 	c.offered.Clear()
 	c.deployer.Redate()
 	c.fleet.Redate()
+	if newTerm {
+		c.fleet.RenewDrains()
+	}
 	c.maintenance.Reopen()
 	c.reconciler.EnterSafeMode()
 	c.fleet.TouchAll()

@@ -54,9 +54,7 @@ func plainApp(id, cmd string) string {
 }
 
 func crashByApply(t *testing.T, m *noderig.Member, _, definition string) {
-	apply := startClientCommand(t, m.URL, definition, "apply", "-")
-	apply.end(2, "rolled back", "exited with status 3", lastWords)
-	t.Log(apply.output())
+	startClientCommand(t, m.URL, definition, "apply", "-").end(2, "rolled back", "has failed 3 times", "exited with status 3", lastWords)
 }
 
 // crashThroughV2 cancels the deployment in the end, as a user of Marathon would.
@@ -70,5 +68,5 @@ func crashThroughV2(t *testing.T, m *noderig.Member, appID, definition string) {
 		t.Fatalf("the failing deployment has vanished from %v", listed)
 	}
 	m.Must(t, http.MethodDelete, "/v2/deployments/"+started.DeploymentID, "")
-	startClientCommand(t, m.URL, "", "wait", appID).end(0)
+	startClientCommand(t, m.URL, "", "wait", appID).end(2, "The rollback succeeded")
 }

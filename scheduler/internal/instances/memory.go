@@ -50,6 +50,8 @@ type InstanceMemory struct {
 	AskAt state.Time `json:",omitempty"`
 	// SignalAt is when to repeat KILL, and Signals how often it has been sent.
 	SignalAt state.Time `json:",omitempty"`
+	// RemindAt is when to announce again a drain that an earlier leader began.
+	RemindAt state.Time `json:",omitempty"`
 	// OpinionBy is when to stop waiting for the Confirmer.
 	OpinionBy     state.Time `json:",omitempty"`
 	Asks, Signals uint8      `json:",omitempty"`

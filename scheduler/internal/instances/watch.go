@@ -22,7 +22,7 @@ const (
 // rewatch follows every change to an instance's record or memory.
 func (f *Fleet) rewatch(i *Instance) {
 	if i.signalDue() == 0 {
-		i.SignalAt, i.Signals = 0, 0
+		i.SignalAt, i.Signals, i.RemindAt = 0, 0, 0
 	}
 	if i.Confirmer == "" {
 		i.OpinionBy, i.PassedLately = 0, false
@@ -36,7 +36,8 @@ func (f *Fleet) rewatch(i *Instance) {
 
 // nextDue returns when the instance next needs attention, or 0.
 func (f *Fleet) nextDue(i *Instance) state.Time {
-	return state.Earliest(state.Earliest(i.AskAt, i.signalDue()), state.Earliest(i.opinionDue(), f.timeout(i)))
+	kill := state.Earliest(i.RemindAt, i.signalDue())
+	return state.Earliest(state.Earliest(i.AskAt, kill), state.Earliest(i.opinionDue(), f.timeout(i)))
 }
 
 func (f *Fleet) watch(i *Instance, at state.Time) {
@@ -117,6 +118,9 @@ func (f *Fleet) attend(i *Instance) {
 	}
 	if passed(i.AskAt) {
 		f.ask(i)
+	}
+	if passed(i.RemindAt) {
+		f.remind(i)
 	}
 	if passed(i.signalDue()) {
 		f.signal(i)

@@ -1,11 +1,18 @@
 package compat
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"maps"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -37,6 +44,7 @@ func startTraefik(t testing.TB, throttle time.Duration, members ...*noderig.Memb
 	output := daemon(t, program(t, "traefik",
 		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
 		"--entryPoints.traefik.address="+address, "--api.insecure", "--api.dashboard=false",
+		"--providers.file.filename="+defaultCertificate(t), "--providers.file.watch=false",
 		"--providers.providersThrottleDuration="+throttle.String(),
 		"--providers.marathon.endpoint="+strings.Join(urlsOf(members...), ","),
 		"--providers.marathon.basic.httpBasicAuthUser="+apiUser, "--providers.marathon.basic.httpBasicPassword="+apiPassword,
@@ -48,6 +56,19 @@ func startTraefik(t testing.TB, throttle time.Duration, members ...*noderig.Memb
 		}
 	})
 	return &traefik{noderig.NewClient(t, "http://"+address, "")}
+}
+
+// defaultCertificate returns a file of configuration that gives Traefik one. Without it Traefik
+// makes an RSA key at every reload, which on a busy machine takes longer than a drain.
+func defaultCertificate(t testing.TB) (path string) {
+	key, template := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t), &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	encode := func(kind string, der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}) }
+	config := fmt.Appendf(nil, "tls: {stores: {default: {defaultCertificate: {certFile: %q, keyFile: %q}}}}\n",
+		encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(t)),
+		encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key))(t)))
+	path = filepath.Join(t.TempDir(), "tls.yml")
+	check(t, os.WriteFile(path, config, 0o600))
+	return path
 }
 
 // backends returns the sorted host:port of the tasks that Traefik sends requests to.
@@ -171,9 +192,12 @@ func exitWhenIdle(t testing.TB, f *farm, p *traefik, user *traffic) {
 	}
 }
 
+// routeLabel puts an app on the entry point of Traefik's API. It means nothing to Ekiden.
+const routeLabel = `"traefik.http.routers.web.entrypoints": "traefik"`
+
 // webApp rolls one instance at a time, and its health check's path names the version. drain may be empty.
 func webApp(version string, instances int, drain string) string {
-	labels := `"traefik.http.routers.web.entrypoints": "traefik"`
+	labels := routeLabel
 	if drain != "" {
 		labels += fmt.Sprintf(`, "ekiden.drain": %q`, drain)
 	}
@@ -184,7 +208,8 @@ func webApp(version string, instances int, drain string) string {
 
 // plainWebApp has a health check, and the defaults for all else.
 func plainWebApp(version string) string {
-	return fmt.Sprintf(`{"cmd": %q, "cpus": 0.1, "mem": 32, "instances": 4, "healthChecks": [%s]}`, "serve "+version, probe("/health/"+version))
+	return fmt.Sprintf(`{"cmd": %q, "cpus": 0.1, "mem": 32, "instances": 4, "labels": {%s}, "healthChecks": [%s]}`,
+		"serve "+version, routeLabel, probe("/health/"+version))
 }
 
 // wayTo returns another address for a member. After cutOff, what the member sends there is lost.

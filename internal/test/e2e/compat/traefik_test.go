@@ -22,7 +22,7 @@ const (
 	shortThrottle   = 20 * time.Millisecond
 )
 
-// onDefaults starts a group with default flags, and on it /web with no label. Its tasks exit the moment they are signalled.
+// onDefaults starts a group with default flags, and on it /web with no label of ours. Its tasks exit the moment they are signalled.
 func onDefaults(t testing.TB, members int) (*farm, noderig.Group, []noderig.Task) {
 	t.Helper()
 	requireTraefik(t)
