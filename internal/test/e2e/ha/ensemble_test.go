@@ -61,8 +61,8 @@ func TestWritesThatSaturateTheStoreKeepTheLeader(t *testing.T) {
 	t.Parallel()
 	const (
 		bytesPerSecond  = 256 << 10
-		definitionBytes = 1200 << 10 // more than a znode holds
-		writers         = 5
+		definitionBytes = 1000 << 10 // nearly the largest allowed, and more than one request holds
+		writers         = 6
 		attempts        = 10
 	)
 	g := start(t, setup{mesos: simulate(t, 10), sessions: firstExpires})

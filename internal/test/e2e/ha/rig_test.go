@@ -89,6 +89,8 @@ func start(t testing.TB, s setup) *group {
 	for i, session := range s.sessions {
 		link := s.zooKeeper.Proxy(t)
 		options := noderig.Options{Master: s.mesos.masters(), ZK: link.URL(path), Args: sessionFlag(session)}
+		// Groups may share a cluster, and a new store is refused beside a framework of its name.
+		options.Args = append(options.Args, "--framework_name", strings.TrimPrefix(path, "/"))
 		if s.direct {
 			options.ZK = s.zooKeeper.URL(path)
 		}
