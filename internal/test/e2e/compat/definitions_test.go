@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
@@ -73,10 +72,11 @@ func deployAndWriteBack(t *testing.T, m *noderig.Member, kind, path string) {
 	}
 	written := m.Must(t, http.MethodPut, location, string(body))
 
-	var deployment wire.DeploymentDetail
-	m.Get(t, "/ekiden/v1/deployments/"+written.Header.Get("Marathon-Deployment-Id"), &deployment)
-	if len(deployment.Steps) > 0 || m.Metric("ekiden_launches_total") != launches {
-		t.Errorf("writing it back led to %+v", deployment)
+	// A deployment that changes nothing has an id, and is not on record.
+	id := written.Header.Get("Marathon-Deployment-Id")
+	deployment := must(m.Do(http.MethodGet, "/ekiden/v1/deployments/"+id, ""))(t)
+	if id == "" || deployment.Status != http.StatusNotFound || m.Metric("ekiden_launches_total") != launches {
+		t.Errorf("writing it back led to the deployment %q: %v", id, deployment)
 	}
 	if after := versionsOf(t, m); len(before) == 0 || !maps.Equal(after, before) {
 		t.Errorf("the versions went from %v to %v", before, after)
