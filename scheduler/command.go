@@ -145,7 +145,11 @@ type Adopt struct {
 	Agents    []*state.Agent
 }
 
-func (a Adopt) handle(c *Core) { c.reply(Reply{Instances: c.reconciler.Adopt(a.Instances, a.Agents)}) }
+func (a Adopt) handle(c *Core) {
+	adopted := c.reconciler.Adopt(a.Instances, a.Agents)
+	c.deployer.CancelOutlived(adopted)
+	c.reply(Reply{Instances: adopted})
+}
 
 func (Deploy) command()       {}
 func (Steer) command()        {}

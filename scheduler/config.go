@@ -38,6 +38,8 @@ type Config struct {
 	// MaxPerOffer limits the instances launched on one offer; 0 is no limit.
 	MaxPerOffer           int
 	EnvPrefix, BridgeName string
+	// LabelTasks gives each task the label ConfigLabel.
+	LabelTasks bool `json:",omitzero"`
 	// MinServicePort and MaxServicePort bound the service ports that are assigned.
 	MinServicePort, MaxServicePort int
 	// MaxVersions is how many versions of an app or pod are kept, besides those in use, and as many scalings.
@@ -94,6 +96,7 @@ func DefaultConfig() Config {
 		FailoverTimeout:    10 * 365 * 24 * time.Hour,
 		Checkpoint:         true,
 		BridgeName:         "mesos-bridge",
+		LabelTasks:         true,
 		MinServicePort:     10000,
 		MaxServicePort:     20000,
 		Defaults:           spec.SafeDefaults(),

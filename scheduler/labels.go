@@ -13,3 +13,7 @@ func Holder(piece *offers.Piece, frameworkID string) string {
 	id, _ := launch.Holder(piece, frameworkID, nil)
 	return id
 }
+
+// ConfigLabel is the task label that has the ConfigVersion which the task was launched with.
+// It tells a store that was restored what the tasks run that it has no record of.
+const ConfigLabel = launch.ConfigLabel

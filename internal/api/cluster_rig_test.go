@@ -46,6 +46,7 @@ type cluster struct {
 // behaviours are chosen by a task's command.
 var behaviours = map[string]model.Behaviour{
 	"fail":     {LaunchError: "no such image"},
+	"crash":    {RunFor: 5 * time.Second, ExitCode: 3},
 	"slow":     {StartDelay: time.Hour},
 	"stubborn": {IgnoreTerm: true, LoseKills: 1000},
 }
@@ -62,7 +63,7 @@ func newCluster(t testing.TB, options ...func(*Config)) *cluster {
 
 	config := scheduler.DefaultConfig()
 	config.Member, config.Term, config.Seed, config.Role, config.User, config.MaxDeployments = c.address, 1, 1, "web", "root", 50
-	config.Defaults = spec.Defaults{} // Marathon's timing, to save time
+	config.Defaults = c.defaults // Marathon's timing, unless an option sets others
 	var err error
 	c.core, err = scheduler.New(config, state.New())
 	c.must(err)
@@ -176,10 +177,11 @@ func (c *cluster) name(leader string) {
 
 // member is a Backend with its server.
 type member struct {
-	c       *cluster
-	address string
-	server  *Server
-	hub     *events.Hub
+	c        *cluster
+	address  string
+	server   *Server
+	hub      *events.Hub
+	defaults spec.Defaults
 	// The remaining fields belong to the cluster's mutex.
 	leads bool
 	// unreadable is the error of View.
@@ -199,7 +201,7 @@ func (c *cluster) join(options ...func(*Config)) *member {
 	for _, option := range options {
 		option(&config)
 	}
-	m.server = New(m, config)
+	m.server, m.defaults = New(m, config), config.Defaults
 	listener.Config.Handler = m.server
 	listener.Start()
 	c.t.Cleanup(func() {

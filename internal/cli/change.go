@@ -92,7 +92,8 @@ func (d *deleteCommand) Run(ctx context.Context, t *Terminal) error {
 		if err != nil {
 			return err
 		}
-		header, err := s.do(ctx, call{method: http.MethodDelete, path: route + string(d.ID), query: d.query()}, nil)
+		force := Forcing{d.Force || s.onlyFailingLocks(ctx, doomed)}
+		header, err := s.do(ctx, call{method: http.MethodDelete, path: route + string(d.ID), query: force.query()}, nil)
 		if err != nil {
 			return err
 		}
@@ -103,6 +104,21 @@ func (d *deleteCommand) Run(ctx context.Context, t *Terminal) error {
 		s.showChanges(changes, false)
 		return d.await(ctx, s, changes, header.Get("Marathon-Deployment-Id"))
 	})
+}
+
+// onlyFailingLocks reports whether deployments hold the services, and all of those are failing.
+// As for apply, they are then no obstacle.
+func (c *client) onlyFailingLocks(ctx context.Context, services []wire.Service) bool {
+	seen := map[string]bool{}
+	for _, service := range services {
+		if id := service.Deployment; id != "" && !seen[id] {
+			if d, err := c.deployment(ctx, id); err != nil || !d.Failing {
+				return false
+			}
+			seen[id] = true
+		}
+	}
+	return len(seen) > 0
 }
 
 // find returns the route that deletes the id, and the apps and pods that go with it.

@@ -50,12 +50,13 @@ func (c *client) activeDeployment(ctx context.Context, t target) (string, error)
 	if t.deployment != "" {
 		return t.deployment, nil
 	}
-	own, err := c.deployments(ctx, url.Values{"service": {string(t.id)}, "active": {"true"}}, 1)
+	own, err := c.deployments(ctx, url.Values{"service": {string(t.id)}, "active": {"true"}}, everything)
 	if err != nil {
 		return "", err
 	}
 	if len(own.Items) > 0 {
-		return own.Items[0].ID, nil
+		// A scaling beside a release is not what is meant.
+		return own.Items[max(0, slices.IndexFunc(own.Items, isRelease))].ID, nil
 	}
 	below, err := c.deploying(ctx, t.id)
 	if isMissing(err) {
@@ -72,6 +73,8 @@ func (c *client) activeDeployment(ctx context.Context, t target) (string, error)
 		return ids[0], nil
 	}
 }
+
+func isRelease(d wire.Deployment) bool { return !d.Scaling }
 
 func deploymentsOf(services []wire.Service) (ids []string) {
 	for _, service := range services {

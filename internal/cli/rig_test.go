@@ -223,7 +223,13 @@ func behave(task *mesos.TaskInfo) model.Behaviour {
 	return model.Behaviour{}
 }
 
+// startCluster keeps Marathon's timing, to save time.
 func startCluster(t testing.TB, agents int) *cluster {
+	t.Helper()
+	return startClusterWith(t, agents, spec.Defaults{})
+}
+
+func startClusterWith(t testing.TB, agents int, defaults spec.Defaults) *cluster {
 	t.Helper()
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
@@ -243,7 +249,7 @@ func startCluster(t testing.TB, agents int) *cluster {
 		Scheduler: scheduler.DefaultConfig(), API: api.Config{Member: addr}, Log: log,
 	}
 	config.Scheduler.User, config.Scheduler.MaxServicePort = "nobody", 60_000
-	config.Scheduler.Defaults = spec.Defaults{} // Marathon's timing, to save time
+	config.Scheduler.Defaults, config.API.Defaults = defaults, defaults
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- node.New(config).Run(ctx) }()

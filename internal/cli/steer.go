@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -91,7 +93,7 @@ func (c *promoteCommand) Run(ctx context.Context, t *Terminal) error {
 	return c.run(t, func(s session) error {
 		d, err := c.steer(ctx, s.client, scheduler.Promote, Forcing{c.Force}.query())
 		if errors.Is(err, errNoDeployment) || hasStatus(err, http.StatusConflict) {
-			if id, none := c.latest(ctx, s.client); none == nil {
+			if id, none := c.latest(ctx, s.client, isRelease); none == nil {
 				if last, _ := s.deployment(ctx, id); last.Outcome == succeeded {
 					s.linef("Nothing is left to promote.")
 					d.ID, err = id, nil
@@ -119,7 +121,7 @@ func (c *cancelCommand) Run(ctx context.Context, t *Terminal) error {
 
 func (c *waitCommand) Run(ctx context.Context, t *Terminal) error {
 	return c.run(t, func(s session) error {
-		id, err := c.latest(ctx, s.client)
+		id, err := c.latest(ctx, s.client, func(d wire.Deployment) bool { return isRelease(d) && d.Outcome == inProgress })
 		if errors.Is(err, errNoDeployment) {
 			s.linef("Nothing to wait for: %v.", err)
 			return c.await(ctx, s, nil)
@@ -132,20 +134,18 @@ func (c *waitCommand) Run(ctx context.Context, t *Terminal) error {
 
 // latest takes an app's last deployment even if it has ended, and for an
 // app that was rolled back, the one that failed. The outcome then does not
-// depend on when the wait begins.
-func (s Steering) latest(ctx context.Context, client *client) (string, error) {
+// depend on when the wait begins. A preferred deployment goes before later ones.
+func (s Steering) latest(ctx context.Context, client *client, preferred func(wire.Deployment) bool) (string, error) {
 	if s.Target.deployment != "" {
 		return s.Target.deployment, nil
 	}
-	page, err := client.deployments(ctx, url.Values{"service": {string(s.Target.id)}}, 1)
-	switch {
-	case err != nil:
+	page, err := client.deployments(ctx, url.Values{"service": {string(s.Target.id)}}, everything)
+	if err != nil {
 		return "", err
-	case len(page.Items) == 0:
-		return client.activeDeployment(ctx, s.Target)
-	case page.Items[0].Reverts != "":
-		return page.Items[0].Reverts, nil
-	default:
-		return page.Items[0].ID, nil
 	}
+	if len(page.Items) == 0 {
+		return client.activeDeployment(ctx, s.Target)
+	}
+	d := page.Items[max(0, slices.IndexFunc(page.Items, preferred))]
+	return cmp.Or(d.Reverts, d.ID), nil
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"container/list"
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -17,6 +19,9 @@ const (
 	soonestRetry, latestRetry = 250 * time.Millisecond, 5 * time.Second
 	// An opinion that the leader has not taken is formed anew, never repeated.
 	opinionEvery = 2 * time.Second
+	// The leader stores each cause that it hears of in a grace period. So an ordinary start
+	// sends none, and one that changes with every probe is sent less and less often.
+	soonestCause, latestCause = time.Second, time.Minute
 )
 
 type kind uint8
@@ -56,6 +61,9 @@ type check struct {
 	health    state.Health
 	readiness state.Readiness
 	alive     bool // the opinion
+	// cause says why probes fail in the grace period. It was taken when the instance had the age causeAge.
+	cause    string
+	causeAge time.Duration
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
@@ -68,6 +76,9 @@ func newHealthCheck(of *instance, index int) *check {
 	}
 	if c.predates(c.health) {
 		c.health.Failures = 0
+	}
+	if c.health.LastFailure == 0 {
+		c.health.Cause = "" // it is from the grace period, and so no part of a verdict
 	}
 	return c
 }
@@ -132,7 +143,7 @@ func (c *check) record(r result, now time.Time) (again bool) {
 		c.readiness.Ready = r.outcome == passed
 		return !c.readiness.Ready
 	case r.outcome == failed:
-		c.fail(r.cause, now)
+		c.fail(r, now)
 	default:
 		c.pass(now)
 		if first { // checks that began together must not stay in step
@@ -151,14 +162,25 @@ func (c *check) pass(now time.Time) {
 	h.FirstSuccess = cmp.Or(h.FirstSuccess, h.LastSuccess)
 }
 
-func (c *check) fail(cause string, now time.Time) {
+func (c *check) fail(r result, now time.Time) {
 	h, definition := &c.health, c.definition()
 	if age := c.stamp(now).Sub(c.of.Since); h.LastSuccess < c.of.Since && age < seconds(definition.GracePeriodSeconds) {
 		c.due = earlier(c.due, now.Add(min(max(age/4, soonestRetry), latestRetry)))
+		c.noteCause(r, age)
 		return
 	}
 	h.Failures = min(h.Failures+1, max(1, definition.MaxConsecutiveFailures))
-	c.judged, h.LastFailure, h.Cause = true, c.stamp(now), cause
+	c.judged, h.LastFailure, h.Cause = true, c.stamp(now), r.cause
+}
+
+func (c *check) noteCause(r result, age time.Duration) {
+	cause := r.cause
+	if r.status != 0 {
+		cause = clip(fmt.Sprintf("%d from /%s", r.status, strings.TrimPrefix(c.targets[0].path, "/")), maxLine)
+	}
+	if cause != c.cause && age-c.causeAge >= min(max(c.causeAge, soonestCause), latestCause) {
+		c.cause, c.causeAge = cause, age
+	}
 }
 
 // follow takes a change of the stored verdict into account. If that is alive while
@@ -173,7 +195,7 @@ func (c *check) follow(stored state.Health) {
 func (c *check) differs() bool {
 	switch {
 	case !c.judged:
-		return false
+		return c.cause != "" && !c.of.Probes[c.index].Known() && c.cause != c.of.Probes[c.index].Cause
 	case c.kind == secondOpinion:
 		return true
 	case c.kind == readinessCheck:
@@ -192,6 +214,9 @@ func (c *check) differs() bool {
 
 // verdict is a health check's result for the leader, who takes an unchanged count for a repeat.
 func (c *check) verdict() state.Health {
+	if !c.judged {
+		return state.Health{Cause: c.cause}
+	}
 	health := c.health
 	if health.Failures > 0 && health.Failures == c.of.Probes[c.index].Failures {
 		health.Failures++

@@ -46,6 +46,8 @@ const (
 type result struct {
 	outcome outcome
 	cause   string
+	// status is that of an HTTP answer that failed the probe, or 0.
+	status int
 	// response is zero unless the target keeps it.
 	response state.Readiness
 }
@@ -205,7 +207,7 @@ func judge(t *target, response *http.Response) (r result) {
 	case t.ignore1xx && informational(response):
 		r.outcome = ignored
 	default:
-		r.outcome, r.cause = failed, clip(response.Status, maxLine)
+		r.outcome, r.cause, r.status = failed, clip(response.Status, maxLine), response.StatusCode
 	}
 	if t.keepsResponse() {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody)) // a part is worth keeping too

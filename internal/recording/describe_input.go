@@ -127,7 +127,9 @@ func describeReport(r scheduler.Report) []Line {
 	lines := []Line{inputLine("report from %s, round %d%s", r.Member, r.Round, when(len(r.Claims) > 0, fmt.Sprintf(", tokens claimed: %d", len(r.Claims))))}
 	for _, v := range r.Verdicts {
 		verdict := "passes"
-		if !v.Health.Alive() {
+		if !v.Health.Known() {
+			verdict = "fails in its grace period: " + v.Health.Cause
+		} else if !v.Health.Alive() {
 			verdict = fmt.Sprintf("has %d failures: %s", v.Health.Failures, v.Health.Cause)
 		}
 		lines = append(lines, inputLine("check %d of %s %s", v.Probe, v.Instance, verdict).about(v.Instance))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -45,6 +46,7 @@ func summarize(d *state.Deployment) wire.Deployment {
 	return wire.Deployment{
 		ID: d.ID, Version: d.Version, Outcome: d.Outcome.String(), Ended: d.Ended, Reason: d.Reason, Failure: failureOf(d.Failure),
 		Paused: d.Paused, Promoted: d.Promoted, Reverts: d.Reverts, Successor: d.Successor,
+		Scaling:     len(d.Runs) > 0 && !slices.ContainsFunc(d.Runs, func(c state.RunChange) bool { return !c.Scaled }),
 		CurrentStep: render.CurrentStep(d), TotalSteps: len(d.Steps),
 		Affected: rest.Each(rest.First(d.Runs, maxAffected), func(c state.RunChange) string { return c.ID }), NumAffected: len(d.Runs),
 	}

@@ -57,7 +57,7 @@ func (h *handlers) restart(r *rest.Request) (*rest.Response, error) {
 	})
 }
 
-// rollBack keeps the present count, unless it is given a version.
+// rollBack keeps the present count, unless it is given a version without keepCount.
 func (h *handlers) rollBack(r *rest.Request) (*rest.Response, error) {
 	return h.deployPlan(r, func(c *change.Draft) error {
 		if c.Intent = scheduler.ToReturn; c.View.Group(r.ID()) != nil {
@@ -69,6 +69,9 @@ func (h *handlers) rollBack(r *rest.Request) (*rest.Response, error) {
 		}
 		if r.Query.Get("to") != "" {
 			run, err := versionParameter(r, "to", c.View, current)
+			if err == nil && r.On("keepCount") {
+				run = run.Scaled(current.Instances)
+			}
 			return c.Set(run, nil, err)
 		}
 		previous, err := c.View.Previous(h.config.Defaults.Apply(current))

@@ -172,6 +172,8 @@ func instanceOf(view *state.View, i *state.Instance) wire.Instance {
 	for _, probe := range i.Probes {
 		if probe.Failures > 0 {
 			out.HealthCause = probe.Cause
+		} else if !probe.Known() {
+			out.HealthCause = cmp.Or(out.HealthCause, probe.Cause)
 		}
 	}
 	if i.Kill != nil {

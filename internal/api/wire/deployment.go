@@ -19,6 +19,8 @@ type Deployment struct {
 	Failure  *Failure `json:"failure,omitempty"`
 	Paused   bool     `json:"paused"`
 	Promoted bool     `json:"promoted"`
+	// Scaling says that it changes only counts.
+	Scaling bool `json:"scaling,omitempty"`
 	// Reverts is the deployment that this one undoes, and Successor the one that undid or superseded it.
 	Reverts   string `json:"reverts,omitempty"`
 	Successor string `json:"successor,omitempty"`

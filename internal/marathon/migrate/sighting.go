@@ -18,11 +18,11 @@ import (
 type sighting struct {
 	// id is the instance's, or the task's if that cannot be parsed.
 	id, runID, role string
-	// version is 0 where it is not shown.
-	version     spec.Version
-	incarnation int
-	agent       state.Agent
-	stagedAt    state.Time
+	// version and config are 0 where they are not shown.
+	version, config spec.Version
+	incarnation     int
+	agent           state.Agent
+	stagedAt        state.Time
 	// tasks and hostPorts are by container. Host ports are in declaration order, unless namedPorts has them.
 	tasks      map[string]state.Task
 	hostPorts  map[string][]int
@@ -163,7 +163,7 @@ func (s *sighting) instance(run *spec.Run) (*state.Instance, error) {
 		}
 	}
 	instance := &state.Instance{
-		ID: s.id, RunID: run.ID, Version: run.Version, Config: run.ConfigVersion, Incarnation: s.incarnation,
+		ID: s.id, RunID: run.ID, Version: run.Version, Config: cmp.Or(s.config, run.ConfigVersion), Incarnation: s.incarnation,
 		AgentID: s.agent.ID, Host: s.agent.Hostname, Role: cmp.Or(s.role, run.Role), StagedAt: s.stagedAt,
 		Tasks: make([]state.Task, len(run.Containers)), Probes: make([]state.Health, len(run.Probes)),
 	}

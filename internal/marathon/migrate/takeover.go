@@ -83,8 +83,8 @@ func TakeCensus(ctx context.Context, m Master) (Census, error) {
 // lacks, and completes the agents that an import knew only by name. Agents are
 // taken to serve HTTP with the scheme of masterURL.
 //
-// Mesos does not know which version a task was launched from, so it counts as the
-// present one. A task that does not fit that is skipped, and stays unknown.
+// A task of ours names its configuration in a label. Any other counts as the present
+// version. A task that does not fit the definition is skipped, and stays unknown.
 func (c *Census) Adoption(view *state.View, masterURL string) (adopt scheduler.Adopt, skipped []Finding) {
 	frameworkID := view.Framework().ID
 	sightings := c.unrecorded(view)
@@ -148,6 +148,11 @@ func (s *sighting) addTask(container string, t *mesos.Task) {
 			record.Health = verdictAt(at, *status.Healthy)
 		}
 	}
+	for _, label := range t.GetLabels().GetLabels() {
+		if config := spec.Version(0); label.Key == scheduler.ConfigLabel && config.UnmarshalText([]byte(label.GetValue())) == nil {
+			s.config = config
+		}
+	}
 	for i := range t.Resources {
 		s.role = t.Resources[i].GetAllocationInfo().GetRole()
 	}
@@ -208,6 +213,13 @@ func (s *sighting) adopted(view *state.View) (*state.Instance, error) {
 	}
 	if run == nil {
 		return nil, fmt.Errorf("there is no app or pod %q", s.runID)
+	}
+	if s.config != 0 && s.config != run.ConfigVersion {
+		for stored := range view.Versions(s.runID) {
+			if stored.ConfigVersion == s.config {
+				run = stored
+			}
+		}
 	}
 	// Probing the wrong port would end in a kill.
 	if _, matched := s.ports(run); !matched && len(run.Probes) > 0 {

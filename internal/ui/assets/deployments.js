@@ -41,6 +41,7 @@ export function deploymentPage(id) {
 
 function status(deployment) {
   if (!active(deployment)) return badge(deployment.outcome);
+  if (deployment.failing) return badge('failing');
   if (deployment.paused) return badge('paused');
   return badge(deployment.promotable ? 'canary' : deployment.outcome);
 }
@@ -81,14 +82,25 @@ export function deploymentCard(deployment) {
       wait && h('span.wait', wait.text, deployment.numWaits > 1 && ` (and ${number(deployment.numWaits - 1)} more)`)));
 }
 
+// A canary that has failed is promoted only if the user agrees, knowing why it was refused.
+async function promote(id) {
+  const send = (force) => post(`/deployments/${id}/promote`, { force });
+  try {
+    await send(false);
+  } catch (error) {
+    if (error.status !== 409 || !active(await get(`/deployments/${id}`))) throw error;
+    ask({ title: 'Promote a failing canary?', label: 'Promote anyway', danger: true, body: h('p', error.message), run: () => send(true) });
+  }
+}
+
 function controls(deployment) {
   if (!active(deployment)) return undefined;
   const { id, paused, promotable, reverts } = deployment;
   const move = (name) => post(`/deployments/${id}/${name}`);
-  const direct = (label, props) => button(label, () => attempt(label, () => move(label.toLowerCase())), props);
+  const direct = (label) => button(label, () => attempt(label, () => move(label.toLowerCase())));
   const confirmed = (label, text, run) => button(label, () => ask({ title: `${label} deployment ${id.slice(0, 8)}?`, label, danger: true, body: h('p', text), run }));
   return [
-    promotable && direct('Promote', { class: 'primary' }),
+    promotable && button('Promote', () => attempt('Promote', () => promote(id)), { class: 'primary' }),
     direct(paused ? 'Resume' : 'Pause'),
     !reverts && confirmed('Roll back', 'What it changed returns to the definitions from before it. What it created is deleted.', async () => {
       const rollback = await move('rollback');

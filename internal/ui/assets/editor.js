@@ -115,8 +115,10 @@ class Editor {
       label: 'Deploy',
       body,
       vet: (plan) => this.vet(JSON.parse(body), plan),
-      done: ({ changes, deploymentId }) =>
-        this.leave(changes.length === 1 && changes[0].effect !== 'delete' ? to.service(changes[0].id) : to.deployment(deploymentId)),
+      done: ({ changes, ongoing, deploymentId = ongoing[0] }) => {
+        if (changes.length === 1 && changes[0].effect !== 'delete') return this.leave(to.service(changes[0].id));
+        return this.leave(deploymentId ? to.deployment(deploymentId) : to.group('/'));
+      },
     });
   }
 

@@ -23,6 +23,7 @@ export function diffTable(fields) {
 function consequence({ effect, from, to, restarts }) {
   if (effect === 'create') return `Starts ${count(to, 'instance')}.`;
   if (effect === 'delete') return `Kills ${count(from, 'instance')}.`;
+  if (effect === 'finish') return 'Its definition stays, but it has yet to run as that says.';
   const scaled = from === to ? '' : `Scales from ${number(from)} to ${number(to)}. `;
   return scaled + (restarts ? `Replaces ${count(restarts, 'instance')}.` : 'Restarts nothing.');
 }
@@ -37,7 +38,7 @@ function volumeNote({ effect, id, host, service, until }) {
   return h('p', 'The volume ', h('code', id), ` on ${host} ${fate}.`);
 }
 
-const gravity = ['delete', 'restart', 'scale', 'create', 'relabel'];
+const gravity = ['delete', 'restart', 'scale', 'create', 'relabel', 'finish'];
 
 function describe(plan) {
   const changes = gravity.flatMap((effect) => plan.changes.filter((change) => change.effect === effect));
@@ -58,7 +59,7 @@ const substance = (plan) => JSON.stringify(plan.changes.map(({ id, effect, from,
 
 // review shows what the body would do and applies it if the user agrees. It throws if
 // the body is refused, or if vet(plan) does.
-export async function review({ title, label, body, vet, done }) {
+export async function review({ title, label, body, vet, done, send = (force) => post('/apply', { strict: true, force }, body) }) {
   const dryRun = () => post('/plan', { strict: true }, body);
   const plan = await dryRun();
   vet?.(plan);
@@ -70,7 +71,7 @@ export async function review({ title, label, body, vet, done }) {
     lockedBy: plan.lockedBy,
     async run(force) {
       if (substance(await dryRun()) !== substance(plan)) throw new Error('Something has changed since this plan was made. Cancel, and review it again.');
-      await done(await post('/apply', { strict: true, force }, body));
+      await done(await send(force));
     },
   });
 }

@@ -1,4 +1,4 @@
-import { call, get, optional, post } from './api.js';
+import { call, get, post } from './api.js';
 import { attempt } from './dialog.js';
 import { h } from './dom.js';
 import { definitionOf, diffTable, review } from './plan.js';
@@ -40,9 +40,7 @@ async function restore({ id, kind, instances }, version) {
     title: `Roll ${id} back to ${version}?`,
     label: 'Roll back',
     body: JSON.stringify(old),
-    async done({ deploymentId }) {
-      await optional(post(`/deployments/${deploymentId}/promote`)); // it may have ended already
-      go(to.service(id));
-    },
+    send: (force) => post(`/rollback${id}`, { to: version, keepCount: true, force }),
+    done: () => go(to.service(id)),
   });
 }

@@ -7,9 +7,9 @@ const typingPauseMs = 120;
 
 const tones = new Map(Object.entries({
   good: ['running', 'healthy', 'succeeded', 'claimed', 'met', 'leader', 'create', 'subscribed'],
-  busy: ['deploying', 'in progress', 'staging', 'starting', 'scale', 'relabel'],
+  busy: ['deploying', 'in progress', 'staging', 'starting', 'scale', 'relabel', 'finish', 'proof'],
   warn: ['warning', 'waiting', 'delayed', 'paused', 'canary', 'rolled back', 'killing', 'unreachable', 'unclaimed', 'restart', 'outdated', 'unready'],
-  bad: ['unhealthy', 'failed', 'error', 'lost', 'gone', 'dropped', 'delete', 'disconnected'],
+  bad: ['unhealthy', 'failed', 'failing', 'failure', 'error', 'lost', 'gone', 'dropped', 'delete', 'disconnected'],
 }).flatMap(([tone, words]) => words.map((word) => [word, tone])));
 
 export const badge = (word) => h('span.badge', { class: tones.get(word) }, word);

@@ -73,6 +73,18 @@ func (p *Deployer) Cancel(id string) (*state.Deployment, error) {
 	return d.Deployment, nil
 }
 
+// CancelOutlived stops the rollouts of a restored store that would replace adopted
+// instances of a later configuration. Those show that the rollout ended long ago.
+func (p *Deployer) CancelOutlived(adopted []*state.Instance) {
+	for _, i := range adopted {
+		s := p.fleet.Service(i.RunID)
+		if d := p.deployments[s.Deployment]; d != nil && s.Spec != 0 && i.Config > s.Spec && (d.restarts[s.ID] || s.Interrupted) {
+			d.why = s.ID + " runs a later version than the store has"
+			p.abort(d, state.Cancelled, nil)
+		}
+	}
+}
+
 // RollBack undoes a deployment by a new one, which it returns.
 func (p *Deployer) RollBack(id string) (*state.Deployment, error) {
 	d, err := p.find(id)

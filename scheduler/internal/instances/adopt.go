@@ -80,6 +80,10 @@ func (f *Fleet) adopt(record *state.Instance, agent *offers.Agent) *Instance {
 	}
 	next := record.Clone()
 	next.Version, next.Config, next.Role = run.Version, run.ConfigVersion, cmp.Or(next.Role, run.Role)
+	if f.config.LabelTasks {
+		// The store may lack the configuration that the task has named.
+		next.Config = cmp.Or(record.Config, run.ConfigVersion)
+	}
 	next.Since, next.StagedAt = f.step.Now, cmp.Or(next.StagedAt, f.step.Now)
 	next.Probes = slices.Grow(slices.Clone(next.Probes), len(run.Probes))[:len(run.Probes)]
 	for t := range next.Tasks {

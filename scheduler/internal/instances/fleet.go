@@ -28,6 +28,7 @@ type Config struct {
 	VolumeRetention                                                         time.Duration
 	Defaults                                                                spec.Defaults
 	HealthKillPercent, KnownTerms                                           int
+	LabelTasks                                                              bool
 }
 
 // Fleet is all services and their instances.

@@ -132,6 +132,7 @@ func (f *Fleet) template(s *Service, run *spec.Run) *launch.Template {
 		template = launch.NewTemplate(run, launch.Config{
 			FrameworkID: f.step.State.Framework().ID, Principal: f.config.Principal,
 			EnvPrefix: f.config.EnvPrefix, BridgeName: f.config.BridgeName, EnforceRole: top != nil && top.EnforceRole,
+			LabelTasks: f.config.LabelTasks,
 		})
 		if s.templates == nil {
 			s.templates = map[spec.Version]*launch.Template{}

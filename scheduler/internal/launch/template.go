@@ -38,7 +38,12 @@ type Config struct {
 	DefaultExecutor string
 	// EnforceRole says whether the run's top-level group enforces its role.
 	EnforceRole bool
+	// LabelTasks adds ConfigLabel to each task's labels.
+	LabelTasks bool
 }
+
+// ConfigLabel has the run's ConfigVersion.
+const ConfigLabel = spec.LabelPrefix + "config"
 
 // Identity names one launch of an instance.
 type Identity struct {
@@ -100,7 +105,7 @@ func (t *Template) prepareApp(app *spec.App) {
 		grace = duration(float64(*seconds))
 	}
 	main := task{
-		fixed:     taskFields(hostname(app.ID), app.Labels, app.ResourceLimits, grace),
+		fixed:     taskFields(hostname(app.ID), t.taskLabels(app.Labels), app.ResourceLimits, grace),
 		name:      spec.AppContainer,
 		need:      resources(app.CPUs, app.Mem, app.Disk, app.GPUs),
 		checks:    t.appChecks(app),
@@ -138,7 +143,7 @@ func (t *Template) preparePod(pod *spec.Pod) {
 			grace = duration(*c.Lifecycle.KillGracePeriodSeconds)
 		}
 		t.tasks = append(t.tasks, task{
-			fixed: taskFields(c.Name, c.Labels, c.ResourceLimits, grace),
+			fixed: taskFields(c.Name, t.taskLabels(c.Labels), c.ResourceLimits, grace),
 			name:  c.Name,
 			need:  resources(c.Resources.CPUs, c.Resources.Mem, c.Resources.Disk, c.Resources.GPUs),
 			process: process{
@@ -149,6 +154,16 @@ func (t *Template) preparePod(pod *spec.Pod) {
 			discovery: t.discovery(i),
 		})
 	}
+}
+
+func (t *Template) taskLabels(defined map[string]string) map[string]string {
+	if !t.config.LabelTasks {
+		return defined
+	}
+	labels := map[string]string{}
+	maps.Copy(labels, defined)
+	labels[ConfigLabel] = t.run.ConfigVersion.String()
+	return labels
 }
 
 func taskFields(name string, labels map[string]string, limits *spec.ResourceLimits, grace *time.Duration) []byte {
