@@ -112,7 +112,7 @@ func TestWhatRestartsNothing(t *testing.T) {
 	c, tasks := runningWeb(t, 2, `"labels":{"ekiden.live_labels":"HAPROXY_"}`)
 	c.apply(`{"id":"/db","cmd":"x","instances":0}`)
 	for _, field := range []string{
-		`"upgradeStrategy":{"minimumHealthCapacity":0.5}`, `"backoffSeconds":7`, `"killSelection":"OLDEST_FIRST"`, `"unreachableStrategy":"disabled"`,
+		`"upgradeStrategy":{"minimumHealthCapacity":0.5,"maximumOverCapacity":0.5}`, `"backoffSeconds":7`, `"killSelection":"OLDEST_FIRST"`, `"unreachableStrategy":"disabled"`,
 		`"dependencies":["/db"]`, `"labels":{"ekiden.live_labels":"HAPROXY_","HAPROXY_GROUP":"a"}`,
 	} {
 		c.get(c.release(putting, "{"+field+"}")).has("outcome", `"succeeded"`)
