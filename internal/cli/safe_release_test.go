@@ -76,7 +76,7 @@ func TestACrashingCanaryIsPromotedOnlyByForce(t *testing.T) {
 	c.start("promote", "web").exits(1).says("the canary of /web is failing")
 	c.wantTasks("/web", before)
 	c.ok("promote", "--force", "--detach", "web")
-	c.ok("status", "--json", id).says(`"promoted": true`)
+	c.ok("status", "--json", id).says(`"promoted":true`)
 }
 
 func TestACancelledRolloutShowsAndApplyFinishesIt(t *testing.T) {

@@ -41,16 +41,17 @@ func TestAnswers(t *testing.T) {
 		hangs, ignore1xx bool
 		want             outcome
 		cause            string
+		status           int
 		takes            time.Duration
 	}{
 		{name: "200 passes", reply: "HTTP/1.0 200 OK\r\n\r\n", want: passed},
 		{name: "399 passes", reply: "HTTP/1.1 399 Odd\r\n\r\n", want: passed},
-		{name: "400 fails", reply: "HTTP/1.1 400 Bad Request\r\n\r\n", want: failed, cause: "400 Bad Request"},
+		{name: "400 fails", reply: "HTTP/1.1 400 Bad Request\r\n\r\n", want: failed, cause: "400 Bad Request", status: 400},
 		{name: "a redirect passes and is not followed", reply: "HTTP/1.1 302 Found\r\nLocation: /again\r\n\r\n", want: passed},
 		{name: "a body that never ends passes", reply: "HTTP/1.1 200 OK\r\n\r\nand", hangs: true, want: passed, takes: drainFor},
 		{name: "a huge body passes", reply: "HTTP/1.1 200 OK\r\n\r\n" + strings.Repeat("x", 2*maxResponse), hangs: true, want: passed},
 		{name: "huge headers fail", reply: "HTTP/1.1 200 OK\r\nA: " + strings.Repeat("x", 2*maxResponse), hangs: true, want: failed, cause: "asking 127.0.0.1:1: unexpected EOF"},
-		{name: "1xx alone fails", reply: early, want: failed, cause: "103 Early Hints"},
+		{name: "1xx alone fails", reply: early, want: failed, cause: "103 Early Hints", status: 103},
 		{name: "1xx alone can be ignored", reply: early, ignore1xx: true, want: ignored},
 		{name: "1xx and silence can be ignored", reply: early, hangs: true, ignore1xx: true, want: ignored, takes: time.Second},
 		{name: "what follows 1xx decides", reply: early + "HTTP/1.1 200 OK\r\n\r\n", want: passed},
@@ -61,7 +62,7 @@ func TestAnswers(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began := time.Now()
 				got := replying(c.reply, c.hangs).probe(t.Context(), &target{protocol: spec.HTTP, address: "127.0.0.1:1", timeout: time.Second, ignore1xx: c.ignore1xx})
-				expect(t, "result", got, result{outcome: c.want, cause: c.cause})
+				expect(t, "result", got, result{outcome: c.want, cause: c.cause, status: c.status})
 				expect(t, "time on the fake clock", time.Since(began), c.takes)
 			})
 		})
