@@ -84,7 +84,9 @@ func (in Rejected) handle(c *Core) {
 		// KILL and RECONCILE repeat until they are answered, and so does an update until it is acknowledged.
 		c.step.Notice(news.CallRejected, "", "", fmt.Sprintf("%s: %s", in.Call, reason))
 		c.mesos.Repair(in.Call, in.Offers)
-		c.fleet.NotLaunched(in.Tasks, in.Largest, reason)
+		if c.fleet.NotLaunched(in.Tasks, in.Largest, reason); in.Call == mesosapi.Call_ACCEPT {
+			c.fleet.DoubtReleases()
+		}
 	}
 	if err != nil {
 		c.reply(Reply{Err: fmt.Errorf("%w: %s", err, reason)})

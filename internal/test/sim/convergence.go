@@ -147,7 +147,7 @@ func (w *world) missingVolumes() string {
 			}
 			there[volume.ID] = true
 		}
-		if len(agent.Volumes) == 0 && len(agent.Reserved) > 0 && !w.retainsOn(agent.Hostname) {
+		if len(agent.Volumes) == 0 && len(agent.Reserved) > 0 && !w.abandonedOn(agent.Hostname) {
 			return "a reservation on " + agent.Hostname + " has leaked"
 		}
 	}

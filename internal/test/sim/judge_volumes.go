@@ -51,10 +51,10 @@ func (w *world) overdueVolumes() string {
 	return ""
 }
 
-// retainsOn reports whether a record keeps a reservation on the host until its retention ends. Its CREATE may have been denied.
-func (w *world) retainsOn(host string) bool {
+// abandonedOn reports whether a record still answers for a reservation on the host whose CREATE may have been denied.
+func (w *world) abandonedOn(host string) bool {
 	for i := range w.ledger.state.AllInstances() {
-		if i.Retained() && i.Host == host && !i.Reservation.Confirmed {
+		if i.Retired && i.Host == host && i.Reservation != nil && !i.Reservation.Confirmed {
 			return true
 		}
 	}

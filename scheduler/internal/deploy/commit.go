@@ -16,7 +16,7 @@ func (d *draft) dismiss(record *state.Deployment) {
 // commit stores the draft and starts its deployment.
 func (d *draft) commit(record *state.Deployment) {
 	// Ending another deployment can push an old one off the record, with versions that this one names.
-	d.history.pin(record, 1)
+	d.history.begin(record)
 	if d.reverts != nil {
 		d.abort(d.reverts, state.RolledBack, record)
 	}

@@ -88,7 +88,7 @@ func (p *Deployer) indexDeployment(d *state.Deployment) error {
 	if d.Step < 0 || d.Step >= len(d.Steps) {
 		return fmt.Errorf("it has no step %d", d.Step)
 	}
-	p.history.pin(d, 1)
+	p.history.begin(d)
 	p.deployments[d.ID] = newDeployment(d)
 	return nil
 }

@@ -26,6 +26,8 @@ type history struct {
 	// claims counts the lists that each deployment is in, by id.
 	claims map[string]int
 	pins   map[pin]int
+	// active counts, by service, the deployments in progress that name its versions.
+	active map[string]int
 	// restorable says until when the definitions of a deleted service are kept.
 	restorable map[string]state.Time
 }
@@ -36,7 +38,10 @@ type pin struct {
 }
 
 func newHistory() history {
-	return history{byService: map[string][]*state.Deployment{}, claims: map[string]int{}, pins: map[pin]int{}, restorable: map[string]state.Time{}}
+	return history{
+		byService: map[string][]*state.Deployment{}, claims: map[string]int{},
+		pins: map[pin]int{}, active: map[string]int{}, restorable: map[string]state.Time{},
+	}
 }
 
 func endedBefore(a, b *state.Deployment) int {
@@ -51,6 +56,14 @@ func (h *history) pin(d *state.Deployment, n int) {
 				delete(h.pins, key)
 			}
 		}
+	}
+}
+
+// begin takes in a deployment that is in progress. Its versions stay even if their service is deleted.
+func (h *history) begin(d *state.Deployment) {
+	h.pin(d, 1)
+	for _, change := range d.Runs {
+		h.active[change.ID]++
 	}
 }
 
@@ -124,7 +137,10 @@ func (p *Deployer) remember(d *state.Deployment) {
 		}
 	}
 	for _, change := range d.Runs {
-		if change.After == 0 {
+		if p.history.active[change.ID]--; p.history.active[change.ID] == 0 {
+			delete(p.history.active, change.ID)
+		}
+		if p.step.State.Run(change.ID) == nil {
 			p.PruneVersions(change.ID)
 		}
 	}

@@ -85,7 +85,7 @@ func (d *draft) versionRecord(run *spec.Run) state.Record {
 func (p *Deployer) PruneVersions(id string) {
 	records := p.step.State
 	s := cmp.Or(records.Service(id), &state.Service{})
-	restorable := s.Spec != 0 || s.Deployment != "" || p.step.Now < p.history.restorable[id]
+	restorable := s.Spec != 0 || p.history.active[id] > 0 || p.step.Now < p.history.restorable[id]
 	left := map[bool]int{}
 	if s.Spec != 0 {
 		left[true], left[false] = max(1, p.config.MaxVersions), max(1, p.config.MaxVersions)

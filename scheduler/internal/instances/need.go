@@ -33,8 +33,8 @@ func (f *Fleet) Demand(s *Service) (d Demand) {
 	room, allowance, growth := s.room(), s.allowance(), s.size()-len(s.byIndex)
 	open := min(max(0, s.vacant.len()+s.fallen.len()+growth), room)
 	if d.Repairs = s.fallen.len(); s.aiming.guarded && s.Rescaled && s.total.old > 0 && !s.mode.traits().perAgent {
-		// A count that was raised during the trial is the old version's to meet.
-		d.Repairs += max(0, min(s.size(), s.Count)-len(s.byIndex))
+		// A count that was raised during the trial is the old version's to meet, but for one slot if the trial has no other.
+		d.Repairs += max(0, min(s.size(), s.Count)-len(s.byIndex)-count(s.cramped() && s.total.staying == 0))
 	}
 	d.Repairs = min(d.Repairs, open)
 	d.Target = min(open-d.Repairs, allowance)
@@ -45,8 +45,13 @@ func (f *Fleet) Demand(s *Service) (d Demand) {
 	if s.holding() && s.Orders.Stable != nil {
 		d.Moves = min(s.stranded.len(), room-open)
 	}
+	spare := room - open - d.Moves
+	if s.mode.traits().perAgent && s.total.staying == 0 {
+		// A vacancy may be on an agent that the target rules out, which is given up only once the target runs somewhere.
+		spare = max(spare, min(1, room-d.Repairs))
+	}
 	if !s.paused() {
-		d.Successors = min(s.unreplaced.len()+s.bereft.len(), room-open-d.Moves, allowance-d.Target)
+		d.Successors = min(s.unreplaced.len()+s.bereft.len(), spare, allowance-d.Target)
 	}
 	return d
 }

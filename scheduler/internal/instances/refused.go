@@ -30,6 +30,14 @@ func (f *Fleet) NotLaunched(taskIDs []string, blamed, why string) {
 	}
 }
 
+// DoubtReleases is for a rejected ACCEPT, which may have held any release that has just been sent.
+// Its reservation is then missing from offers only because the rejected one still has it.
+func (f *Fleet) DoubtReleases() {
+	for _, i := range matching(f.tombstones, func(i *Instance) bool { return i.AskAt != 0 && i.Reservation.ReleaseSent && i.Reservation.Confirmed }) {
+		f.update(i, func(next *state.Instance) { editReservation(next).ReleaseSent = false })
+	}
+}
+
 // refusedAtOnce reports whether the master has turned down the launch that was to make the
 // instance's reservation. Whatever was reserved or created with it has then never been used.
 func (i *Instance) refusedAtOnce(status *mesos.TaskStatus) bool {

@@ -35,8 +35,8 @@ func (r *Round) UseReservations(offered []*offers.Offer) {
 		seen[id] = true
 		switch i := f.instances[id]; {
 		case i != nil && i.neverReserved() && !reservation.HasVolumes:
-			// Its CREATE has failed. Once it is abandoned, the rest is of no use.
-			if i.Retired {
+			// Its CREATE has failed, unless a pod's executor still has the volumes. Once it is abandoned, the rest is of no use.
+			if i.Retired && (i.run.Pod == nil || f.step.Now >= max(i.Since, f.mesos.SubscribedAt).Add(releasePatience)) {
 				r.round.ReleaseOn(id, reservation.Agent.ID)
 			}
 		case i != nil && i.Reservation != nil:

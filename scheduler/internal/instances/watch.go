@@ -13,10 +13,10 @@ import (
 const (
 	// An expunged instance is remembered this long, so that it is recognised if it comes back.
 	rememberExpunged = 24 * time.Hour
-	// Each subscription gives it lastChance to turn up, however long nobody was listening.
-	lastChance = time.Hour
 	// A reservation is waited for this long after its release was ordered.
 	rememberReleased = 30 * 24 * time.Hour
+	// Each subscription gives both lastChance to turn up, however long nobody was listening.
+	lastChance = time.Hour
 )
 
 // rewatch follows every change to an instance's record or memory.
@@ -61,7 +61,7 @@ func (f *Fleet) timeout(i *Instance) state.Time {
 	case i.Unconfirmed:
 	case condition == mesos.TASK_RUNNING:
 	case i.releasing():
-		return i.Since.Add(rememberReleased)
+		return max(i.Since.Add(rememberReleased), f.mesos.SubscribedAt.Add(lastChance))
 	case i.Retained():
 		return f.retentionEnds(i)
 	case condition == mesos.TASK_STAGING || condition == mesos.TASK_STARTING:
