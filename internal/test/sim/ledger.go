@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"bytes"
 	"context"
 	"errors"
@@ -131,7 +132,9 @@ func (l *ledger) enter(old, next *state.Instance, removed bool) {
 			l.stored[task.ID] = &storedTask{instance: next}
 		}
 		if next.Kill != nil {
-			l.stored[task.ID].signal, l.stored[task.ID].drain = next.Kill.Signal, next.Kill.Signal.Sub(next.Kill.Decided)
+			// A new leader repeats a drain, of which the one that it has deposed knows nothing.
+			stored := l.stored[task.ID]
+			stored.signal, stored.drain = next.Kill.Signal, cmp.Or(stored.drain, next.Kill.Signal.Sub(next.Kill.Decided))
 		}
 	}
 	if r := next.Reservation; r != nil && r.Release {

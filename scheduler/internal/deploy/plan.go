@@ -107,7 +107,7 @@ func (d *draft) mustProve(change *state.RunChange, s *instances.Service, run *sp
 	case run.Ext.MinHealthy == 0 || d.reverts != nil || kind != state.Restart && !d.applies():
 		return false
 	case inForce:
-		return s.Trial != nil
+		return s.Trial != nil && kind == state.Restart || d.retries(s)
 	default:
 		return stable == nil || change.Unproven || stable.ConfigVersion != run.ConfigVersion
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -44,7 +45,7 @@ func (d *draft) stampUpdate(old, run *spec.Run) {
 	switch spec.Compare(old, effective) {
 	case spec.Same:
 		s := d.fleet.Service(run.ID)
-		if d.runs[run.ID] = old; s.Deployment != "" || !d.converges(effective.At(old.Version, config, 0)) && (!d.applies() || s.Trial == nil || old.Instances == 0) {
+		if d.runs[run.ID] = old; s.Deployment != "" || !d.converges(effective.At(old.Version, config, 0)) && (!d.applies() || !d.retries(s) || old.Instances == 0) {
 			delete(d.runs, run.ID)
 		}
 		return
@@ -62,6 +63,11 @@ func (d *draft) applies() bool { return d.Intent == Apply || d.Intent == Return 
 
 // converges reports whether the draft is to replace instances that an earlier rollout has left behind.
 func (d *draft) converges(run *spec.Run) bool { return d.applies() && d.step.State.Stale(run) > 0 }
+
+// retries reports whether an unproven target can be tried again without a rollout, because its instances are all there are.
+func (d *draft) retries(s *instances.Service) bool {
+	return s.Trial != nil && d.step.State.Progress(s.ID, s.TargetRun.ConfigVersion).Old == 0
+}
 
 // redefines reports whether the draft deletes the service or gives it a new version.
 func (d *draft) redefines(id string) bool {

@@ -82,7 +82,7 @@ func (s *slots) assess(instances []*Instance) (st standing) {
 	st.vacant = len(instances) > 0 && !present && free && !st.fallen
 	st.crowded = !resident && (st.staying > 1 || idlers > 1 || idlers > oldIdlers*count(st.fallen) && present)
 	if s.aiming.rollingTo != 0 && st.evacuating > 0 {
-		st.stranded = st.evacuating == st.leaving && st.staying == 0
+		st.stranded = st.evacuating == st.leaving && st.staying == 0 && !st.fallen
 		st.moved = slices.ContainsFunc(instances, func(i *Instance) bool {
 			return i.presence() == Active && i.rank() == sound && (s.isOld(i) || !s.aiming.guarded)
 		})
