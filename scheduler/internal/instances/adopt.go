@@ -139,11 +139,21 @@ type Surplus struct {
 
 // Surpluses returns them by id.
 func (f *Fleet) Surpluses() (found []Surplus) {
-	for _, s := range matching(f.services, func(s *Service) bool {
-		counted := s.TargetRun != nil && (!s.mode.traits().perAgent || !s.switchedOn())
-		return counted && (s.Action == state.NoAction || f.outgrown(s)) && len(s.byIndex) > s.size()
-	}) {
-		found = append(found, Surplus{s.ID, len(s.byIndex), s.size()})
+	for _, s := range matching(f.services, func(s *Service) bool { return len(s.byIndex) > f.provision(s) }) {
+		found = append(found, Surplus{s.ID, len(s.byIndex), f.provision(s)})
 	}
 	return found
+}
+
+// provision returns how many slots a service may have without holding up a takeover.
+func (f *Fleet) provision(s *Service) int {
+	n := unlimited
+	if s.TargetRun != nil && (!s.mode.traits().perAgent || !s.switchedOn()) && (s.Action == state.NoAction || f.outgrown(s)) {
+		n = s.size()
+	}
+	// A step that has yet to begin would scale down just the same, once the takeover had ended.
+	if next := f.step.State.RunAt(s.ID, s.Spec); next != nil && s.Spec != s.Target && f.Doubts(s) && f.outdated() && (!next.Ext.Daemon || next.Instances == 0) {
+		n = min(n, next.Instances)
+	}
+	return n
 }
