@@ -54,7 +54,7 @@ func TestTheFormKeepsWhatItDoesNotShow(t *testing.T) {
 	t.Parallel()
 	b := browse(t, noderig.Options{Args: []string{"--simulate", "--enable_features", "secrets"}})
 	b.member.Deploy(t, "/rich", `{"instances": 0, "args": ["serve", "a b"], "user": "nobody", "taskKillGracePeriodSeconds": 0,
-		"container": {"type": "DOCKER", "docker": {"image": "web:1", "parameters": [{"key": "init", "value": "true"}]},
+		"container": {"type": "MESOS", "docker": {"image": "web:1", "forcePullImage": true},
 			"portMappings": [{"containerPort": 80, "hostPort": 0, "labels": {"a": "b"}}], "volumes": [{"containerPath": "/a", "hostPath": "/b", "mode": "RO"}]},
 		"networks": [{"mode": "container/bridge"}], "constraints": [["hostname", "UNIQUE"], ["rack", "GROUP_BY", "2"]],
 		"env": {"LINES": "a\r\nb", "EMPTY": "", "KEY": {"secret": "key"}}, "secrets": {"key": {"source": "vault/key"}},

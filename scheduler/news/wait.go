@@ -1,6 +1,10 @@
 package news
 
-import "github.com/ekiden-mesos/ekiden/scheduler/state"
+import (
+	"slices"
+
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
+)
 
 // Wait is one thing that a deployment is waiting for.
 type Wait struct {
@@ -35,12 +39,16 @@ const (
 
 // CanaryHold reads all the waits of a deployment. It reports whether some app or pod
 // holds at its canary, and whether a promotion is all that the deployment waits for.
+// Stand-ins beside a canary do not count: the old version may be too broken ever to start.
 func CanaryHold(waits []Wait) (some, only bool) {
-	holding := 0
+	holding := map[string]bool{}
 	for _, wait := range waits {
 		if wait.Kind == WaitCanary {
-			holding++
+			holding[wait.RunID] = true
 		}
 	}
-	return holding > 0, holding > 0 && holding == len(waits)
+	other := func(wait Wait) bool {
+		return !holding[wait.RunID] || wait.Kind != WaitCanary && wait.Kind != WaitBackoff && wait.Kind != WaitOffer
+	}
+	return len(holding) > 0, len(holding) > 0 && !slices.ContainsFunc(waits, other)
 }

@@ -75,7 +75,7 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 	}
 	waits := outlook.Waits(view, d, outlook.Now)
 	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
-	detail.Promotable, detail.AtCanary = news.CanaryHold(withoutStandIns(waits))
+	detail.Promotable, detail.AtCanary = news.CanaryHold(waits)
 	detail.Waits = rest.Each(rest.First(waits, maxWaits), func(w news.Wait) wire.Wait {
 		return wire.Wait{Kind: string(w.Kind), Service: w.RunID, Subject: w.Subject, Host: w.Host, Since: w.Since, Text: w.Text}
 	})
@@ -86,18 +86,6 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 		}
 	}
 	return rest.OK(detail)
-}
-
-// withoutStandIns leaves out the launches that a service waits for while its canary is up. They are
-// of the old version, which may be too broken ever to start, and must not keep a fix from being promoted.
-func withoutStandIns(waits []news.Wait) []news.Wait {
-	held := map[string]bool{}
-	for _, w := range waits {
-		held[w.RunID] = held[w.RunID] || w.Kind == news.WaitCanary
-	}
-	return slices.DeleteFunc(slices.Clone(waits), func(w news.Wait) bool {
-		return held[w.RunID] && (w.Kind == news.WaitBackoff || w.Kind == news.WaitOffer)
-	})
 }
 
 func progress(view *state.View, c state.RunChange) wire.Progress {
