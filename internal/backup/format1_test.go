@@ -53,7 +53,8 @@ func wantDump(t *testing.T, view *state.View, name string) {
 		var line struct{ Record json.RawMessage }
 		must(t, json.Unmarshal(lines[i], &line))
 		if definition, ok := record.(*state.Definition); ok {
-			if got := (*spec.Run)(definition).JSON(); !bytes.Equal(got, line.Record) {
+			// That release left a pod's empty placement out of its JSON.
+			if got := bytes.Replace((*spec.Run)(definition).JSON(), []byte(`"placement":{},`), nil, 1); !bytes.Equal(got, line.Record) {
 				t.Errorf("got %s, want %s", got, line.Record)
 			}
 			continue

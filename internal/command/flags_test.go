@@ -47,7 +47,7 @@ func TestSchedulerFlags(t *testing.T) {
 			MaxPerOffer: 6, DeclineFor: 7e6, MinRevive: 8e6, KeepOffers: true, OfferConstraints: true,
 			ConfirmLaunch: 9e6, LaunchTimeout: 10e6, ReservationTimeout: 11e6, KillRetry: 12e6, StopMargin: defaults.StopMargin,
 			ReconcileInterval: 13e6, SafeModeTimeout: 14e6, StallAfter: 15e6, MaintenanceLead: 16 * time.Second,
-			HealthKillPercent: 17, TokenTimeout: 18e6, VolumeRetention: 19 * time.Second, KnownTerms: defaults.KnownTerms,
+			HealthKillPercent: 17, TokenTimeout: 18e6, VolumeRetention: 19 * time.Second, KnownTerms: defaults.KnownTerms, LabelTasks: true,
 			Defaults: spec.Defaults{MinHealthy: 10 * time.Second, PlannedDrain: 5 * time.Second, Labels: map[string]string{"ekiden.drain": "20s"}},
 		},
 	} {
