@@ -88,7 +88,7 @@ func (u *releaser) edit(odds int) string {
 func (u *releaser) disturb() {
 	line, body := []string{applying, "PUT /v2/groups/g"}[u.IntN(2)]+"?force=true", u.edit(3)
 	sent := u.do(line, body)
-	wait, move := []time.Duration{1, 8, 13, 40}[u.IntN(4)]*time.Second, []string{"cancel", "pause", "rollback", "resume"}[u.IntN(4)]
+	wait, move := time.Duration([]int{1, 8, 13, 40}[u.IntN(4)])*time.Second, []string{"cancel", "pause", "rollback", "resume"}[u.IntN(4)]
 	u.t.Logf("%s %s: %d; %s after %s", line, body, sent.status, move, wait)
 	u.pass(wait)
 	for _, d := range u.inProgress() {
