@@ -1,4 +1,6 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# The linter's cache holds file paths. Shared with another checkout, it reports findings that this one has excused.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
