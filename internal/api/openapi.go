@@ -101,7 +101,7 @@ func (s *Server) describe() *openapi.Document {
 	for _, r := range s.routes {
 		op := openapi.Operation{
 			Method: r.Method, Path: r.Path, Summary: r.Summary, Body: r.Body, Answers: r.Answers,
-			Failure: wire.Error{}, Public: r.Flags&rest.Public != 0,
+			Failure: wire.Error{}, Public: r.Permission == rest.Nothing,
 		}
 		for _, name := range r.Parameters() {
 			op.Parameters = append(op.Parameters, openapi.Parameter{

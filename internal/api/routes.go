@@ -25,7 +25,7 @@ func (s *Server) table(closed context.Context) []*rest.Route {
 			Deployer: deployer, Defaults: c.Defaults, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),
-		[]*rest.Route{{Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Answers: rest.Answers{302: openapi.Media("text/html")}}},
+		[]*rest.Route{{Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Permission: rest.AnyCaller, Answers: rest.Answers{302: openapi.Media("text/html")}}},
 	)
 	for _, r := range routes {
 		r.Compile()
@@ -54,7 +54,7 @@ func (s *Server) match(r *rest.Request) *rest.Route {
 		}
 	}
 	if len(segments) > 0 && segments[0] == "ui" {
-		return &rest.Route{Name: "/ui/", Handle: s.ui}
+		return &rest.Route{Name: "/ui/", Handle: s.ui, Permission: rest.AnyCaller}
 	}
 	if _, pattern := s.extra.Handler(r.Request); pattern != "" {
 		return &rest.Route{Name: pattern, Handle: func(*rest.Request) (*rest.Response, error) { return rest.Delegate(s.extra) }}
@@ -77,7 +77,7 @@ func (s *Server) mismatch(r *rest.Request) *rest.Route {
 }
 
 func refusal(err error) *rest.Route {
-	return &rest.Route{Name: "other", Handle: func(*rest.Request) (*rest.Response, error) { return nil, err }}
+	return &rest.Route{Name: "other", Permission: rest.AnyCaller, Handle: func(*rest.Request) (*rest.Response, error) { return nil, err }}
 }
 
 func (s *Server) ui(r *rest.Request) (*rest.Response, error) {

@@ -46,7 +46,7 @@ var layers = [][]string{
 	{"scheduler/internal/subscription", "scheduler/internal/probing"},
 	{"scheduler/internal/step"},
 	{"scheduler/internal/placement", "scheduler/internal/launch", "scheduler/internal/rollout"},
-	{"scheduler/news", "scheduler/spec", "scheduler/state"},
+	{"scheduler/news", "scheduler/permit", "scheduler/spec", "scheduler/state"},
 	{"election"},
 	{"streams"},
 	{"mesosclient"},

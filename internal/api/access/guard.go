@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 var sameOrigin = http.NewCrossOriginProtection()
@@ -25,7 +27,7 @@ type Guard struct {
 // Check returns nil twice if the request may go on. Otherwise it returns the
 // refusal, or the answer to a browser that asks what it may send.
 func (g *Guard) Check(r *rest.Request) (*rest.Response, error) {
-	open := r.Route.Flags&rest.Public != 0
+	open := r.Route.Permission == rest.Nothing
 	// A page that rebinds its own name to us is same-origin to the browser, but
 	// the browser has no credentials for that name.
 	if g.Credentials == "" && !open && !g.knownHost(r) {
@@ -43,7 +45,10 @@ func (g *Guard) Check(r *rest.Request) (*rest.Response, error) {
 		r.Out.Header().Set("WWW-Authenticate", `Basic realm="Ekiden", charset="UTF-8"`)
 		return nil, rest.Refuse(http.StatusUnauthorized, "A user name and password are required.")
 	}
-	return nil, nil
+	if !open {
+		r.Caller = rest.Caller{Name: "admin", Grants: permit.Grants{{Path: spec.Root, Level: permit.Admin}}}
+	}
+	return nil, r.Authorize()
 }
 
 // authenticated compares hashes, so that its time tells nothing about the length.

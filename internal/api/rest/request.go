@@ -24,6 +24,8 @@ type Request struct {
 	*http.Request
 	Out   http.ResponseWriter
 	Route *Route
+	// Caller is set once the guard has let the request in.
+	Caller Caller
 	// Backend is the member that serves the request. Handlers use View, Outlook and
 	// Submit in place of its methods of those names.
 	Backend Backend

@@ -17,6 +17,7 @@ type Route struct {
 	Name, Summary string
 	Handle        Handler
 	Flags         Flags
+	Permission    Permission
 	// Query names the parameters, separated by spaces.
 	Query string
 	// Body and answers hold a value of each type on the wire. An answer of nil is empty.
@@ -38,7 +39,6 @@ type Flags uint8
 // The flags.
 const (
 	LeaderOnly Flags = 1 << iota // standbys pass it on
-	Public                       // needs no credentials
 	Uncounted                    // exempt from MaxConcurrent, and with memory set aside
 	Streamed                     // the answer is a stream
 )

@@ -46,19 +46,19 @@ func Routes(config Config) []*rest.Route {
 
 func (h *handlers) clusterRoutes() []*rest.Route {
 	return []*rest.Route{
-		rest.Read("/ekiden/v1/status", "Get this member's cluster context", h.getStatus, "", wire.Status{}).With(rest.Uncounted),
-		rest.Read("/ekiden/v1/cluster", "Get the leader's status and totals", h.getCluster, "", wire.Cluster{}).With(rest.LeaderOnly),
-		rest.Read("/ekiden/v1/live", "Probe liveness", live, "", rest.Message{}).With(rest.Public | rest.Uncounted),
-		rest.Read("/ekiden/v1/ready", "Probe readiness", h.ready, "", rest.Message{}).With(rest.Public | rest.Uncounted),
-		rest.Read("/ekiden/v1/members", "List the members", getMembers, "", wire.Members{}),
-		rest.Read("/ekiden/v1/assignments", "List health check shards and tokens", getAssignments, "", wire.Assignments{}),
-		rest.Write("POST /ekiden/v1/safe-mode/exit", "Stop waiting for Mesos to confirm tasks", h.override(scheduler.ExitSafeMode{}), "", nil, rest.Answers{204: nil}),
-		rest.Read("/ekiden/v1/unknown-tasks", "List tasks that are not on record", getUnknownTasks, "", wire.UnknownTasks{}).With(rest.LeaderOnly),
-		rest.Write("POST /ekiden/v1/unknown-tasks/kill", "Allow the unknown tasks to be killed", h.override(scheduler.KillUnknown{}), "", nil, rest.Answers{204: nil}),
-		rest.Read("/ekiden/v1/series", "Get recent counts of offers and launches", h.getSeries, "", wire.Series{}).With(rest.LeaderOnly),
-		rest.Read("/ekiden/v1/backup", "Download the state", h.backup, "", openapi.Media("application/octet-stream")),
-		rest.Read("/ekiden/v1/openapi.json", "Get this document", h.getDocument, "", map[string]json.RawMessage{}),
-		{Name: "POST " + wire.ReportsPath, Summary: "Send a member's health verdicts", Handle: takeReport, Flags: rest.Uncounted, Body: scheduler.Report{}, Answers: rest.Answers{204: nil}},
+		rest.Read("/ekiden/v1/status", "Get this member's cluster context", h.getStatus, "", wire.Status{}).With(rest.Uncounted).Needs(rest.AnyCaller),
+		rest.Read("/ekiden/v1/cluster", "Get the leader's status and totals", h.getCluster, "", wire.Cluster{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/live", "Probe liveness", live, "", rest.Message{}).With(rest.Uncounted).Needs(rest.Nothing),
+		rest.Read("/ekiden/v1/ready", "Probe readiness", h.ready, "", rest.Message{}).With(rest.Uncounted).Needs(rest.Nothing),
+		rest.Read("/ekiden/v1/members", "List the members", getMembers, "", wire.Members{}).Needs(rest.AnyCaller),
+		rest.Read("/ekiden/v1/assignments", "List health check shards and tokens", getAssignments, "", wire.Assignments{}).Needs(rest.ReadRoot),
+		rest.Write("POST /ekiden/v1/safe-mode/exit", "Stop waiting for Mesos to confirm tasks", h.override(scheduler.ExitSafeMode{}), "", nil, rest.Answers{204: nil}).Needs(rest.AdminRoot),
+		rest.Read("/ekiden/v1/unknown-tasks", "List tasks that are not on record", getUnknownTasks, "", wire.UnknownTasks{}).With(rest.LeaderOnly).Needs(rest.ReadRoot),
+		rest.Write("POST /ekiden/v1/unknown-tasks/kill", "Allow the unknown tasks to be killed", h.override(scheduler.KillUnknown{}), "", nil, rest.Answers{204: nil}).Needs(rest.AdminRoot),
+		rest.Read("/ekiden/v1/series", "Get recent counts of offers and launches", h.getSeries, "", wire.Series{}).With(rest.LeaderOnly).Needs(rest.ReadRoot),
+		rest.Read("/ekiden/v1/backup", "Download the state", h.backup, "", openapi.Media("application/octet-stream")).Needs(rest.AdminRoot),
+		rest.Read("/ekiden/v1/openapi.json", "Get this document", h.getDocument, "", map[string]json.RawMessage{}).Needs(rest.AnyCaller),
+		{Name: "POST " + wire.ReportsPath, Summary: "Send a member's health verdicts", Handle: takeReport, Flags: rest.Uncounted, Body: scheduler.Report{}, Permission: rest.Membership, Answers: rest.Answers{204: nil}},
 	}
 }
 
@@ -67,25 +67,25 @@ func (h *handlers) releaseRoutes() []*rest.Route {
 	definition := openapi.Either{marathon.AppRequest{}, spec.Pod{}, change.GroupUpdate{}}
 	definitions := openapi.Either{definition, openapi.ListOf{definition}}
 	all := []*rest.Route{
-		rest.Read("/ekiden/v1/services", "List apps and pods with their counts", getServices, "q condition group direct"+page, wire.Page[wire.Service]{}),
-		rest.Read("/ekiden/v1/services/{id}", "Get an app or pod", getService, "", wire.ServiceDetail{}),
-		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group"+page, wire.Page[wire.Group]{}),
-		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q"+page, wire.Page[wire.Instance]{}),
-		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly),
-		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", h.diff, "from to", wire.Diff{}),
-		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}),
-		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}),
-		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}),
-		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}),
-		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}),
-		rest.Write("POST /ekiden/v1/rollback/{id}", "Return an app or pod to its previous configuration, or it or a group to a version", h.rollBack, "to keepCount force", nil, rest.Answers{200: wire.Plan{}}),
-		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active"+page, wire.Page[wire.Deployment]{}),
-		rest.Read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", getDeployment, "", wire.DeploymentDetail{}).With(rest.LeaderOnly),
+		rest.Read("/ekiden/v1/services", "List apps and pods with their counts", getServices, "q condition group direct"+page, wire.Page[wire.Service]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/services/{id}", "Get an app or pod", getService, "", wire.ServiceDetail{}).Needs(rest.ReadID),
+		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group"+page, wire.Page[wire.Group]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q"+page, wire.Page[wire.Instance]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly).Needs(rest.ReadID),
+		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", h.diff, "from to", wire.Diff{}).Needs(rest.ReadID),
+		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}).Needs(rest.DeployEach),
+		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
+		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
+		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Write("POST /ekiden/v1/rollback/{id}", "Return an app or pod to its previous configuration, or it or a group to a version", h.rollBack, "to keepCount force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active"+page, wire.Page[wire.Deployment]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", getDeployment, "", wire.DeploymentDetail{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
 	}
 	for _, move := range []scheduler.Move{scheduler.Pause, scheduler.Resume, scheduler.Promote, scheduler.RollBack, scheduler.Cancel} {
 		name := "POST /ekiden/v1/deployments/{deploymentId}/" + string(move)
 		parameters := map[scheduler.Move]string{scheduler.Promote: "force"}[move]
-		all = append(all, rest.Write(name, "Steer a deployment: "+string(move), steer(move), parameters, nil, rest.Answers{200: wire.Deployment{}}))
+		all = append(all, rest.Write(name, "Steer a deployment: "+string(move), steer(move), parameters, nil, rest.Answers{200: wire.Deployment{}}).Needs(rest.DeployEach))
 	}
 	return all
 }

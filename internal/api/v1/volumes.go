@@ -17,8 +17,8 @@ import (
 
 func (h *handlers) volumeRoutes() []*rest.Route {
 	return []*rest.Route{
-		rest.Read("/ekiden/v1/volumes", "List persistent volumes", getVolumes, "service offset limit", wire.Page[wire.Volume]{}).With(rest.LeaderOnly),
-		rest.Write("POST /ekiden/v1/volumes/destroy", "Destroy volumes that are not in use", h.destroyVolumes, "", wire.VolumeIDs{}, rest.Answers{200: wire.Volumes{}}),
+		rest.Read("/ekiden/v1/volumes", "List persistent volumes", getVolumes, "service offset limit", wire.Page[wire.Volume]{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
+		rest.Write("POST /ekiden/v1/volumes/destroy", "Destroy volumes that are not in use", h.destroyVolumes, "", wire.VolumeIDs{}, rest.Answers{200: wire.Volumes{}}).Needs(rest.DeployEach),
 	}
 }
 
