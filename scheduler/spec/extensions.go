@@ -33,6 +33,8 @@ type Extensions struct {
 	Placement Placement
 	// Prefer ranks agents without excluding any.
 	Prefer []Constraint
+	// PriorityOffset is how far Priority is above the default.
+	PriorityOffset int
 }
 
 // Canary is the size at which a rollout holds. At most one field is set.
@@ -70,6 +72,7 @@ var extensionLabels = map[string]func(*Extensions, string) error{
 	modeLabel:            parseMode,
 	"ekiden.placement":   parsePlacement,
 	"ekiden.prefer":      parsePrefer,
+	PriorityLabel:        parsePriority,
 }
 
 // ParseExtensions reads the labels it can, and reports the others in key order.
