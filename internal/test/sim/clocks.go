@@ -20,7 +20,10 @@ type clocks struct {
 
 // jumpClocks moves the wall clocks of all members, as a correction of their time server would.
 func jumpClocks(w *world) {
-	by := pick(w.dice, 10*time.Second, time.Minute, time.Hour, 1000*time.Hour, -10*time.Second, -time.Hour)
+	moveClocks(w, pick(w.dice, 10*time.Second, time.Minute, time.Hour, 1000*time.Hour, -10*time.Second, -time.Hour))
+}
+
+func moveClocks(w *world, by time.Duration) {
 	w.note("clock jump", by.String())
 	w.clocks.jumped += by
 	w.clocks.ahead += max(0, by)

@@ -30,6 +30,8 @@ type cluster struct {
 	tasks        map[string]*truth
 	// said holds the updates that may be repeated out of their order.
 	said []*mesosapi.Event
+	// atNextLaunch is nil, or is told the agent of the next task.
+	atNextLaunch func(agent string)
 }
 
 // host is a machine. It keeps its name and its disks when its agent gets a new id.
@@ -116,6 +118,10 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 	}
 	if w.strikes(w.weather.slowTask) {
 		b.StartDelay = w.faultLength()
+	}
+	if strike := c.atNextLaunch; strike != nil {
+		c.atNextLaunch = nil
+		strike(info.AgentID.Value)
 	}
 	switch command := info.Command.GetValue(); {
 	case w.calmSince != 0:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -31,6 +32,9 @@ type judge struct {
 	// members is how many the term was last told of.
 	members        int
 	reconciliation reconciliation
+	// roles are those of the latest SUBSCRIBE.
+	roles        []string
+	rolesRefused bool
 	// culls are the times of the health kills that had no good successor, by configuration.
 	culls map[configuration][]state.Time
 }
@@ -65,6 +69,9 @@ func (j *judge) follow(input scheduler.Input, frame scheduler.Frame) {
 	if _, ok := j.cause.(scheduler.Deploy); ok && frame.Reply.Err == nil && len(frame.Changes) > 0 {
 		j.planned(frame.Reply.Deployment)
 	}
+	if _, ok := j.cause.(scheduler.Subscribing); ok {
+		j.judgeRoles(frame.Reply.Subscribe.Message.Subscribe.FrameworkInfo.Roles)
+	}
 	j.judgeQuestions(frame.Calls)
 }
 
@@ -81,6 +88,7 @@ func (j *judge) hear(message scheduler.Message) {
 			j.reconciliation.strays[id] = true
 		}
 	case scheduler.Rejected:
+		j.rolesRefused = j.rolesRefused || m.Call == mesosapi.Call_SUBSCRIBE
 		for _, id := range m.Tasks {
 			j.hearStatus(&mesos.TaskStatus{TaskID: mesos.TaskID{Value: id}, State: mesos.TASK_DROPPED.Enum()})
 		}

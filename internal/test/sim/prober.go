@@ -13,9 +13,9 @@ import (
 // prober plays a member's checks: one round a second, with no grace period.
 type prober struct {
 	// view is the records as of the last round in which ZooKeeper was in reach.
-	view                    *state.View
-	round                   uint64
-	wedgedUntil, blindUntil state.Time
+	view                               *state.View
+	round                              uint64
+	wedgedUntil, blindUntil, heldUntil state.Time
 }
 
 func wedgeProber(p *process) {
@@ -55,7 +55,7 @@ func (p *process) probe() {
 			p.check(instance, &report)
 		}
 	}
-	leader.after(w.upTo(w.weather.mesosLatency), func() { leader.tell(report) })
+	leader.after(max(w.upTo(w.weather.mesosLatency), p.prober.heldUntil.Sub(w.now)), func() { leader.tell(report) })
 }
 
 func (p *process) check(instance *state.Instance, report *scheduler.Report) {

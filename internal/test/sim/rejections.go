@@ -138,6 +138,14 @@ func (l *link) rejected(call mesosclient.Call, answer *mesosclient.StatusError) 
 	})
 }
 
+// judgeRoles holds that one app's role does not keep all others from Mesos for as long as it is refused.
+func (j *judge) judgeRoles(roles []string) {
+	if j.rolesRefused && len(roles) >= len(j.roles) {
+		j.w.fail(Isolation, "SUBSCRIBE was refused with the roles %q, and the next names %q", j.roles, roles)
+	}
+	j.roles, j.rolesRefused = roles, false
+}
+
 // refused tells the core that the master has turned its SUBSCRIBE down.
 func (t *term) refused(refusal *mesosclient.Refusal) {
 	t.w.note("rejected SUBSCRIBE", refusal.Message)

@@ -35,6 +35,7 @@ var expected = []string{
 	"new subscription after a rejection", "denied reservation", "whole beside a hostile user",
 	"hostile: refused role", "hostile: large env", "hostile: more than a round", "hostile: fits nowhere", "hostile: crash loop", "hostile: flood of changes",
 	"trial passed", "trial failed", "kill during a trial", "rollback after a trial",
+	"failover with a slow agent", "reports held back",
 	"flood of deployments", "twin", "compared with the journal",
 }
 

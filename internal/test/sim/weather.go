@@ -76,6 +76,9 @@ func (w *world) storm() {
 			chosen = append(chosen, f)
 		}
 	}
+	if w.chance(0.4) {
+		chosen = append(chosen, pick(w.dice, coincidences...))
+	}
 	share := pick(w.dice, 0.2, 0.4, 0.6)
 	at := w.now.Add(2 * time.Second)
 	w.at(at, w.user.begin)
