@@ -114,7 +114,8 @@ func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 	sent := make(chan error, 1)
 	fresh := make(chan *state.View, 1) // a newer view replaces the one that waits
 	workers.Go(func() { keepLatest(views, fresh) })
-	workers.Go(func() { p.client.pulse.run(ctx) })
+	// A member without checks has no need to wake for it.
+	startPulse := sync.OnceFunc(func() { workers.Go(func() { p.client.pulse.run(ctx) }) })
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -129,6 +130,7 @@ func (p *Prober) Run(ctx context.Context, views iter.Seq[*state.View]) {
 			if interrupted != nil {
 				interrupted.cancel()
 			}
+			startPulse()
 			probing := p.beginProbe(ctx, c, now)
 			workers.Go(func() { finished <- finishedProbe{c, p.client.probeAll(probing, c.targets)} })
 		}

@@ -160,14 +160,11 @@ func (t *Template) taskLabels(defined map[string]string) map[string]string {
 	if !t.config.LabelTasks {
 		return defined
 	}
-	labels := map[string]string{}
-	maps.Copy(labels, defined)
-	labels[ConfigLabel] = t.run.ConfigVersion.String()
-	return labels
+	return merged(defined, map[string]string{ConfigLabel: t.run.ConfigVersion.String()})
 }
 
 func taskFields(name string, labels map[string]string, limits *spec.ResourceLimits, grace *time.Duration) []byte {
-	var w writer
+	w := writer{buf: make([]byte, 0, 96)} // room for a plain app's
 	w.text(taskName, name)
 	w.labels(taskLabels, labels)
 	if limits != nil {
@@ -190,7 +187,10 @@ func (w *writer) limit(name string, limit *spec.Limit) {
 
 func (w *writer) labels(f field, labels map[string]string) {
 	if len(labels) > 0 {
-		w.message(f, mesosLabels(labels))
+		defer w.close(w.open(f))
+		for _, key := range sortedKeys(labels) {
+			w.pair(labelsLabels, key, labels[key])
+		}
 	}
 }
 

@@ -71,9 +71,11 @@ const (
 	portProtocol   field = 3
 	portLabels     field = 5
 
+	labelsLabels field = 1
+
 	// idValue is the one field of TaskID and its like.
 	idValue field = 1
-	// Map entries, parameters and environment variables all start with these two.
+	// Map entries, labels, parameters and environment variables all start with these two.
 	pairKey   field = 1
 	pairValue field = 2
 )

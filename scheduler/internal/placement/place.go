@@ -2,11 +2,15 @@ package placement
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
 )
+
+// usualCount is how many placements a search makes room for at first.
+const usualCount = 128
 
 // A search is one call of Place.
 type search struct {
@@ -104,6 +108,9 @@ func (s *search) fill(r *rules, count int) (placed int) {
 	for s.begin(p) {
 		before := placed
 		for g, bundle := s.next(p, r); g != nil; g, bundle = s.next(p, r) {
+			if len(s.placed) == cap(s.placed) {
+				s.placed = slices.Grow(s.placed, min(count-placed, max(placed, usualCount)))
+			}
 			s.placed = append(s.placed, s.take(bundle))
 			s.spread.Add(bundle.agent)
 			if placed++; placed == count {
