@@ -71,8 +71,8 @@ func (st Steer) handle(c *Core) {
 	c.reply(Reply{Deployment: deployment, Err: err})
 }
 
-// Kill ends the tasks of instances, which are then relaunched. Wipe also destroys
-// their volumes. Unknown ids are skipped.
+// Kill ends the tasks of instances, which are then relaunched. With Wipe, new instances
+// replace them and their volumes are destroyed. Unknown ids are skipped.
 type Kill struct {
 	Instances []string
 	Wipe      bool `json:",omitempty"`

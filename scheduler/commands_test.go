@@ -114,6 +114,24 @@ var commands = map[string]func(w *world, args string){
 			w.show("%s: %s", agent, strings.Join(byAgent[agent], " "))
 		}
 	},
+	// listed APP prints what the API lists, with a letter for each instance id and the incarnation.
+	"listed": func(w *world, id string) {
+		listed := w.journal.Listed("/" + id)
+		for n := range listed.Len {
+			i := listed.At(n)
+			if !slices.Contains(w.instanceIDs, i.ID) {
+				w.instanceIDs = append(w.instanceIDs, i.ID)
+			}
+			health := map[state.Verdict]string{state.Healthy: ", healthy", state.Unhealthy: ", unhealthy"}[i.ShownVerdict()]
+			w.show("%s is %c.%d, %s%s", w.name(i), 'A'+slices.Index(w.instanceIDs, i.ID), i.Incarnation, i.Shown(0), health)
+		}
+	},
+	"executors": func(w *world, _ string) {
+		for _, task := range w.master.Tasks() {
+			ref, _ := spec.ParseTaskID(task.ID)
+			w.show("%s", strings.Replace(task.ExecutorID, spec.ExecutorID(ref.Instance), "executor", 1))
+		}
+	},
 	"counts": func(w *world, id string) {
 		c := w.journal.Counts("/" + id)
 		w.show("{Staged:%d Running:%d Healthy:%d Unhealthy:%d Records:%d}", c.Staged, c.Running, c.Healthy, c.Unhealthy, c.Records)

@@ -68,6 +68,11 @@ type Config struct {
 	// StopMargin is how long after its grace period a Docker task that is stopping gets KILL again. With 0 it does not wait.
 	StopMargin        time.Duration `json:",omitzero"`
 	ReconcileInterval time.Duration
+	// KeepInstances relaunches a pod, and an instance that a user has killed, under the same id once
+	// its tasks have ended. A wipe then hides the instance at once, and its successor gets a new id.
+	KeepInstances bool `json:",omitzero"`
+	// LeaveGoneAgents gives up a reservation whose agent is marked gone, if no offer shows it within ReservationTimeout.
+	LeaveGoneAgents bool `json:",omitzero"`
 	// KnownTerms is for how many terms the store keeps which instances they launched. With 0 the
 	// store is never doubted: any task without a record is one that it has given up on.
 	KnownTerms int `json:",omitzero"`
@@ -110,6 +115,8 @@ func DefaultConfig() Config {
 		KillRetry:          30 * time.Second,
 		StopMargin:         30 * time.Second,
 		ReconcileInterval:  10 * time.Minute,
+		KeepInstances:      true,
+		LeaveGoneAgents:    true,
 		KnownTerms:         16,
 		SafeModeTimeout:    15 * time.Minute,
 		Maintenance:        true,

@@ -42,15 +42,16 @@ type world struct {
 	rejections []scheduler.Rejected
 	agents     []string // ids; agent n is printed as aN
 
-	mute       []string // members that send no reports
-	probers    []*prober
-	behaviours map[string]model.Behaviour // by a text in the command
-	failing    map[string]bool            // task ids
-	configs    map[string]map[spec.Version]int
-	names      map[string]string // by task id
-	capacity   map[string]*capacity
-	deployment string // the latest
-	quiet      bool
+	mute        []string // members that send no reports
+	probers     []*prober
+	behaviours  map[string]model.Behaviour // by a text in the command
+	failing     map[string]bool            // task ids
+	configs     map[string]map[spec.Version]int
+	names       map[string]string // by task id
+	instanceIDs []string          // in the order in which they were first listed
+	capacity    map[string]*capacity
+	deployment  string // the latest
+	quiet       bool
 }
 
 // capacity is the range that the master has seen of one app.

@@ -64,6 +64,14 @@ func TestLogs(t *testing.T) {
 	c.settle()
 	c.get("/ekiden/v1/logs/"+app+"?offset=-4").has("data", `"more"`, "ended", "true")
 
+	c.onMesos(func(m *model.Master) error { return m.ExitTask(pod, 1) })
+	c.settle()
+	relaunched := spec.TaskID(ref.Instance, "c", 2)
+	files.Store(executors+spec.ExecutorID(ref.Instance)+".2/runs/latest/tasks/"+relaunched+"/stdout", "in its own executor")
+	files.Store(executors+spec.ExecutorID(ref.Instance)+"/runs/latest/tasks/"+relaunched+"/stderr", "as Marathon has it")
+	c.get("/ekiden/v1/logs/"+relaunched).has("data", `"in its own executor"`)
+	c.get("/ekiden/v1/logs/"+relaunched+"?file=stderr").has("data", `"as Marathon has it"`)
+
 	c.do("DELETE /v2/groups?force=true", "").is(200)
 	c.settle()
 	c.get("/ekiden/v1/logs/"+pod).has("data", `"<b>pod</b>"`, "ended", "true")

@@ -45,7 +45,7 @@ var parameterTexts = map[string]string{
 	"status":        "Only tasks that are running or staging",
 	"strict":        "Refuse unknown fields",
 	"to":            "A version; the default is the present one",
-	"wipe":          "Destroy persistent volumes too",
+	"wipe":          "Replace the instance with a new one, and destroy its persistent volumes",
 }
 
 func queryParameter(name string) openapi.Parameter {

@@ -72,9 +72,9 @@ func describeInstance(i *state.Instance) string {
 	text := fmt.Sprintf("%s on %s, index %d", i.Condition(), i.Host, i.Index) +
 		when(verdict == state.Healthy, ", healthy") + when(verdict == state.Unhealthy, ", unhealthy") + when(i.Unready(), ", not ready") +
 		when(i.Confirmer != "", ", second opinion asked of "+i.Confirmer) + when(i.Condemned != 0, ", at its limit of failures") +
-		when(i.Evacuating, ", evacuating") + when(i.Inactive, ", inactive") + when(i.Expunged, ", expunged") + when(i.Retired, ", retired")
+		when(i.Evacuating, ", evacuating") + when(i.Inactive, ", inactive") + when(i.Expunged, ", expunged") + when(i.Retired, ", retired") + when(i.Wiped, ", wiped")
 	if r := i.Reservation; r != nil {
-		text += when(!r.Confirmed, ", reserving") + when(r.Release, ", releasing its volumes") +
+		text += when(!r.Confirmed, ", reserving") + when(r.Release, ", releasing its volumes") + when(r.AgentGone, ", its agent is gone") +
 			when(i.Retained(), ", volumes retained until "+r.RetainedUntil.String())
 	}
 	if i.Kill != nil {

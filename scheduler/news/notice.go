@@ -38,6 +38,7 @@ const (
 	VolumeUnfit        NoticeKind = "volume_unfit"
 	VolumeExpired      NoticeKind = "volume_expired"
 	ReservationMissing NoticeKind = "reservation_missing"
+	ReservationGivenUp NoticeKind = "reservation_given_up"
 	RoleRefused        NoticeKind = "role_refused"
 	CallRejected       NoticeKind = "call_rejected"
 )

@@ -38,6 +38,14 @@ func ExecutorID(instanceID string) string {
 	return rest[1:len(instanceMark)] + safe + "." + rest[len(instanceMark):]
 }
 
+// ExecutorSuffix follows [ExecutorID] in a pod's later incarnations. Marathon's executors have none.
+func ExecutorSuffix(incarnation int) string {
+	if incarnation <= 1 {
+		return ""
+	}
+	return "." + strconv.Itoa(incarnation)
+}
+
 // ParseInstanceID returns the id of the app or pod that an instance belongs to.
 func ParseInstanceID(s string) (runID string, ok bool) {
 	safe, ok := instanceSafe(s)

@@ -195,6 +195,7 @@ func (i *Instance) codeBody(c *coder) {
 	optional(c, 22, &i.Kill, (*Kill).code)
 	optional(c, 23, &i.Reservation, (*Reservation).code)
 	number(c, 24, &i.GoodSince)
+	flag(c, 35, &i.Wiped)
 }
 
 func (t *Task) code(c *coder, instanceID string) {
@@ -232,6 +233,7 @@ func (k *Kill) code(c *coder) {
 	number(c, 1, &k.Reason)
 	number(c, 2, &k.Decided)
 	number(c, 3, &k.Signal)
+	flag(c, 35, &k.Awaited)
 }
 
 func (r *Reservation) code(c *coder) {
@@ -241,6 +243,8 @@ func (r *Reservation) code(c *coder) {
 	flag(c, 4, &r.ReleaseSent)
 	number(c, 5, &r.Suspended)
 	number(c, 6, &r.RetainedUntil)
+	name(c, 35, &r.AgentID)
+	flag(c, 36, &r.AgentGone)
 }
 
 func (*Agent) tag() tag           { return agentTag }

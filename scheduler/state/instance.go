@@ -27,7 +27,7 @@ type Instance struct {
 	// Tasks follow the definition's Containers.
 	Tasks    []Task
 	StagedAt Time
-	// Since is when Condition last changed, or the release of the reservation was ordered.
+	// Since is when Condition last changed, the release of the reservation was ordered, or its agent was found to be gone.
 	Since Time
 
 	// Probes follow the definition's Probes.
@@ -49,6 +49,8 @@ type Instance struct {
 	Inactive, Expunged bool
 	// Retired marks one that is not to be relaunched or replaced.
 	Retired bool
+	// Wiped marks one that a user has wiped. It is not shown, and its id is not used again.
+	Wiped bool
 	// Kill is nil unless the tasks are to be killed.
 	Kill *Kill
 	// Reservation is nil unless the instance is resident.
@@ -104,6 +106,8 @@ type Kill struct {
 	// Decided is when the tasks were withdrawn from load balancers, and Signal
 	// the earliest time to send KILL.
 	Decided, Signal Time
+	// Awaited means that the slot is not filled again until the tasks have ended.
+	Awaited bool
 }
 
 // KillReason says why tasks are killed. The numbers are stored.
@@ -145,6 +149,10 @@ type Reservation struct {
 	Suspended Time
 	// RetainedUntil is 0 unless the service was deleted as a side effect and has not taken the volumes back.
 	RetainedUntil Time
+	// AgentID is set if an offer has shown the volumes since the last launch, under another agent id than the instance's.
+	AgentID string
+	// AgentGone means that an operator has marked their agent gone, and no offer has shown them since.
+	AgentGone bool
 }
 
 // Retained reports whether the instance only keeps the volumes of a service that was deleted.
@@ -207,12 +215,12 @@ func (i *Instance) Idle() bool { return Terminal(i.Condition()) }
 func (i *Instance) Serving() bool { return i.Kill == nil && i.Condition() == mesos.TASK_RUNNING }
 
 // Listed reports whether the API shows the instance: while it has tasks that
-// are not expunged, or volumes that its service may use.
+// are neither expunged nor wiped, or volumes that its service may use.
 func (i *Instance) Listed() bool {
 	if i.Idle() {
 		return i.Reserved() && i.Reservation.Confirmed
 	}
-	return !i.Expunged
+	return !i.Expunged && !i.Wiped
 }
 
 // Shown returns a task's state as the API and events give it. A running task is
@@ -247,6 +255,20 @@ func (i *Instance) Verdict() Verdict {
 		}
 	}
 	return verdict
+}
+
+// Silent reports whether the tasks are unreachable or have ended, so that a check which they last passed says nothing.
+func (i *Instance) Silent() bool {
+	condition := i.Condition()
+	return condition == mesos.TASK_UNREACHABLE || Terminal(condition)
+}
+
+// ShownVerdict is Verdict as the API gives it, where a silent instance is never healthy.
+func (i *Instance) ShownVerdict() Verdict {
+	if verdict := i.Verdict(); verdict != Healthy || !i.Silent() {
+		return verdict
+	}
+	return Undecided
 }
 
 func (h Health) verdict() Verdict {
@@ -306,6 +328,7 @@ func (c *Counts) add(i *Instance, n int) {
 		c.Readiness += n
 	}
 	switch condition := i.Condition(); {
+	case i.Wiped:
 	case condition == mesos.TASK_STAGING || condition == mesos.TASK_STARTING:
 		c.Staged += n
 	case i.Serving():

@@ -32,7 +32,9 @@ const (
 // sandbox says where a task's files are. All of it comes from the records.
 type sandbox struct {
 	host, agentURL, directory string
-	ended                     bool
+	// inherited, if set, is where they are instead if Marathon or an earlier release has relaunched the pod.
+	inherited string
+	ended     bool
 }
 
 // recentSandboxes are those that this member was asked for last. The records forget
@@ -86,13 +88,18 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 	if box.agentURL == "" {
 		return box, rest.Refuse(http.StatusNotFound, "The address of the agent on %s is not on record.", box.host)
 	}
-	executor, below := taskID, ""
+	executor, suffix, below := taskID, "", ""
 	if run := view.RunAt(ref.RunID(), version); ref.Container != spec.AppContainer {
-		executor, below = spec.ExecutorID(ref.Instance), path.Join("tasks", taskID)
+		executor, suffix, below = spec.ExecutorID(ref.Instance), spec.ExecutorSuffix(ref.Incarnation), path.Join("tasks", taskID)
 	} else if run != nil && run.App != nil && run.App.Executor != "" && run.App.Executor != "//cmd" {
 		executor = "marathon-" + taskID
 	}
-	box.directory = path.Join("/frameworks", view.Framework().ID, "executors", executor, "runs/latest", below)
+	directory := func(executor string) string {
+		return path.Join("/frameworks", view.Framework().ID, "executors", executor, "runs/latest", below)
+	}
+	if box.directory = directory(executor + suffix); suffix != "" {
+		box.inherited = directory(executor)
+	}
 	return box, nil
 }
 
@@ -123,6 +130,10 @@ func (h *handlers) getLog(r *rest.Request) (*rest.Response, error) {
 // readLog asks for the size first, because the length of decoded text does not tell how many bytes were read.
 func (h *handlers) readLog(ctx context.Context, box sandbox, file string, offset int64) (wire.Log, error) {
 	end, err := h.readFile(ctx, box, file, -1, 0)
+	if err != nil && box.inherited != "" && statusOf(err) == http.StatusNotFound {
+		box.directory = box.inherited
+		end, err = h.readFile(ctx, box, file, -1, 0)
+	}
 	if err != nil {
 		return wire.Log{}, err
 	}
@@ -143,6 +154,11 @@ func (h *handlers) readLog(ctx context.Context, box sandbox, file string, offset
 		log.Data, log.Next = strings.TrimSuffix(log.Data, string(utf8.RuneError)), log.Next-1
 	}
 	return log, err
+}
+
+func statusOf(err error) int {
+	status, _ := rest.Classify(err)
+	return status
 }
 
 type filePart struct {

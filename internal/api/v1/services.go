@@ -166,7 +166,7 @@ func instanceOf(view *state.View, i *state.Instance) wire.Instance {
 	out := wire.Instance{
 		ID: i.ID, Service: i.RunID, Index: i.Index, Version: i.Version, Outdated: current == nil || i.Config != current.ConfigVersion,
 		Host: i.Host, AgentID: i.AgentID, Ports: marathon.List(i.Ports), State: render.ShownState(i).String(), Since: i.Since,
-		Health: verdicts[i.Verdict()], Unready: i.Unready(),
+		Health: verdicts[i.ShownVerdict()], Unready: i.Unready(),
 	}
 	out.Address, out.ContainerPorts = ownAddress(launched, i)
 	for _, probe := range i.Probes {

@@ -218,11 +218,11 @@ func containerStatus(run *spec.Run, instance *state.Instance, index int) Contain
 	var alive *bool
 	if health := task.Health; health != nil && task.StartedAt != 0 {
 		reason := "health-unreported-by-mesos"
-		if health.Known() {
+		if health.Known() && task.State != mesos.TASK_UNREACHABLE {
 			alive, reason = new(health.Alive()), "health-reported-by-mesos"
 		}
 		changed := max(since, health.LastSuccess, health.LastFailure)
-		status.Conditions = []StatusCondition{{"healthy", strconv.FormatBool(health.Alive()), reason, changed, changed}}
+		status.Conditions = []StatusCondition{{"healthy", strconv.FormatBool(alive != nil && *alive), reason, changed, changed}}
 	}
 	for i, port := range run.Ports {
 		if port.Container != index {

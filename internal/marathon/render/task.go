@@ -155,7 +155,7 @@ func (w *TaskWriter) appendLife(buf []byte, instance *state.Instance) []byte {
 }
 
 func (w *TaskWriter) appendHealth(buf []byte, instance *state.Instance, health *state.Health) []byte {
-	if health == nil || !health.Known() {
+	if health == nil || !health.Known() || health.Alive() && instance.Silent() {
 		return buf
 	}
 	buf = strconv.AppendBool(append(Comma(buf), `{"alive":`...), health.Alive())
@@ -240,7 +240,7 @@ func condition(instance *state.Instance) string {
 
 // healthy is nil while there is no verdict.
 func healthy(instance *state.Instance) *bool {
-	if verdict := instance.Verdict(); verdict == state.Healthy || verdict == state.Unhealthy {
+	if verdict := instance.ShownVerdict(); verdict == state.Healthy || verdict == state.Unhealthy {
 		return new(verdict == state.Healthy)
 	}
 	return nil

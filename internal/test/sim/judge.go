@@ -163,7 +163,7 @@ func gainsVerdict(old, next *state.Instance) bool {
 }
 
 func (j *judge) dropped(old *state.Instance) {
-	if r := old.Reservation; r != nil && r.Confirmed && !r.Release {
+	if r := old.Reservation; r != nil && r.Confirmed && !r.Release && !j.leftGoneAgent(old) {
 		j.w.fail(Volumes, "%s lost its record while it had volumes", old.ID)
 	}
 }

@@ -23,6 +23,14 @@ func (j *judge) launched(former, i *state.Instance) {
 	if reused && (former.Host != i.Host || !slices.Equal(former.Reservation.Volumes, i.Reservation.Volumes)) {
 		j.w.fail(Volumes, "%s was relaunched away from its volumes", i.ID)
 	}
+	if former != nil && former.Wiped {
+		j.w.fail(TaskIDs, "%s was wiped, and its id was used again", i.ID)
+	}
+	if j.count(i.RunID, func(other *state.Instance) bool {
+		return other.Index == i.Index && present(other) && other.Kill != nil && other.Kill.Reason == state.Requested && !other.Retired && !other.Wiped
+	}) > 0 {
+		j.w.fail(Capacity, "%s started before the task that a user had killed in its place had ended", i.ID)
+	}
 	if !suits(run, j.w.mesos.host(i.Host)) {
 		j.w.fail(Constraints, "%s was placed on %s, which does not match", i.ID, i.Host)
 	}

@@ -31,6 +31,13 @@ func (j *judge) reservationChanged(old, next *state.Instance) {
 	}
 }
 
+// leftGoneAgent reports whether the volumes of an instance are on a machine that the operator has written off.
+func (j *judge) leftGoneAgent(i *state.Instance) bool {
+	lost := j.w.mesos.host(i.Host).lost
+	j.w.tally["gone agent left"] += one(lost)
+	return lost
+}
+
 // keepRetained holds that a service makes no new volumes while it could have retained ones back.
 func (j *judge) keepRetained(run *spec.Run, launched *state.Instance) {
 	for i := range j.records.Instances(run.ID) {

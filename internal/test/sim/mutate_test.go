@@ -73,7 +73,7 @@ var guards = []guard{
 
 	// Silence is not death.
 	{"each subscription reconciles", fleet + "ask.go", "\t\t\ti.AskAt, i.Asks = at, 0\n", "", []Rule{Silence}},
-	{"questions name the agent", fleet + "ask.go", ", AgentID: &mesos.AgentID{Value: i.AgentID}", "", []Rule{Silence}},
+	{"questions name the agent", fleet + "ask.go", ", AgentID: &mesos.AgentID{Value: i.lastAgent()}", "", []Rule{Silence}},
 	{"questions go in batches", fleet + "ask.go", "slices.Chunk(f.asks, asksPerCall)", "slices.Chunk(f.asks, len(f.asks))", []Rule{Silence}},
 	{"questions are repeated", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},
 	{"questions back off", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "firstAskRetry", []Rule{Silence}},
@@ -116,6 +116,9 @@ var guards = []guard{
 	{"a scale-down keeps volumes", fleet + "kill.go", "f.retire(i, reason, false)", "f.retire(i, reason, true)", []Rule{Volumes}},
 	{"a side effect keeps volumes", fleet + "retention.go", "return !named && f.config.VolumeRetention > 0", "return false", []Rule{Volumes}},
 	{"a service that returns gets its volumes", fleet + "retention.go", "f.retainUntil(i, 0)", "", []Rule{Volumes}},
+	{"a gone agent is left", fleet + "gone.go", "\tf.drop(i)\n", "\tf.awaitOffer(i)\n", []Rule{Convergence}},
+	{"a killed task ends first", fleet + "standing.go", "!resident && !st.awaiting", "!resident", []Rule{Capacity}},
+	{"a wiped id is not used again", fleet + "round.go", " && !i.Wiped", "", []Rule{TaskIDs}},
 	{"retention ends", fleet + "watch.go", "return f.retentionEnds(i)", "", []Rule{Convergence}},
 	{"volumes in use are not destroyed", "scheduler/volumes.go", "case !i.Retired:", "case false:", []Rule{Volumes, Kills}},
 	{"a release waits for a pod's executor", fleet + "reservations.go", " && offered.HasVolumes", "", []Rule{Convergence}},

@@ -30,7 +30,7 @@ var expected = []string{
 	"kill: requested", "kill: deleted", "kill: scaled down", "kill: upgraded", "kill: unhealthy", "kill: maintenance",
 	"kill: surplus", "kill: launch timed out", "kill: another container ended", "given up as unreachable", "unknown task killed",
 	"relaunch on a volume", "volume destroyed", "daemon launch", "canary launch", "dependency", "rollback", "missed deadline",
-	"volume retained", "volume reclaimed", "retention ended", "store put back", "later task adopted",
+	"gone agent left", "volume retained", "volume reclaimed", "retention ended", "store put back", "later task adopted",
 	"rejected SUBSCRIBE", "rejected UPDATE_FRAMEWORK", "rejected ACCEPT", "rejected DECLINE", "rejected REVIVE", "rejected KILL",
 	"new subscription after a rejection", "denied reservation", "whole beside a hostile user",
 	"hostile: refused role", "hostile: large env", "hostile: more than a round", "hostile: fits nowhere", "hostile: crash loop", "hostile: flood of changes",

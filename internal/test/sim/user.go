@@ -210,7 +210,7 @@ func (u *user) operate() {
 		u.send(scheduler.KillUnknown{})
 	}
 	for i := range w.ledger.state.AllInstances() {
-		if i.Reservation != nil && !i.Reservation.Release && w.mesos.host(i.Host).lost {
+		if i.Retired && i.Reservation != nil && !i.Reservation.Release && w.mesos.host(i.Host).lost {
 			u.send(scheduler.Kill{Instances: []string{i.ID}, Wipe: true})
 		}
 	}

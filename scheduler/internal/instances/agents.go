@@ -69,11 +69,13 @@ func (i *Instance) leave() (agentUnused bool) {
 // Uses reports whether any instance is on the agent.
 func (f *Fleet) Uses(agentID string) bool { return f.agents[agentID] != nil }
 
-// AgentRemoved frees the slots that were kept for the agent.
+// AgentRemoved frees the slots that were kept for the agent, and finds out whether its volumes are gone.
 func (f *Fleet) AgentRemoved(id string) {
 	for _, i := range f.agents[id].sorted() {
 		if i.vacated() {
 			f.drop(i)
+		} else {
+			f.checkAgent(i)
 		}
 	}
 }

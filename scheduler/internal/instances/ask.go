@@ -31,7 +31,7 @@ func (f *Fleet) AskAboutAll(doubt bool) state.Time {
 	at, asked := f.step.Now, 0
 	for record := range f.step.State.AllInstances() {
 		i := f.instances[record.ID]
-		if !i.Idle() || i.vacated() {
+		if !i.Idle() || i.vacated() || f.awaitsVolumes(i) {
 			at = f.step.Now.Add(time.Duration(asked/asksPerTick) * step.TickInterval)
 			asked += len(i.Tasks)
 			i.AskAt, i.Asks = at, 0
@@ -61,13 +61,13 @@ func (f *Fleet) heardOf(i *Instance) {
 
 // ask names the agent, without which the master takes an unreachable task for an unknown one.
 func (f *Fleet) ask(i *Instance) {
-	if i.Idle() && !i.followedUp() {
+	if i.Idle() && !f.followedUp(i) {
 		i.AskAt, i.Asks = 0, 0
 		return
 	}
 	for t := range i.Tasks {
 		if task := &i.Tasks[t]; !state.Terminal(task.State) || t == 0 && i.Idle() {
-			f.asks = append(f.asks, ask{TaskID: mesos.TaskID{Value: task.ID}, AgentID: &mesos.AgentID{Value: i.AgentID}})
+			f.asks = append(f.asks, ask{TaskID: mesos.TaskID{Value: task.ID}, AgentID: &mesos.AgentID{Value: i.lastAgent()}})
 		}
 	}
 	i.AskAt = f.step.Now.Add(doubled(firstAskRetry, i.Asks, lastAskRetry))
@@ -75,16 +75,19 @@ func (f *Fleet) ask(i *Instance) {
 }
 
 // followedUp reports whether Mesos is asked about the instance although it has ended. For a
-// daemon, the answer says whether the agent was removed while we were not listening. After a
+// daemon or a resident instance, the answer says whether the agent was removed meanwhile. After a
 // release, it marks the point from which offers show what became of the reservation.
-func (i *Instance) followedUp() bool {
-	return i.vacated() || i.Idle() && i.releasing() && i.Reservation.ReleaseSent
+func (f *Fleet) followedUp(i *Instance) bool {
+	return i.vacated() || f.awaitsVolumes(i) || i.Idle() && i.releasing() && i.Reservation.ReleaseSent
 }
 
 func (f *Fleet) onFollowUp(i *Instance, status *mesos.TaskStatus) {
 	switch {
 	case i.vacated() && (agentGone(status) || status.GetState() == mesos.TASK_UNREACHABLE):
 		f.drop(i)
+	case f.awaitsVolumes(i) && status.GetState() == mesos.TASK_GONE_BY_OPERATOR && status.AgentID.GetValue() == i.lastAgent():
+		f.askAt(i, 0)
+		f.maroon(i)
 	case i.Asks > 0:
 		f.askAt(i, 0)
 	}

@@ -22,6 +22,9 @@ func (f *Fleet) ended(i *Instance, next *state.Instance, index int, status *meso
 	next.Evacuating, next.Inactive, next.Expunged = false, false, false
 	f.replace(i, next, status.GetMessage())
 	i.service.mode.ended(f, i, status)
+	if i.Reservation != nil && endedByOperator(i) {
+		f.maroon(i)
+	}
 
 	// The master applies none of an ACCEPT whose offers are void.
 	neverReserved := i.Reservation != nil && !i.Reservation.Confirmed && !i.releasing() && reason(status) == mesos.REASON_INVALID_OFFERS

@@ -28,7 +28,7 @@ type Config struct {
 	VolumeRetention                                                         time.Duration
 	Defaults                                                                spec.Defaults
 	HealthKillPercent, KnownTerms                                           int
-	LabelTasks                                                              bool
+	LabelTasks, KeepInstances, LeaveGoneAgents                              bool
 }
 
 // Fleet is all services and their instances.

@@ -13,8 +13,11 @@ import (
 
 const firstKillRetry = 5 * time.Second
 
-// KillAsked ends an instance's tasks at a user's wish. Wipe also destroys its volumes.
+// KillAsked ends an instance's tasks at a user's wish. Wipe also hides it and destroys its volumes.
 func (f *Fleet) KillAsked(i *Instance, wipe bool) {
+	if wipe && f.config.KeepInstances && !i.Wiped {
+		f.update(i, func(next *state.Instance) { next.Wiped = true })
+	}
 	if wipe && i.Reservation != nil {
 		f.retire(i, state.Requested, true)
 	} else {
@@ -67,6 +70,7 @@ func (f *Fleet) retire(i *Instance, reason state.KillReason, release bool) {
 func (f *Fleet) storeKill(i *Instance, next *state.Instance, reason state.KillReason) {
 	if now := f.step.Now; next.Kill == nil && !next.Idle() {
 		next.Kill = &state.Kill{Reason: reason, Decided: now, Signal: now}
+		next.Kill.Awaited = f.config.KeepInstances && (reason == state.Requested || reason == state.SiblingEnded)
 		if i.Serving() {
 			next.Kill.Signal = now.Add(f.drain(i, reason))
 		}

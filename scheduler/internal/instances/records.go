@@ -120,6 +120,9 @@ func (f *Fleet) tally(i *Instance, n int) {
 				s.awaited = map[string]int{}
 			}
 			s.awaited[i.Role] += n
+			if i.marooned() {
+				f.mesos.Want(i.Role, n)
+			}
 		}
 		return
 	}

@@ -69,5 +69,7 @@ func (f *Fleet) Postpone(by time.Duration) {
 
 // decidedAt returns a kill with the same drain from another time.
 func decidedAt(kill *state.Kill, at state.Time) *state.Kill {
-	return &state.Kill{Reason: kill.Reason, Decided: at, Signal: at.Add(kill.Signal.Sub(kill.Decided))}
+	moved := *kill
+	moved.Decided, moved.Signal = at, at.Add(kill.Signal.Sub(kill.Decided))
+	return &moved
 }

@@ -73,6 +73,7 @@ func (r *Round) useReservation(i *Instance, offered placement.Reservation) {
 	case !i.Reservation.Confirmed:
 		f.update(i, func(next *state.Instance) { editReservation(next).Confirmed = true })
 	}
+	f.locate(i, offered)
 	s.mode.reservationOffered(f, i, on)
 	if i.Retired {
 		return
@@ -146,7 +147,9 @@ func (f *Fleet) reinstate(i *Instance) {
 		if next.Retired = false; s.byIndex[next.Index] != nil {
 			next.Index = s.freeIndex()
 		}
+		editReservation(next).AgentGone = false
 	})
+	f.checkAgent(i)
 }
 
 // Strands returns an instance that next would stop for good, because its constraints

@@ -82,10 +82,9 @@ func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent
 
 // identify continues the instance that has ended in the slot, if it can.
 func (f *Fleet) identify(s *Service, run *spec.Run, index int) launch.Identity {
-	// A pod takes a new id, because its executor's id has no incarnation and the last one may still be exiting.
-	// So does any instance whose next incarnation may be running without a record.
-	if sl := s.byIndex[index]; sl != nil && run.App != nil && !run.Resident() && !f.outdated() {
-		if former := sl.find(func(i *Instance) bool { return i.presence() == Idle && i.Config == run.ConfigVersion }); former != nil {
+	// With an outdated store, the next incarnation may be running without a record.
+	if sl := s.byIndex[index]; sl != nil && (run.App != nil || f.config.KeepInstances) && !run.Resident() && !f.outdated() {
+		if former := sl.find(func(i *Instance) bool { return i.presence() == Idle && !i.Wiped && i.Config == run.ConfigVersion }); former != nil {
 			return launch.Identity{InstanceID: former.ID, Incarnation: former.Incarnation + 1, Index: index}
 		}
 	}
@@ -132,7 +131,7 @@ func (f *Fleet) template(s *Service, run *spec.Run) *launch.Template {
 		template = launch.NewTemplate(run, launch.Config{
 			FrameworkID: f.step.State.Framework().ID, Principal: f.config.Principal,
 			EnvPrefix: f.config.EnvPrefix, BridgeName: f.config.BridgeName, EnforceRole: top != nil && top.EnforceRole,
-			LabelTasks: f.config.LabelTasks,
+			LabelTasks: f.config.LabelTasks, NumberExecutors: f.config.KeepInstances,
 		})
 		if s.templates == nil {
 			s.templates = map[spec.Version]*launch.Template{}

@@ -106,7 +106,7 @@ func (s *slots) fileLeaving(index int, st *standing, in bool) {
 		return
 	}
 	s.outgoing.include(int64(st.worst), index, in)
-	if st.staying == 0 {
+	if st.staying == 0 && !st.awaiting {
 		s.unreplaced.include(int64(st.worst), index, in)
 		if st.condemned != 0 {
 			s.condemned.include(int64(st.condemned), index, in)

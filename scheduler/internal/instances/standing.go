@@ -46,6 +46,8 @@ type standing struct {
 	worst     rank
 	// These say whether it is in the set of that name.
 	vacant, crowded, stranded, moved, fallen, spare bool
+	// awaiting says that an instance has to end before another joins the slot.
+	awaiting bool
 }
 
 func (s *slots) isOld(i *Instance) bool { return Outdated(i.Instance, s.aiming.rollingTo) }
@@ -69,6 +71,7 @@ func (s *slots) assess(instances []*Instance) (st standing) {
 			strays++
 		case Dying:
 			st.dying++
+			st.awaiting = st.awaiting || i.Kill != nil && i.Kill.Awaited && !i.Wiped
 		case Active:
 			s.assessActive(i, &st)
 		}
@@ -76,7 +79,7 @@ func (s *slots) assess(instances []*Instance) (st standing) {
 	present := st.staying+st.leaving > 0
 	st.filled, st.served, st.serving = min(st.staying, 1), min(st.goodStaying, 1), min(st.good, 1)
 	st.absent = int32(count(strays > 0 && strays == len(instances)))
-	free := !resident || idlers == len(instances)
+	free := !resident && !st.awaiting || idlers == len(instances)
 	// The record of an old instance that has ended is what marks its slot for repair.
 	st.fallen = s.aiming.guarded && free && oldGone > 0 && st.old == 0 && instances[0].Index+1 != s.aiming.room
 	st.vacant = len(instances) > 0 && !present && free && !st.fallen

@@ -21,7 +21,7 @@ func (f *Fleet) Observe(status *mesos.TaskStatus) (accounted, recorded bool) {
 		return false, false
 	case recognises(&i.Tasks[task], status):
 		f.observe(i, task, status)
-	case i.followedUp() && reason(status) == mesos.REASON_RECONCILIATION && progress(status.GetState()) == 0:
+	case f.followedUp(i) && reason(status) == mesos.REASON_RECONCILIATION && progress(status.GetState()) == 0:
 		f.onFollowUp(i, status)
 	default:
 		return false, true
@@ -84,6 +84,7 @@ func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
 		giveUpIfUnreachable(next)
 	default:
 		next.Inactive, next.Expunged = false, false
+		next.Wiped = next.Wiped && next.Kill != nil // or else it was taken for lost, and is back
 	}
 	replaced := !i.Retired && i.service.byIndex[i.Index].standing.served > 0
 	f.replace(i, next, status.GetMessage())

@@ -69,7 +69,7 @@ func (f *Fleet) timeout(i *Instance) state.Time {
 			return heard.Add(f.config.LaunchTimeout)
 		}
 	case i.Reservation != nil:
-		if state.Terminal(condition) && !i.Reservation.Confirmed && !i.Retired {
+		if state.Terminal(condition) && !i.Reservation.Confirmed && !i.Retired || i.marooned() {
 			return heard.Add(f.config.ReservationTimeout)
 		}
 	case condition != mesos.TASK_UNREACHABLE:
@@ -142,6 +142,8 @@ func (f *Fleet) expire(i *Instance) {
 		f.endRetention(i)
 	case i.releasing() || i.Expunged:
 		f.drop(i)
+	case i.marooned():
+		f.leaveAgent(i)
 	case i.Idle():
 		f.abandonReservation(i)
 	case i.unreachable():

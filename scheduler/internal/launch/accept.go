@@ -93,6 +93,9 @@ func (a *Accept) launchGroup(t *Template) {
 	w.number(operationType, int(mesos.Offer_Operation_LAUNCH_GROUP))
 	defer w.close(w.open(operationLaunchGroup))
 	a.in.executorID = spec.ExecutorID(a.in.InstanceID)
+	if t.config.NumberExecutors {
+		a.in.executorID += spec.ExecutorSuffix(a.in.Incarnation)
+	}
 	start := w.open(launchGroupExecutor)
 	a.writeExecutor(t.executor)
 	a.writePortsAndVolumes(executorResources)

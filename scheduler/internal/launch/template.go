@@ -40,6 +40,9 @@ type Config struct {
 	EnforceRole bool
 	// LabelTasks adds ConfigLabel to each task's labels.
 	LabelTasks bool
+	// NumberExecutors gives a pod's later incarnations executors of their own. Mesos would
+	// otherwise hand the tasks to the last one, which drops them while it is exiting.
+	NumberExecutors bool
 }
 
 // ConfigLabel has the run's ConfigVersion.
