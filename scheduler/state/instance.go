@@ -163,6 +163,14 @@ func (i *Instance) Reserved() bool {
 	return i.Reservation != nil && !i.Reservation.Release && !i.Retained()
 }
 
+// LastAgent returns the id under which the instance's machine was last seen.
+func (i *Instance) LastAgent() string {
+	if i.Reservation != nil && i.Reservation.AgentID != "" {
+		return i.Reservation.AgentID
+	}
+	return i.AgentID
+}
+
 // Terminal reports whether a task in this state has ended. A state from a newer
 // Mesos is taken to be alive.
 func Terminal(s TaskState) bool {

@@ -127,7 +127,7 @@ func (j *judge) asked(tasks []mesosapi.Call_Reconcile_Task) {
 	}
 	for _, task := range tasks {
 		i := j.records.Instance(instanceOf(task.TaskID.Value))
-		if i != nil && task.AgentID.GetValue() != i.AgentID {
+		if i != nil && task.AgentID.GetValue() != i.LastAgent() {
 			j.w.fail(Silence, "the question about %s does not name its agent", task.TaskID.Value)
 		}
 		if i == nil || task.TaskID.Value != i.Tasks[0].ID && holdsAlive(i, i.Tasks[0].ID) || h.find(i.ID) < 0 {

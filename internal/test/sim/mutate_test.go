@@ -73,7 +73,7 @@ var guards = []guard{
 
 	// Silence is not death.
 	{"each subscription reconciles", fleet + "ask.go", "\t\t\ti.AskAt, i.Asks = at, 0\n", "", []Rule{Silence}},
-	{"questions name the agent", fleet + "ask.go", ", AgentID: &mesos.AgentID{Value: i.lastAgent()}", "", []Rule{Silence}},
+	{"questions name the agent", fleet + "ask.go", ", AgentID: &mesos.AgentID{Value: i.LastAgent()}", "", []Rule{Silence}},
 	{"questions go in batches", fleet + "ask.go", "slices.Chunk(f.asks, asksPerCall)", "slices.Chunk(f.asks, len(f.asks))", []Rule{Silence}},
 	{"questions are repeated", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},
 	{"questions back off", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "firstAskRetry", []Rule{Silence}},

@@ -67,7 +67,7 @@ func (f *Fleet) ask(i *Instance) {
 	}
 	for t := range i.Tasks {
 		if task := &i.Tasks[t]; !state.Terminal(task.State) || t == 0 && i.Idle() {
-			f.asks = append(f.asks, ask{TaskID: mesos.TaskID{Value: task.ID}, AgentID: &mesos.AgentID{Value: i.lastAgent()}})
+			f.asks = append(f.asks, ask{TaskID: mesos.TaskID{Value: task.ID}, AgentID: &mesos.AgentID{Value: i.LastAgent()}})
 		}
 	}
 	i.AskAt = f.step.Now.Add(doubled(firstAskRetry, i.Asks, lastAskRetry))
@@ -85,7 +85,7 @@ func (f *Fleet) onFollowUp(i *Instance, status *mesos.TaskStatus) {
 	switch {
 	case i.vacated() && (agentGone(status) || status.GetState() == mesos.TASK_UNREACHABLE):
 		f.drop(i)
-	case f.awaitsVolumes(i) && status.GetState() == mesos.TASK_GONE_BY_OPERATOR && status.AgentID.GetValue() == i.lastAgent():
+	case f.awaitsVolumes(i) && status.GetState() == mesos.TASK_GONE_BY_OPERATOR && status.AgentID.GetValue() == i.LastAgent():
 		f.askAt(i, 0)
 		f.maroon(i)
 	case i.Asks > 0:

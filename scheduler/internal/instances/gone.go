@@ -1,7 +1,6 @@
 package instances
 
 import (
-	"cmp"
 	"slices"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -24,14 +23,6 @@ func (f *Fleet) awaitsVolumes(i *Instance) bool {
 // marooned reports whether the instance holds its slot for a reservation on an agent that is gone.
 func (i *Instance) marooned() bool {
 	return i.Reservation != nil && i.Reservation.AgentGone && !i.Retired && i.Idle()
-}
-
-// lastAgent is the id under which the instance's machine was last seen.
-func (i *Instance) lastAgent() string {
-	if i.Reservation == nil {
-		return i.AgentID
-	}
-	return cmp.Or(i.Reservation.AgentID, i.AgentID)
 }
 
 // checkAgent has Mesos asked about the agent of an instance that has no task to be told about.
@@ -60,7 +51,7 @@ func (f *Fleet) awaitOffer(i *Instance) {
 
 // locate notes on which agent an offer has shown the volumes of an instance that has ended.
 func (f *Fleet) locate(i *Instance, offered placement.Reservation) {
-	if f.config.LeaveGoneAgents && offered.HasVolumes && (i.Reservation.AgentGone || offered.Agent.ID != i.lastAgent()) {
+	if f.config.LeaveGoneAgents && offered.HasVolumes && (i.Reservation.AgentGone || offered.Agent.ID != i.LastAgent()) {
 		f.update(i, func(next *state.Instance) {
 			reservation := editReservation(next)
 			reservation.AgentID, reservation.AgentGone = offered.Agent.ID, false

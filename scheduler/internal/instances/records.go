@@ -170,7 +170,7 @@ func (f *Fleet) announce(i *Instance, old *state.Instance, message string) {
 		}
 	}
 	event.Index = 0
-	if old == nil || old.Condition() != i.Condition() {
+	if old == nil || old.Condition() != i.Condition() || old.Inactive != i.Inactive {
 		event.Kind = news.InstanceChanged
 		f.step.Emit(event)
 	}
