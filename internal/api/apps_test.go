@@ -26,7 +26,7 @@ func TestAppLifecycle(t *testing.T) {
 
 	first := c.get("/v2/apps/shop/web").has("app.tasksRunning", "2", "app.deployments", "[]", "app.tasks.*.state", `["TASK_RUNNING","TASK_RUNNING"]`,
 		"app.tasks.0.appId", `"/shop/web"`, "app.tasks.0.role", `"web"`, "app.tasks.0.region", `"eu"`, "app.tasks.0.ports.#", "1",
-		"app.tasks.0.healthCheckResults", "null", "app.tasks.0.version", created.json("version"))
+		"app.tasks.0.healthCheckResults", "[]", "app.tasks.0.version", created.json("version"))
 	tasks := c.taskIDs()
 	c.do("PUT /v2/apps/shop/web", first.json("app")).is(200)
 	c.do("PATCH /v2/apps/shop/web", `{"labels":{"ekiden.drain":"1s"}}`).is(200)

@@ -25,10 +25,10 @@ type Task struct {
 	StagedAt     state.Time   `json:"stagedAt,omitzero"`
 	StartedAt    state.Time   `json:"startedAt,omitzero"`
 	Version      spec.Version `json:"version,omitzero"`
-	// HealthCheckResults is absent without health checks, and holds only those with a verdict.
-	HealthCheckResults []HealthResult `json:"healthCheckResults,omitzero"`
+	// HealthCheckResults holds only the checks with a verdict.
+	HealthCheckResults []HealthResult `json:"healthCheckResults"`
 	CheckResult        *CheckResult   `json:"checkResult,omitempty"`
-	LocalVolumes       []LocalVolume  `json:"localVolumes,omitempty"`
+	LocalVolumes       []LocalVolume  `json:"localVolumes"`
 	Region             string         `json:"region,omitempty"`
 	Zone               string         `json:"zone,omitempty"`
 }
@@ -116,7 +116,7 @@ func (w *TaskWriter) Append(buf []byte, instance *state.Instance) []byte {
 	buf = appendString(buf, `,"role":`, instance.Role)
 	if instance.Idle() {
 		// Only its volumes keep it listed. Clients that ignore the state must find nothing to route to.
-		buf = append(buf, `,"ports":[],"ipAddresses":[]`...)
+		buf = append(buf, `,"ports":[],"ipAddresses":[],"healthCheckResults":[]`...)
 	} else {
 		buf = w.appendLife(buf, instance)
 	}
@@ -125,6 +125,8 @@ func (w *TaskWriter) Append(buf []byte, instance *state.Instance) []byte {
 	}
 	if volumes := localVolumes(instance); volumes != nil {
 		buf = marathon.AppendJSON(append(buf, `,"localVolumes":`...), volumes)
+	} else {
+		buf = append(buf, `,"localVolumes":[]`...)
 	}
 	if agent := w.View.Agent(instance.AgentID); agent != nil {
 		buf = appendOptional(buf, `,"region":`, agent.Region)
@@ -141,13 +143,11 @@ func (w *TaskWriter) appendLife(buf []byte, instance *state.Instance) []byte {
 	buf = w.launched.append(buf, `,"stagedAt":`, int64(instance.StagedAt))
 	buf = w.launched.append(buf, `,"startedAt":`, int64(task.StartedAt))
 	buf = w.versions.append(buf, `,"version":`, int64(instance.Version))
-	if len(instance.Probes) > 0 || task.Health != nil {
-		buf = append(buf, `,"healthCheckResults":[`...)
-		for i := range instance.Probes {
-			buf = w.appendHealth(buf, instance, &instance.Probes[i])
-		}
-		buf = append(w.appendHealth(buf, instance, task.Health), ']')
+	buf = append(buf, `,"healthCheckResults":[`...)
+	for i := range instance.Probes {
+		buf = w.appendHealth(buf, instance, &instance.Probes[i])
 	}
+	buf = append(w.appendHealth(buf, instance, task.Health), ']')
 	if task.Check != nil {
 		buf = marathon.AppendJSON(append(buf, `,"checkResult":`...), checkResult(task.Check))
 	}
