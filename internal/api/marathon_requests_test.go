@@ -9,7 +9,8 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 )
 
-// The requests here are of the kinds that Marathon's own tests make, and get the answers that those expect.
+// The requests here are of the kinds that Marathon's own tests make, and get the answers
+// that those expect, apart from the differences that docs/marathon.md lists.
 
 func TestDefinitionsGetMarathonsStatus(t *testing.T) {
 	app := func(fields string) string { return `{"id":"/ID","cmd":"x","instances":0,` + fields + `}` }
@@ -60,6 +61,7 @@ func TestDefinitionsGetMarathonsStatus(t *testing.T) {
 		{pod(`"linuxInfo":{"ipcInfo":{"mode":"SHARE_PARENT"}},`, `"linuxInfo":{"ipcInfo":{"mode":"PRIVATE","shmSize":8}},`), ""},
 		{pod("", `"linuxInfo":{"seccomp":{}},`), "/linuxInfo/seccomp"},
 		{pod("", `"user":"",`), "/user"},
+		{strings.Replace(pod("", ""), "/ID", "ID", 1), ""},
 		{resident(""), ""},
 		{resident(`"role":"*",`), "/role"},
 		{resident(`"scheduling":{"unreachableStrategy":{}},`), "/scheduling/unreachableStrategy"},
