@@ -34,7 +34,7 @@ const (
 )
 
 func (d Deploy) handle(c *Core) {
-	result, err := c.deployer.Deploy(deploy.Request(d))
+	result, err := c.deployWithSecret(deploy.Request(d))
 	c.reply(Reply{Deployment: result.Deployment, Runs: result.Runs, Stakes: result.Stakes, LockedBy: result.LockedBy, Err: err})
 }
 

@@ -40,6 +40,8 @@ type Config struct {
 	EnvPrefix, BridgeName string
 	// LabelTasks gives each task the label ConfigLabel.
 	LabelTasks bool `json:",omitzero"`
+	// NoSecretResolver makes an app wait for a secret that is not set, where its source would go to the agent's resolver.
+	NoSecretResolver bool `json:",omitzero"`
 	// MinServicePort and MaxServicePort bound the service ports that are assigned.
 	MinServicePort, MaxServicePort int
 	// MaxVersions is how many versions of an app or pod are kept, besides those in use, and as many scalings.

@@ -31,7 +31,7 @@ func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explan
 	case s.Target != s.Spec || s.Interrupted:
 		e.Sentence = "waiting for an earlier step of deployment " + s.Deployment
 	default:
-		e.Sentence = fmt.Sprintf("%d running, and nothing is waiting", view.Counts(runID).Running)
+		e.Sentence = fmt.Sprintf("%d running, and nothing is waiting", view.Counts(runID).Running) + quotaRemark(view, view.RunAt(runID, s.Target))
 	}
 	return e
 }
@@ -67,6 +67,6 @@ func (o *Outlook) waitsOf(view *state.View, s *state.Service, now state.Time, of
 	return deploy.Waits(view, s, deploy.Situation{
 		Now: now, Subscribed: o.Status.Subscribed, SubscribedAt: o.subscribedAt, Master: o.Status.Master,
 		Held: o.Holds(s.ID), AtCanary: o.atCanary.Contains(s.ID), Waiting: o.Waiting(s.ID), Offers: offerSentence, Refused: o.refused,
-		Defaults: o.config.Defaults,
+		Defaults: o.config.Defaults, Vault: o.vault,
 	})
 }

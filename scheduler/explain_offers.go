@@ -38,13 +38,20 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 		}
 		return true
 	})
+	spread, resident := whereabouts(view, run)
+	if limit := o.limitOfRole(run); limit != "" && resident == nil {
+		return placement.Explanation{Sentence: limit}
+	}
 	if len(last) == 0 && now < waiting.Since.Add(offerPatience) {
 		return placement.Explanation{Sentence: "waiting for offers"}
 	}
 	config := placementConfig(o.config, view, now, o.sieve.Sieve())
-	spread, resident := whereabouts(view, run)
 	if resident == nil {
-		return placement.Explain(run, spread, last, config)
+		e := placement.Explain(run, spread, last, config)
+		if len(last) == 0 || waiting.Tally.LacksRoom() {
+			e.Sentence += o.heldBack(run)
+		}
+		return e
 	}
 	e := placement.ExplainReuse(run, resident.ID, last, config)
 	e.Sentence = fmt.Sprintf("its volumes are on %s: %s", resident.Host, e.Sentence)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/ekiden-mesos/ekiden/mesosclient"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/reconcile"
@@ -32,6 +34,8 @@ type Outlook struct {
 	refused      subscription.Refusals
 	unknown      map[string]reconcile.UnknownTask
 	strays       map[string]Stray
+	vault        instances.Vault
+	roleQuotas   []mesosclient.RoleQuota
 }
 
 // Status sums up the leader's dealings with Mesos.
@@ -75,7 +79,7 @@ func (c *Core) Outlook() *Outlook {
 	o := &Outlook{
 		Status: c.status(), Now: c.step.Now, config: c.config, subscribedAt: c.mesos.SubscribedAt, sieve: c.fleet.Sieve.Snapshot(),
 		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
-		strays: c.fleet.ListStrays(),
+		strays: c.fleet.ListStrays(), vault: c.fleet.Vault(),
 	}
 	o.refused = c.mesos.Refusals()
 	o.queue, o.Status.Waiting = c.queue.List()

@@ -25,7 +25,7 @@ func (c Config) probing() probing.Config {
 
 func (c Config) instances() instances.Config {
 	return instances.Config{
-		Principal: c.Principal, EnvPrefix: c.EnvPrefix, BridgeName: c.BridgeName, LabelTasks: c.LabelTasks,
+		Principal: c.Principal, EnvPrefix: c.EnvPrefix, BridgeName: c.BridgeName, LabelTasks: c.LabelTasks, NoSecretResolver: c.NoSecretResolver,
 		ConfirmLaunch: c.ConfirmLaunch, LaunchTimeout: c.LaunchTimeout, ReservationTimeout: c.ReservationTimeout, KillRetry: c.KillRetry,
 		StopMargin: c.StopMargin, KeepInstances: c.KeepInstances, LeaveGoneAgents: c.LeaveGoneAgents,
 		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention, KnownTerms: c.KnownTerms, Defaults: c.Defaults,

@@ -150,6 +150,8 @@ func (w *world) call(call mesosclient.Call) model.Reply {
 		message.FrameworkID = &mesos.FrameworkID{Value: id}
 		call.Message = &message
 	}
+	call, err := scheduler.Unseal(call, openBox)
+	w.must(err)
 	body, err := call.Append(nil)
 	w.must(err)
 	request, err := model.DecodeRequest(body)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"time"
@@ -9,6 +10,7 @@ import (
 	v2 "github.com/ekiden-mesos/ekiden/internal/api/v2"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/secrets"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -48,6 +50,10 @@ type Config struct {
 	EnforceNewGroups bool
 	Defaults         spec.Defaults
 	Info             v2.Info
+
+	// Keyring seals secrets, and is nil without a key file. AnnounceKeys returns once the core knows of its keys.
+	Keyring      *secrets.Keyring
+	AnnounceKeys func(context.Context) error
 
 	// Events feeds /v2/events. nil is a hub that stays closed.
 	Events *events.Hub

@@ -18,11 +18,13 @@ import (
 // and the OpenAPI document both come from it.
 func (s *Server) table(closed context.Context) []*rest.Route {
 	c := s.config
+	c.Spec.OwnSecrets = c.Keyring != nil
 	deployer := &change.Deployer{Options: c.Spec, EnforceNewGroups: c.EnforceNewGroups, Refused: c.Events.Refused}
 	routes := slices.Concat(
 		v2.Routes(v2.Config{Deployer: deployer, Info: c.Info, Events: c.Events, Closed: closed, Metrics: c.Metrics, Level: c.Level}),
 		v1.Routes(v1.Config{
 			Deployer: deployer, Defaults: c.Defaults, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
+			Keyring: c.Keyring, AnnounceKeys: c.AnnounceKeys, AskMember: s.askMember,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),
 		[]*rest.Route{{Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Permission: rest.AnyCaller, Answers: rest.Answers{302: openapi.Media("text/html")}}},

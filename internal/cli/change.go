@@ -14,8 +14,9 @@ import (
 
 // Deploying holds the flags of the commands that start a deployment.
 type Deploying struct {
-	Forcing `embed:""`
-	Waiting `embed:""`
+	Forcing   `embed:""`
+	Revealing `embed:""`
+	Waiting   `embed:""`
 }
 
 type applyCommand struct {
@@ -41,6 +42,7 @@ func (d *Deploying) deploy(ctx context.Context, s session, change func() (wire.P
 	if err != nil {
 		return err
 	}
+	d.concealPlan(s.Terminal, plan)
 	s.showChanges(plan.Changes, false)
 	s.showVolumes(plan.Volumes)
 	ids := plan.Ongoing

@@ -20,6 +20,8 @@ type Commands struct {
 	Restart  restartCommand  `cmd:"" group:"Definitions" help:"Replace every instance of an app or pod."`
 	Delete   deleteCommand   `cmd:"" group:"Definitions" help:"Delete an app or pod with its persistent volumes, or a group."`
 	Volumes  volumesCommand  `cmd:"" group:"Definitions" help:"List persistent volumes, or destroy those that are not in use."`
+	Secret   secretCommand   `cmd:"" group:"Definitions" help:"Set, list and delete secrets, or rotate their key."`
+	Quota    quotaCommand    `cmd:"" group:"Definitions" help:"Set, list and delete the quotas of groups."`
 
 	Wait     waitCommand     `cmd:"" group:"Releases" help:"Wait for the outcome of a deployment."`
 	Promote  promoteCommand  `cmd:"" group:"Releases" help:"Let a deployment go on past its canaries."`

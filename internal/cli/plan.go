@@ -22,10 +22,11 @@ type Forcing struct {
 func (f Forcing) query() url.Values { return url.Values{"force": {strconv.FormatBool(f.Force)}} }
 
 type planCommand struct {
-	Files    `embed:""`
-	ExitCode bool `name:"exit_code" help:"Exit with 2 if apply would change anything."`
-	Forcing  `embed:""`
-	Remote   `embed:""`
+	Files     `embed:""`
+	ExitCode  bool `name:"exit_code" help:"Exit with 2 if apply would change anything."`
+	Forcing   `embed:""`
+	Revealing `embed:""`
+	Remote    `embed:""`
 }
 
 func (p *planCommand) Run(ctx context.Context, t *Terminal) error {
@@ -38,6 +39,7 @@ func (p *planCommand) Run(ctx context.Context, t *Terminal) error {
 		if err != nil {
 			return err
 		}
+		p.concealPlan(t, plan)
 		s.showChanges(plan.Changes, true)
 		for _, id := range plan.Groups {
 			s.paintf(yellow, "~ group %s", id)
@@ -158,10 +160,11 @@ func (o *output) showOrder(steps []marathon.Step) {
 }
 
 type diffCommand struct {
-	ID     serviceID `arg:"" help:"An app or pod."`
-	From   string    `placeholder:"VERSION" help:"Default: the version before --to."`
-	To     string    `placeholder:"VERSION" help:"Default: the present version."`
-	Remote `embed:""`
+	ID        serviceID `arg:"" help:"An app or pod."`
+	From      string    `placeholder:"VERSION" help:"Default: the version before --to."`
+	To        string    `placeholder:"VERSION" help:"Default: the present version."`
+	Revealing `embed:""`
+	Remote    `embed:""`
 }
 
 func (d *diffCommand) Run(ctx context.Context, t *Terminal) error {
@@ -175,6 +178,7 @@ func (d *diffCommand) Run(ctx context.Context, t *Terminal) error {
 		} else {
 			s.linef("%s: %s -> %s, %s", diff.ID, diff.From, diff.To, count(len(diff.Fields), "change"))
 		}
+		d.conceal(t, diff.Fields)
 		s.showFields("  ", diff.Fields)
 		return s.document(diff)
 	})

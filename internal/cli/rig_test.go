@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -78,7 +79,11 @@ func (s shell) start(args ...string) *job {
 	ctx, cancel := context.WithTimeout(context.Background(), noderig.Patience)
 	j := &job{t: s.t, line: strings.Join(args, " "), interrupt: cancel, done: make(chan struct{})}
 	if args[0] != "completion" {
-		args = append([]string{args[0], "--url", s.url}, args[1:]...)
+		words := 1
+		if args[0] == "quota" {
+			words = 2
+		}
+		args = slices.Concat(args[:words], []string{"--url", s.url}, args[words:])
 	}
 	go func() {
 		defer close(j.done)

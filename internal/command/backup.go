@@ -98,11 +98,15 @@ func readBackup(c *console, file string) (backup.Backup, error) {
 type restoreCommand struct {
 	File  string     `arg:"" help:"The backup, or - for standard input."`
 	Force bool       `aliases:"overwrite" help:"Replace the state that the store holds."`
+	Keys  string     `name:"secrets_key_file" env:"MARATHON_SECRETS_KEY_FILE" placeholder:"FILE" help:"Check first that these keys open the secrets in the backup."`
 	Store storeFlags `embed:""`
 }
 
 func (r *restoreCommand) Run(ctx context.Context, c *console) error {
 	b, err := readBackup(c, r.File)
+	if err == nil {
+		err = checkKeys(c.stdout, r.Keys, b.View)
+	}
 	if err != nil {
 		return err
 	}

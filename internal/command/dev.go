@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/secrets"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/local"
 )
@@ -32,6 +33,14 @@ func (d *devCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer m.Store.Close()
+	if own := filepath.Join(dir, devKeyFile); m.API.Keyring == nil {
+		if err := secrets.Create(own); err != nil {
+			return fmt.Errorf("making a key for secrets: %w", err)
+		}
+		if err := m.useKeys(own); err != nil {
+			return err
+		}
+	}
 	cluster, err := local.Start(local.Config{Dir: filepath.Join(dir, "cluster"), Agents: d.Agents, Simulate: d.Simulate})
 	if err != nil {
 		return fmt.Errorf("starting the built-in cluster: %w", err)

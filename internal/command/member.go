@@ -29,6 +29,7 @@ type memberFlags struct {
 	LogLevel        string `name:"logging_level" default:"info" group:"Process" help:"One of off, error, warn, info and debug."`
 	LogFormat       string `name:"logging_format" default:"text" enum:"text,json" group:"Process" help:"Either text or json."`
 	Profiling       bool   `name:"profiling" group:"Process" help:"Serve Go's profiles under /debug/pprof/."`
+	KeyFile         string `name:"secrets_key_file" placeholder:"FILE" group:"Process" help:"Keys that seal secrets, one a line, each from openssl rand -base64 32. It is read again when it changes. Dev makes its own."`
 
 	Record    recordFlags    `embed:"" group:"Process"`
 	HTTP      httpFlags      `embed:"" group:"API"`
@@ -81,6 +82,10 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 		m.API.Routes = map[string]http.Handler{
 			"GET /debug/pprof/": http.HandlerFunc(pprof.Index), "GET /debug/pprof/profile": http.HandlerFunc(pprof.Profile),
 		}
+	}
+	if err := m.useKeys(f.KeyFile); err != nil {
+		door.close()
+		return nil, err
 	}
 	m.describe()
 	return m, nil

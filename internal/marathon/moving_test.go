@@ -27,7 +27,7 @@ func TestWhatTheDockerEngineDropsIsRefused(t *testing.T) {
 	stored := mustRun(t, appWith(secret+`,"container":{"type":"MESOS","docker":{"image":"i"},"volumes":[{"containerPath":"s","secret":"s"},`+csiVolume+`]}`))
 	stored.App.Container.Type = spec.DockerEngine
 	_, _, err := parseRun(stored.JSON(), permissive)
-	if got := faultPaths(asError(t, err)); !slices.Equal(got, []string{"/env/A", "/container/volumes(0)", "/container/volumes(1)"}) {
+	if got := faultPaths(asError(t, err)); !slices.Equal(got, []string{"/container/volumes(1)", "/secrets/s/source"}) {
 		t.Errorf("faults at %v", got)
 	}
 	opts := permissive

@@ -25,6 +25,9 @@ type Options struct {
 	MesosRole string
 	// Features is --enable_features.
 	Features []string
+	// OwnSecrets says that Ekiden can hold secrets. HoldsSecret reports whether it has one, and may be nil.
+	OwnSecrets  bool
+	HoldsSecret func(id string) bool
 	// DefaultNetwork is --default_network_name.
 	DefaultNetwork string
 	// BridgeName is --mesos_bridge_name; empty means "mesos-bridge".

@@ -121,6 +121,7 @@ func (o Options) checkedRun(at *site, app *spec.App, pod *spec.Pod) *spec.Run {
 	checkRun(at, run)
 	o.checkSize(at, run)
 	o.checkDockerEngine(at, run)
+	o.checkSecretUses(at, run)
 	if o.Mesos != nil {
 		warnOfTooNew(at, o.Mesos(), run)
 	}

@@ -126,8 +126,8 @@ func (networks networkSet) checkPort(at *site, names []string, hostPort *int) {
 }
 
 func (o Options) checkSecrets(at *site, secrets map[string]spec.Secret) {
-	if len(secrets) > 0 {
-		o.requireFeature(at, FeatureSecrets)
+	if len(secrets) > 0 && !o.OwnSecrets && !o.Offline && !slices.Contains(o.Features, FeatureSecrets) {
+		at.fail("needs --enable_features secrets for the agents' resolver, or --secrets_key_file for Ekiden's own")
 	}
 	_, unnamed := secrets[""]
 	at.require(!unnamed, "must not have an empty name")

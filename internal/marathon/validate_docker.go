@@ -1,33 +1,21 @@
 package marathon
 
-import (
-	"maps"
-	"slices"
+import "github.com/ekiden-mesos/ekiden/scheduler/spec"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
-)
-
-// checkDockerEngine refuses what Mesos's Docker containerizer drops without a word. An app
-// that is stored so may still be changed in ways that launch nothing, such as scaling it down.
+// checkDockerEngine refuses what Mesos's Docker containerizer drops without a word.
 func (o Options) checkDockerEngine(at *site, run *spec.Run) {
-	if run.App == nil || !usesDockerEngine(run.App) {
+	if !run.DockerEngine() {
 		return
-	}
-	var dropped []*site
-	for _, name := range slices.Sorted(maps.Keys(run.App.Env)) {
-		if run.App.Env[name].Secret != "" {
-			dropped = append(dropped, at.field("env").field(name))
-		}
 	}
 	for i, v := range run.App.Volumes() {
-		if v.Secret != "" || isCSI(v) {
-			dropped = append(dropped, at.field("container").field("volumes").item(i))
+		if isCSI(v) && !o.launchesNothing(run) {
+			at.field("container").field("volumes").item(i).fail("the Docker engine would start the task without this CSI volume; use container type MESOS")
 		}
 	}
-	if old := o.stored(run.ID); len(dropped) == 0 || old != nil && run.Instances <= old.Instances && spec.Compare(old, run) != spec.Restart {
-		return
-	}
-	for _, at := range dropped {
-		at.fail("the Docker engine would start the task without this secret or CSI volume; use container type MESOS")
-	}
+}
+
+// launchesNothing lets what is stored be changed in harmless ways, such as scaling it down, although it could not be created.
+func (o Options) launchesNothing(run *spec.Run) bool {
+	old := o.stored(run.ID)
+	return old != nil && run.Instances <= old.Instances && spec.Compare(old, run) != spec.Restart
 }

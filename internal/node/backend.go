@@ -46,6 +46,11 @@ func (n *Node) Outlook(ctx context.Context) (*state.View, *scheduler.Outlook, er
 	if err == nil && !now.cluster.TakesWrites() {
 		return nil, nil, election.ErrNotLeader
 	}
+	if err == nil {
+		if quotas := now.term.roleQuotas.Load(); quotas != nil {
+			now.outlook = now.outlook.WithRoleQuotas(*quotas)
+		}
+	}
 	return now.view, now.outlook, err
 }
 

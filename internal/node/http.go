@@ -35,6 +35,7 @@ func (n *Node) newAPI() *api.Server {
 	config.Metrics = promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{})
 	config.Series, config.Observe = n.series.recent, n.metrics.observeRequest
 	config.Info.MasterURL, config.Spec.Mesos = n.masterURL, n.mesosRelease
+	config.AnnounceKeys = n.announceKeys
 	config.Backup = backup.Handler("Ekiden "+config.Info.Version+" at "+config.Member, n.View)
 	return api.New(n, config)
 }

@@ -110,6 +110,7 @@ type Node struct {
 	master    knownMaster
 	shown     *latest[shown]
 	roster    *latest[election.Roster]
+	keys      *latest[[]string]       // those of the key file
 	stop      context.CancelCauseFunc // begins an orderly end; set by Run
 }
 
@@ -130,6 +131,7 @@ func New(config Config) *Node {
 		log:    config.Log,
 		hub:    events.NewHub(config.EventBacklog),
 		shown:  newLatest(shown{}),
+		keys:   newLatest[[]string](nil),
 		roster: newLatest(election.Roster{}),
 	}
 	n.config.Scheduler.OperatorAttributes = operator.Attributes(config.Operators)
@@ -159,6 +161,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer (&http.Client{Transport: n.config.API.Peers}).CloseIdleConnections()
 	duties.Go(func() { stop(n.config.Elector.Watch(lasting, n.rosterChanged)) })
 	duties.Go(func() { n.sample(lasting) })
+	duties.Go(func() { n.watchKeys(lasting) })
 	duties.Go(func() { n.prober.Run(lasting, n.Views(lasting)) })
 	for _, duty := range n.config.Duties {
 		duties.Go(func() {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"sync/atomic"
 
+	"github.com/ekiden-mesos/ekiden/internal/secrets"
 	"github.com/ekiden-mesos/ekiden/mesosclient"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 )
 
 const (
@@ -27,6 +30,7 @@ type outbox struct {
 	sent    chan struct{} // holds a token if there may be room again
 
 	rejections rejections
+	keyring    *secrets.Keyring
 }
 
 type parcel struct {
@@ -72,7 +76,13 @@ func (o *outbox) send(ctx context.Context, p parcel) {
 	done := o.rejections.note
 	for i, call := range p.calls {
 		p.calls[i] = mesosclient.Call{} // so that a large launch is freed as it goes out
-		if err := o.sub.SendFunc(ctx, call, done); errors.Is(err, mesosclient.ErrInvalidCall) {
+		opened, err := scheduler.Unseal(call, o.keyring.Open)
+		if err != nil {
+			// The core launches only what it was told can be opened. It undoes the call as one that the master refused.
+			done(call, &mesosclient.StatusError{Code: http.StatusBadRequest, Body: "Ekiden did not send it: " + err.Error()})
+			continue
+		}
+		if err := o.sub.SendFunc(ctx, opened, done); errors.Is(err, mesosclient.ErrInvalidCall) {
 			o.log.Error("a call was not sent", "type", call.Message.GetType().String(), "err", err)
 		} else if err != nil {
 			return

@@ -76,7 +76,11 @@ func (t *term) firstOffers() int {
 // convert gives each event its time once, so that the operators and the core see the same one.
 func (t *term) convert(events []*mesos.Event) ([]scheduler.Input, error) {
 	at, inputs := t.clock.now(), make([]scheduler.Input, len(events))
+	view := t.shown.get().view
 	for i, event := range events {
+		if event.Update != nil {
+			t.hideSecrets(view, &event.Update.Status)
+		}
 		inputs[i] = scheduler.Input{At: at, Message: scheduler.Mesos{Event: offers.Convert(event)}}
 	}
 	return inputs, nil

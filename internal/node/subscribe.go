@@ -49,10 +49,12 @@ func (t *term) prepare(ctx context.Context, ended error) (mesosclient.Call, erro
 func (t *term) converse(ctx context.Context, sub *mesosclient.Subscription, events streams.Stream[[]scheduler.Input]) error {
 	t.meetMaster(sub.MasterInfo())
 	out := newOutbox(sub, &t.clock, t.log)
+	out.keyring = t.config.API.Keyring
 	var sending sync.WaitGroup
 	sending.Go(out.run)
 	sending.Go(func() { t.reportRejections(out) })
 	sending.Go(func() { t.adopt(ctx, sub.Master()) })
+	sending.Go(func() { t.watchRoleQuotas(sub) })
 	t.outbox.Store(out)
 
 	ended := events.Run(ctx, func(ctx context.Context, inputs []scheduler.Input) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/commit"
 	"github.com/ekiden-mesos/ekiden/internal/store"
+	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -41,6 +42,13 @@ type term struct {
 	batches       chan commit.Batch
 
 	outbox atomic.Pointer[outbox] // of the open subscription
+
+	roleQuotas atomic.Pointer[[]mesosclient.RoleQuota] // nil unless launches are stuck
+
+	toldKeys struct {
+		sync.Mutex
+		keys []string
+	}
 
 	growth        growth // the committer's
 	snapshotDue   chan struct{}
@@ -117,7 +125,7 @@ func (t *term) run(ctx context.Context, stopping <-chan struct{}, d *decider) er
 		t.shown.update((*shown).endTerm)
 	})
 	stages.Go(func() { d.run(ctx, stopping) })
-	for _, stage := range []func(context.Context) error{t.subscribe, t.followMembers, t.compact} {
+	for _, stage := range []func(context.Context) error{t.subscribe, t.followMembers, t.followKeys, t.compact} {
 		stages.Go(func() {
 			if err := stage(ctx); err != nil {
 				end(err)

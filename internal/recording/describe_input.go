@@ -46,6 +46,10 @@ func describeCue(c *cue) []Line {
 		return []Line{inputLine("reset the backoff of %s", m.RunID).of(m.RunID)}
 	case scheduler.EnforceRole:
 		return []Line{inputLine("set enforceRole of %s to %t", m.GroupID, m.Enforce).of(m.GroupID)}
+	case scheduler.SetSecret:
+		return []Line{inputLine("set the secret %s", m.ID)}
+	case scheduler.Reseal:
+		return []Line{inputLine("seal %d values of secrets with the key %s", len(m.Boxes), m.Key)}
 	case scheduler.Adopt:
 		lines := []Line{inputLine("adopt")}
 		for _, instance := range m.Instances {

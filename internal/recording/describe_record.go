@@ -29,6 +29,12 @@ func describeChange(change state.Change) Line {
 		if key, line = r.ID, line.about(r.ID); !change.Remove {
 			body, line.Host = describeInstance(r), r.Host
 		}
+	case *state.Secret:
+		key, body = r.ID, "set at "+r.Updated.String()
+	case *state.SecretKey:
+		key, body = "in use", r.Key
+	case *state.Quota:
+		key, body, line = r.ID, fmt.Sprint("in thousandths ", r.Limits), line.of(r.ID)
 	case *state.Agent:
 		key, body = r.ID, r.Hostname
 	case *state.Deployment:

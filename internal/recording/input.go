@@ -39,6 +39,12 @@ var messages = map[string]scheduler.Message{
 	"killUnknown":    scheduler.KillUnknown{},
 	"adopt":          scheduler.Adopt{},
 	"destroyVolumes": scheduler.DestroyVolumes{},
+
+	"keyring":      scheduler.Keyring{},
+	"setSecret":    scheduler.SetSecret{},
+	"deleteSecret": scheduler.DeleteSecret{},
+	"reseal":       scheduler.Reseal{},
+	"setQuota":     scheduler.SetQuota{},
 }
 
 var messageNames = func() map[reflect.Type]string {

@@ -126,7 +126,7 @@ func (s *stripper) decision(step replay.Step) (d decision, err error) {
 		return d, err
 	}
 	for i, change := range d.changes {
-		if !change.Remove {
+		if _, secret := change.Record.(*state.Secret); secret || !change.Remove {
 			d.changes[i].Record = s.record(change.Record)
 		}
 	}
@@ -144,6 +144,9 @@ func (s *stripper) record(record state.Record) state.Record {
 	if definition, ok := record.(*state.Definition); ok {
 		return (*state.Definition)((*spec.Run)(definition).Redacted(s.alias))
 	}
+	if secret, ok := record.(*state.Secret); ok {
+		return s.secret(secret)
+	}
 	return rewriteRecord(record, s.quoted.Replace)
 }
 
@@ -157,7 +160,7 @@ func (s *stripper) message(message scheduler.Message) scheduler.Message {
 	case scheduler.Mesos:
 		s.event(m.Event.Event)
 	}
-	return rewriteMessage(message, s.quoted.Replace)
+	return rewriteMessage(s.secretsIn(message), s.quoted.Replace)
 }
 
 func (s *stripper) event(event *mesosapi.Event) {

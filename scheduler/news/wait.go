@@ -27,6 +27,7 @@ const (
 	WaitSafeMode  WaitKind = "safeMode"
 	WaitToken     WaitKind = "token"
 	WaitFailure   WaitKind = "failure"
+	WaitSecret    WaitKind = "secret"
 	WaitBackoff   WaitKind = "backoff"
 	WaitOffer     WaitKind = "offer"
 	WaitKill      WaitKind = "kill"

@@ -30,7 +30,7 @@ func (hash redactor) app(app *App) {
 	hash.list(app.Args)
 	hash.labels(app.Labels)
 	hash.env(app.Env)
-	hash.secrets(app.Secrets)
+	hash.secrets(app.ID, app.Secrets)
 	hash.artifacts(app.Fetch)
 	hash.networks(app.Networks)
 	for _, port := range app.PortDefinitions {
@@ -52,7 +52,7 @@ func (hash redactor) app(app *App) {
 func (hash redactor) pod(pod *Pod) {
 	hash.labels(pod.Labels)
 	hash.env(pod.Environment)
-	hash.secrets(pod.Secrets)
+	hash.secrets(pod.ID, pod.Secrets)
 	hash.networks(pod.Networks)
 	for _, c := range pod.Containers {
 		hash.values(c.Labels)
@@ -122,9 +122,13 @@ func (hash redactor) env(env map[string]EnvValue) {
 	}
 }
 
-func (hash redactor) secrets(secrets map[string]Secret) {
+func (hash redactor) secrets(runID string, secrets map[string]Secret) {
 	for name, s := range secrets {
-		secrets[name] = Secret{Source: hash(s.Source)}
+		if SecretID(runID, s.Source) != "" {
+			secrets[name] = Secret{Source: RedactedSecretID(s.Source, hash)}
+		} else {
+			secrets[name] = Secret{Source: hash(s.Source)}
+		}
 	}
 }
 

@@ -42,6 +42,10 @@ const (
 	revocationTag tag = 11
 	scalingTag    tag = 12
 	stageTag      tag = 13
+
+	secretTag    tag = 18
+	secretKeyTag tag = 19
+	quotaTag     tag = 20
 )
 
 var kinds = [...]kind{
@@ -57,6 +61,10 @@ var kinds = [...]kind{
 	revocationTag: {"revocation", func() Record { return new(Revocation) }},
 	scalingTag:    {"scaling", func() Record { return new(Scaling) }},
 	stageTag:      {"stage", func() Record { return new(Stage) }},
+
+	secretTag:    {"secret", func() Record { return new(Secret) }},
+	secretKeyTag: {"secretKey", func() Record { return new(SecretKey) }},
+	quotaTag:     {"quota", func() Record { return new(Quota) }},
 }
 
 func (*Framework) tag() tag       { return frameworkTag }
@@ -355,3 +363,30 @@ func (r *Scaling) codeBody(c *coder) {
 func (*Stage) tag() tag            { return stageTag }
 func (r *Stage) codeKey(c *coder)  { name(c, 1, &r.Deployment) }
 func (r *Stage) codeBody(c *coder) { number(c, 2, &r.Step) }
+
+func (*Secret) tag() tag           { return secretTag }
+func (r *Secret) codeKey(c *coder) { name(c, 1, &r.ID) }
+func (r *Secret) codeBody(c *coder) {
+	number(c, 2, &r.Updated)
+	list(c, 3, &r.Values, (*SecretValue).code)
+}
+
+func (v *SecretValue) code(c *coder) {
+	number(c, 1, &v.From)
+	name(c, 2, &v.Key)
+	text(c, 3, &v.Sealed)
+	flag(c, 4, &v.Binary)
+}
+
+func (*SecretKey) tag() tag            { return secretKeyTag }
+func (*SecretKey) codeKey(*coder)      {}
+func (k *SecretKey) codeBody(c *coder) { name(c, 1, &k.Key) }
+
+func (*Quota) tag() tag            { return quotaTag }
+func (q *Quota) codeKey(c *coder)  { name(c, 1, &q.ID) }
+func (q *Quota) codeBody(c *coder) { list(c, 2, &q.Limits, (*Limit).code) }
+
+func (l *Limit) code(c *coder) {
+	name(c, 1, &l.Resource)
+	number(c, 2, &l.Amount)
+}

@@ -45,6 +45,8 @@ func New() *State {
 		shards:      btree.NewMap[int, *Shard](degree),
 		tokens:      btree.NewMap[uint64, *Token](degree),
 		revocations: btree.NewMap[uint64, *Revocation](degree),
+		secrets:     btree.NewMap[string, *Secret](degree),
+		quotas:      btree.NewMap[string, *Quota](degree),
 		tree:        newTreeIndex(),
 		large:       newLargeIndex(),
 	}}
@@ -89,6 +91,9 @@ func (s *State) Freeze() *View {
 		shards:      s.shards.Copy(),
 		tokens:      s.tokens.Copy(),
 		revocations: s.revocations.Copy(),
+		secrets:     s.secrets.Copy(),
+		secretKey:   s.secretKey,
+		quotas:      s.quotas.Copy(),
 		tree:        s.tree.copy(),
 		large:       s.large.copy(),
 	}

@@ -26,6 +26,9 @@ type View struct {
 	shards      *btree.Map[int, *Shard]
 	tokens      *btree.Map[uint64, *Token]
 	revocations *btree.Map[uint64, *Revocation]
+	secrets     *btree.Map[string, *Secret]
+	secretKey   SecretKey
+	quotas      *btree.Map[string, *Quota]
 
 	tree  treeIndex
 	large largeIndex
@@ -163,7 +166,8 @@ func (v *View) Records() iter.Seq[Record] {
 		})
 		_ = more && each(v.groups, yield) && each(v.services, yield) && each(v.agents, yield) &&
 			each(v.instances, yield) && each(v.plans.byID, yield) && each(v.plans.stages, yield) &&
-			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield)
+			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield) &&
+			each(v.secrets, yield) && each(v.quotas, yield) && (v.secretKey == SecretKey{} || yield(&v.secretKey))
 	}
 }
 

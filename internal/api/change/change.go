@@ -55,6 +55,8 @@ func (d *Deployer) Deploy(r *rest.Request, build func(*Draft) error) (*Draft, er
 		}
 		c := &Draft{Deploy: scheduler.Deploy{Force: r.On("force"), Origin: r.Origin()}, View: view, Options: d.Options, emptySegment: r.HasEmptySegment()}
 		c.Options.Current, c.Options.MesosRole = view.Run, cmp.Or(c.Options.MesosRole, view.Framework().Role)
+		c.Options.OwnSecrets = c.Options.OwnSecrets || view.NumSecrets() > 0
+		c.Options.HoldsSecret = func(id string) bool { return view.Secret(id) != nil }
 		c.Options.EnforceRole = func(id string) bool {
 			if group := view.Group(id); group != nil {
 				return group.EnforceRole

@@ -75,6 +75,8 @@ func Classify(err error) (int, wire.Error) {
 		status = http.StatusNotFound
 	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse), errors.Is(err, scheduler.ErrCanaryFailing):
 		status = http.StatusConflict
+	case errors.Is(err, scheduler.ErrSecretInUse):
+		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrTooManyDeployments):
 		status = http.StatusForbidden
 	}

@@ -3,6 +3,7 @@
 package v1
 
 import (
+	"context"
 	"encoding/json"
 	"log/slog"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/secrets"
 	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -31,6 +33,10 @@ type Config struct {
 	// Document returns the OpenAPI document of both APIs.
 	Document func() *rest.Body
 	Log      *slog.Logger
+	// Keyring and AnnounceKeys are those of api.Config. AskMember decodes another member's answer to the same caller.
+	Keyring      *secrets.Keyring
+	AnnounceKeys func(context.Context) error
+	AskMember    func(r *rest.Request, member, path string, into any) error
 }
 
 type handlers struct {
@@ -41,7 +47,7 @@ type handlers struct {
 // Routes returns the operations under /ekiden/v1.
 func Routes(config Config) []*rest.Route {
 	h := &handlers{config: config}
-	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes())
+	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes(), h.secretRoutes(), quotaRoutes())
 }
 
 func (h *handlers) clusterRoutes() []*rest.Route {

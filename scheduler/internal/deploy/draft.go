@@ -41,7 +41,7 @@ func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) 
 		version: max(spec.Version(p.step.Now), p.step.State.Group(spec.Root).Version+1),
 		runs:    map[string]*spec.Run{}, groups: map[string]*state.Group{}, scaled: map[string]bool{}, named: map[string]bool{}, rescaled: map[string]bool{},
 	}
-	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVictims, d.checkVolumes, d.stampRuns, d.checkLocks, d.carryOver} {
+	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVictims, d.checkVolumes, d.stampRuns, d.checkLocks, d.checkQuotas, d.carryOver} {
 		if err := stage(); err != nil {
 			return Result{}, err
 		}

@@ -46,12 +46,12 @@ func (p *Deployer) Progress(s *instances.Service) state.Time {
 	}
 	now, timers := p.step.Now, p.timers[s.ID]
 	started := max(s.Since, d.Resumed)
-	timers.hold(p.fleet.Holds(s), started, now)
+	timers.hold(p.fleet.Stalled(s), started, now)
 	p.setTimers(s, timers)
 	if p.noteCanary(s); d.Paused || s.AtCanary() {
 		return 0
 	}
-	if d.Guarded && s.Orders.Prove && s.Failing() && !p.fleet.Holds(s) {
+	if d.Guarded && s.Orders.Prove && s.Failing() && !p.fleet.Stalled(s) {
 		d.why, d.failure = s.ID+": "+s.Trial.Sentence(), s.Trial.Last
 		p.giveUp(d, failedTrial, news.DeploymentGivenUp)
 		return 0
@@ -98,7 +98,7 @@ func (p *Deployer) AtCanary() *btree.Set[string] { return p.atCanary.Copy() }
 
 // deadline returns when the service's action is to be rolled back, or 0.
 func (p *Deployer) deadline(s *instances.Service, from, released state.Time) state.Time {
-	if !s.AtRisk() || s.TargetRun.Ext.Deadline == 0 || s.Orders.Reverting || p.fleet.Holds(s) || p.fleet.Doubts(s) {
+	if !s.AtRisk() || s.TargetRun.Ext.Deadline == 0 || s.Orders.Reverting || p.fleet.Stalled(s) || p.fleet.Doubts(s) {
 		return 0
 	}
 	limit := s.TargetRun.Ext.Deadline
@@ -125,7 +125,7 @@ func (p *Deployer) missDeadline(s *instances.Service, d *deployment) {
 func (p *Deployer) waitsOf(s *instances.Service) []news.Wait {
 	at := Situation{
 		Now: p.step.Now, Subscribed: p.mesos.Subscribed, SubscribedAt: p.mesos.SubscribedAt, Master: p.mesos.Master,
-		Held: p.fleet.Holds(s), AtCanary: s.AtCanary(), Waiting: p.queue.Waiting(s.ID), Defaults: p.config.Defaults,
+		Held: p.fleet.Holds(s), AtCanary: s.AtCanary(), Waiting: p.queue.Waiting(s.ID), Defaults: p.config.Defaults, Vault: p.fleet.Vault(),
 	}
 	if at.Refused = p.mesos.Refused; at.Waiting != nil {
 		at.Offers = at.Waiting.Tally.Sentence()

@@ -36,6 +36,17 @@ type Request struct {
 	// DryRun only replies with the plan. It ignores locks.
 	DryRun bool        `json:",omitempty"`
 	Origin news.Origin `json:",omitzero"`
+	// Secret is set together with the deployment, for its configurations and later ones.
+	Secret *SecretChange `json:",omitempty"`
+
+	// unasked marks a rollback that the core has decided on.
+	unasked bool
+}
+
+// SecretChange is a secret's new value.
+type SecretChange struct {
+	ID    string
+	Value state.SecretValue
 }
 
 // Intent says which of Ekiden's own commands a Request is. With any, a configuration that fails its

@@ -18,6 +18,7 @@ const (
 func (p *Deployer) giveUp(d *deployment, why cause, notice news.NoticeKind) {
 	p.step.Notice(notice, d.ID, "", d.why)
 	request := p.undoing(d, why)
+	request.unasked = true
 	if why == failedTrial && len(request.Put)+len(request.Omit) == 0 {
 		p.abort(d, state.Failed, nil)
 	} else if _, err := p.deploy(request, d); err != nil {

@@ -31,6 +31,7 @@ type Situation struct {
 	Offers   string
 	Refused  subscription.Refusals
 	Defaults spec.Defaults
+	Vault    instances.Vault
 }
 
 // Waits lists what keeps a service from running as its target says.
@@ -58,7 +59,9 @@ func Waits(view *state.View, s *state.Service, at Situation) (waits []news.Wait)
 	}
 	// A canary can be up while instances of the stable version wait to be launched.
 	harmless := 0
-	if at.Waiting != nil {
+	if why := secretWait(view, s, target, at); why != "" {
+		add(news.WaitSecret, "", s.Since, why)
+	} else if at.Waiting != nil {
 		if waits = append(waits, launchWait(view, s, target, at)); at.Waiting.StandIns {
 			harmless = 1
 		}
@@ -76,6 +79,17 @@ func Waits(view *state.View, s *state.Service, at Situation) (waits []news.Wait)
 		add(news.WaitCanary, "", s.Since, text+", and holds until it is promoted or rolled back")
 	}
 	return waits
+}
+
+// secretWait says why the version that is to be launched next cannot have its secrets, or is empty.
+func secretWait(view *state.View, s *state.Service, target *spec.Run, at Situation) (why string) {
+	if target != nil && target.Instances > 0 {
+		why, _ = at.Vault.Obstacle(view, target)
+	}
+	if why == "" && at.Waiting != nil && at.Waiting.StandIns {
+		why, _ = at.Vault.Obstacle(view, view.Fallback(s))
+	}
+	return why
 }
 
 // canaryDoubt is how long a failure is held against a canary that is up again.

@@ -41,8 +41,11 @@ func (f *Fleet) delay(policy spec.Backoff, nextMillis *int64, until *state.Time)
 	*nextMillis = int64(min(float64(delay.Milliseconds())*policy.Factor, float64(policy.Max.Milliseconds())))
 }
 
-// delayed reports whether a backoff keeps a run from being launched.
+// delayed reports whether a backoff, or the lack of a secret, keeps a run from being launched.
 func (f *Fleet) delayed(s *Service, run *spec.Run) bool {
+	if f.waitsForSecret(s, run) {
+		return true
+	}
 	if run.ConfigVersion == s.TargetRun.ConfigVersion {
 		return f.step.Now < s.DelayedUntil
 	}

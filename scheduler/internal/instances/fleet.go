@@ -29,6 +29,7 @@ type Config struct {
 	Defaults                                                                spec.Defaults
 	HealthKillPercent, KnownTerms                                           int
 	LabelTasks, KeepInstances, LeaveGoneAgents                              bool
+	NoSecretResolver                                                        bool
 }
 
 // Fleet is all services and their instances.

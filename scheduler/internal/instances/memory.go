@@ -15,7 +15,8 @@ type Memory struct {
 	AdoptBy state.Time `json:",omitempty"`
 	Survey  Survey     `json:",omitzero"`
 	// Strays are by the id of the instance that they are labelled for.
-	Strays map[string]Stray `json:",omitempty"`
+	Strays  map[string]Stray `json:",omitempty"`
+	Keyring Keyring          `json:",omitzero"`
 	// SieveSwept is when the sieve last forgot what it did not need.
 	SieveSwept state.Time `json:",omitzero"`
 }

@@ -95,14 +95,14 @@ func (d daemon) fill(r *Round, s *Service, demand Demand) {
 
 // cover launches on each bare agent: the target as far as the rollout allows, and then the stable version.
 func (r *Round) cover(s *Service, bare func(*offers.Agent) bool) {
-	r.launchOnEach(s, s.TargetRun, s.allowance(), bare)
+	r.spreadTo(s, s.TargetRun, s.allowance(), bare)
 	if s.allowance() == 0 {
-		r.launchOnEach(s, s.Orders.Stable, unlimited, bare)
+		r.spreadTo(s, s.Orders.Stable, unlimited, bare)
 	}
 }
 
-// launchOnEach launches on up to n agents that pass the test, into the slot that each has or a new one.
-func (r *Round) launchOnEach(s *Service, run *spec.Run, n int, test func(*offers.Agent) bool) {
+// launchOnEach launches on up to n agents that pass the test, into the slot that each has or a new one, and returns how many.
+func (r *Round) launchOnEach(s *Service, run *spec.Run, n int, test func(*offers.Agent) bool) int {
 	launched := r.launch(s, run, n, test, func(a *offers.Agent) int {
 		if sl := r.fleet.slotOn(s, a); sl != nil {
 			return sl.index
@@ -112,6 +112,7 @@ func (r *Round) launchOnEach(s *Service, run *spec.Run, n int, test func(*offers
 	if launched > 0 {
 		s.LastChange = r.fleet.step.Now
 	}
+	return launched
 }
 
 // slotOn returns the service's lowest slot with an instance on the agent, or nil.

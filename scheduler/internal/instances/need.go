@@ -101,6 +101,12 @@ func (f *Fleet) backoffOf(s *Service, need *Need) (b backoff) {
 			b.Stable = s.DelayedUntil
 		}
 	}
+	if launches && f.waitsForSecret(s, s.TargetRun) {
+		b.Target = never
+	}
+	if standsIn && f.waitsForSecret(s, s.Orders.Stable) {
+		b.Stable = never
+	}
 	b.All = (!launches || b.Target != 0) && (!standsIn || b.Stable != 0)
 	return b
 }

@@ -132,6 +132,7 @@ func (f *Fleet) template(s *Service, run *spec.Run) *launch.Template {
 			FrameworkID: f.step.State.Framework().ID, Principal: f.config.Principal,
 			EnvPrefix: f.config.EnvPrefix, BridgeName: f.config.BridgeName, EnforceRole: top != nil && top.EnforceRole,
 			LabelTasks: f.config.LabelTasks, NumberExecutors: f.config.KeepInstances,
+			Secrets: f.sealedFor(run),
 		})
 		if s.templates == nil {
 			s.templates = map[spec.Version]*launch.Template{}

@@ -37,6 +37,8 @@ type Service struct {
 	spreads   map[spec.Version]*placement.Spread
 	templates map[spec.Version]*launch.Template
 	touched   bool
+
+	secretVerdict secretVerdict
 }
 
 // Orders is what the deployment that has a service locked means for its instances. Without one it is zero.
@@ -94,6 +96,7 @@ func (f *Fleet) follow(s *Service, record *state.Service) {
 	s.Service = record
 	if record.Target != old.Target || record.Rescaled != old.Rescaled || record.Rescaled && (record.Spec != old.Spec || record.Count != old.Count) {
 		s.TargetRun, s.templates = f.Rescale(s, f.Run(s.ID, record.Target)), nil
+		s.secretVerdict = secretVerdict{}
 		s.mode = modeOf(s.TargetRun)
 		s.Untrimmed = s.mode.traits().perAgent
 		maps.DeleteFunc(s.spreads, func(config spec.Version, _ *placement.Spread) bool {

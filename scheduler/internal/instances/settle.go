@@ -19,6 +19,13 @@ func (f *Fleet) Settle(s *Service) state.Time {
 	if s.TargetRun == nil || f.Holds(s) {
 		return 0
 	}
+	if f.waitsForSecret(s, s.TargetRun) {
+		// Only a lower count takes instances that cannot be replaced.
+		if !s.mode.traits().perAgent || !s.switchedOn() {
+			s.mode.trim(f, s)
+		}
+		return 0
+	}
 	s.mode.trim(f, s)
 	f.thinCrowds(s)
 	alarm := f.judgeTrial(s)

@@ -66,13 +66,13 @@ func (t *Template) appContainer(app *spec.App) *container {
 	} else {
 		info.Mesos, info.LinuxInfo = &mesos.ContainerInfo_MesosInfo{}, linuxInfo(from.LinuxInfo)
 		if d := from.Docker; d != nil {
-			info.Mesos.Image = image(d.Image, d.ForcePullImage, d.PullConfig, app.Secrets)
+			info.Mesos.Image = image(d.Image, d.ForcePullImage, d.PullConfig, t.secrets)
 		}
 		c.networks = t.networks([]mesos.NetworkInfo_IPAddress{{}})
 	}
 	w := writer{buf: marshal(&info)}
 	for _, volume := range from.Volumes {
-		w.appVolume(volume, app.Secrets)
+		w.appVolume(volume, t.secrets)
 	}
 	c.fixed = w.buf
 	return c
@@ -84,18 +84,18 @@ func (t *Template) podContainer(pod *spec.Pod) *container {
 	return &container{fixed: marshal(&info), networks: t.networks(nil)}
 }
 
-func nestedContainer(pod *spec.Pod, c *spec.PodContainer) *container {
+func (t *Template) nestedContainer(pod *spec.Pod, c *spec.PodContainer) *container {
 	info := mesos.ContainerInfo{Type: mesos.ContainerInfo_MESOS.Enum(), TTYInfo: tty(c.TTY), LinuxInfo: linuxInfo(c.LinuxInfo)}
 	if info.LinuxInfo == nil {
 		info.LinuxInfo = &mesos.LinuxInfo{}
 	}
 	info.LinuxInfo.ShareCgroups = &pod.LegacySharedCgroups
 	if i := c.Image; i != nil {
-		info.Mesos = &mesos.ContainerInfo_MesosInfo{Image: image(i.ID, i.ForcePull, i.PullConfig, pod.Secrets)}
+		info.Mesos = &mesos.ContainerInfo_MesosInfo{Image: image(i.ID, i.ForcePull, i.PullConfig, t.secrets)}
 	}
 	for _, mount := range c.VolumeMounts {
-		if i := slices.IndexFunc(pod.Volumes, func(v spec.PodVolume) bool { return v.Name == mount.Name }); i >= 0 {
-			info.Volumes = append(info.Volumes, podVolume(pod.Volumes[i], mount, pod.Secrets))
+		if i := slices.IndexFunc(pod.Volumes, func(v spec.PodVolume) bool { return v.Name == mount.Name }); i >= 0 && !t.secrets.holds(pod.Volumes[i].Secret) {
+			info.Volumes = append(info.Volumes, podVolume(pod.Volumes[i], mount, t.secrets))
 		}
 	}
 	return &container{fixed: marshal(&info)}
@@ -152,10 +152,10 @@ func joins(port spec.Port, network spec.Network) bool {
 	return network.Mode == spec.BridgeMode || len(port.NetworkNames) == 0 || slices.Contains(port.NetworkNames, network.Name)
 }
 
-func image(name string, forcePull bool, config *spec.PullConfig, secrets map[string]spec.Secret) *mesos.Image {
+func image(name string, forcePull bool, config *spec.PullConfig, secrets secrets) *mesos.Image {
 	docker := &mesos.Image_Docker{Name: name}
 	if config != nil {
-		docker.Config = secretReference(config.Secret, secrets)
+		docker.Config = secrets.message(config.Secret)
 	}
 	return &mesos.Image{Type: mesos.Image_DOCKER.Enum(), Docker: docker, Cached: new(!forcePull)}
 }

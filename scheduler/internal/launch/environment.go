@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	mesos "github.com/mesos/mesos-go/api/v1/lib"
-
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -59,9 +57,10 @@ func (e *environment) write(w *writer, in *instance) {
 }
 
 // In an app, the user's variables win over generated ones.
-func (t *Template) appEnvironment(app *spec.App) environment {
+func (t *Template) appEnvironment(app *spec.App, files []file) environment {
 	vars := newVariables()
-	vars.addUser(app.Env, app.Secrets)
+	vars.addFiles(files)
+	vars.addUser(app.Env, t.secrets)
 	vars.vary(t.config.EnvPrefix+"HOST", appendHostname)
 	numbered := t.addPorts(&vars, len(app.PortDefinitions))
 	t.addContext(&vars, spec.AppContainer, app.Labels)
@@ -77,8 +76,9 @@ func (t *Template) appEnvironment(app *spec.App) environment {
 }
 
 // In a pod, generated variables win over the container's, and those over the pod's.
-func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer) environment {
+func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer, files []file) environment {
 	vars := newVariables()
+	vars.addFiles(files)
 	prefix := strings.ToUpper(t.config.EnvPrefix)
 	for i, port := range t.run.Ports {
 		name := escape(port.Name)
@@ -95,8 +95,8 @@ func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer) environme
 	vars.set("MARATHON_CONTAINER_ID", c.Name)
 	vars.vary("HOST", appendHostname)
 	vars.vary("MESOS_EXECUTOR_ID", func(buf []byte, in *instance) []byte { return append(buf, in.executorID...) })
-	vars.addUser(c.Environment, pod.Secrets)
-	vars.addUser(pod.Environment, pod.Secrets)
+	vars.addUser(c.Environment, t.secrets)
+	vars.addUser(pod.Environment, t.secrets)
 	return environment{fixed: vars.fixed.buf, varying: vars.varying}
 }
 
@@ -213,24 +213,14 @@ func (v *variables) addResources(prefix string, cpus, mem, disk float64, gpus in
 	v.set(prefix+"GPUS", strconv.Itoa(gpus))
 }
 
-func (v *variables) addUser(env map[string]spec.EnvValue, secrets map[string]spec.Secret) {
+func (v *variables) addUser(env map[string]spec.EnvValue, secrets secrets) {
 	for _, name := range sortedKeys(env) {
 		if value := env[name]; value.Secret == "" {
 			v.set(name, value.Value)
-		} else if v.claim(name) {
-			v.fixed.message(environmentVariables, &mesos.Environment_Variable{
-				Name: name, Type: mesos.Environment_Variable_SECRET.Enum(), Secret: secretReference(value.Secret, secrets),
-			})
+		} else {
+			v.setSecret(name, secrets.message(value.Secret))
 		}
 	}
-}
-
-// secretReference takes a name that is not among the definition's secrets as a name in the store.
-func secretReference(name string, secrets map[string]spec.Secret) *mesos.Secret {
-	if secret, ok := secrets[name]; ok {
-		name = secret.Source
-	}
-	return &mesos.Secret{Type: mesos.Secret_REFERENCE, Reference: &mesos.Secret_Reference{Name: name}}
 }
 
 func merged(base, over map[string]string) map[string]string {

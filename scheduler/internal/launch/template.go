@@ -43,6 +43,8 @@ type Config struct {
 	// NumberExecutors gives a pod's later incarnations executors of their own. Mesos would
 	// otherwise hand the tasks to the last one, which drops them while it is exiting.
 	NumberExecutors bool
+	// Secrets has the values that Ekiden holds, by the names of the run's entries. Its others go to the agent's resolver.
+	Secrets map[string]Sealed
 }
 
 // ConfigLabel has the run's ConfigVersion.
@@ -61,6 +63,7 @@ type Identity struct {
 type Template struct {
 	run      *spec.Run
 	config   Config
+	secrets  secrets
 	tasks    []task
 	executor *executor // nil for an app on the command executor
 	size     int
@@ -92,7 +95,7 @@ type process struct {
 // NewTemplate prepares the launches of a run.
 func NewTemplate(run *spec.Run, config Config) *Template {
 	config.BridgeName = cmp.Or(config.BridgeName, defaultBridgeName)
-	t := &Template{run: run, config: config}
+	t := &Template{run: run, config: config, secrets: secrets{run.Secrets(), config.Secrets}}
 	if run.App != nil {
 		t.prepareApp(run.App)
 	} else {
@@ -124,7 +127,8 @@ func (t *Template) prepareApp(app *spec.App) {
 		}
 		owner = &t.executor.process
 	}
-	*owner = process{command: newCommand(info, t.appEnvironment(app)), container: t.appContainer(app)}
+	files := t.secrets.appFiles(app)
+	*owner = process{command: newCommand(writingFirst(files, info), t.appEnvironment(app, files)), container: t.appContainer(app)}
 	t.tasks = []task{main}
 }
 
@@ -145,13 +149,14 @@ func (t *Template) preparePod(pod *spec.Pod) {
 		if c.Lifecycle != nil && c.Lifecycle.KillGracePeriodSeconds != nil {
 			grace = duration(*c.Lifecycle.KillGracePeriodSeconds)
 		}
+		files := t.secrets.podFiles(pod, c)
 		t.tasks = append(t.tasks, task{
 			fixed: taskFields(c.Name, t.taskLabels(c.Labels), c.ResourceLimits, grace),
 			name:  c.Name,
 			need:  resources(c.Resources.CPUs, c.Resources.Mem, c.Resources.Disk, c.Resources.GPUs),
 			process: process{
-				command:   newCommand(podCommand(pod, c), t.podEnvironment(pod, c)),
-				container: nestedContainer(pod, c),
+				command:   newCommand(writingFirst(files, podCommand(pod, c)), t.podEnvironment(pod, c, files)),
+				container: t.nestedContainer(pod, c),
 			},
 			checks:    t.podChecks(c),
 			discovery: t.discovery(i),

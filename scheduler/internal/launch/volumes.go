@@ -43,9 +43,9 @@ var csiAccessModes = map[string]int{
 	"MULTI_NODE_SINGLE_WRITER": 4, "MULTI_NODE_MULTI_WRITER": 5,
 }
 
-// appVolume writes nothing for a persistent volume, which is one of the task's resources.
-func (w *writer) appVolume(v spec.Volume, secrets map[string]spec.Secret) {
-	if v.Persistent != nil {
+// appVolume writes nothing for a persistent volume, which is one of the task's resources, or for a file that the command writes.
+func (w *writer) appVolume(v spec.Volume, secrets secrets) {
+	if v.Persistent != nil || secrets.holds(v.Secret) {
 		return
 	}
 	volume := mesos.Volume{ContainerPath: v.ContainerPath, Mode: mode(v.Mode == spec.ReadOnly), HostPath: optional(v.HostPath)}
@@ -63,7 +63,7 @@ func (w *writer) appVolume(v spec.Volume, secrets map[string]spec.Secret) {
 	}
 }
 
-func podVolume(v spec.PodVolume, mount spec.VolumeMount, secrets map[string]spec.Secret) mesos.Volume {
+func podVolume(v spec.PodVolume, mount spec.VolumeMount, secrets secrets) mesos.Volume {
 	volume := mesos.Volume{ContainerPath: mount.MountPath, Mode: mode(mount.ReadOnly)}
 	switch {
 	case v.Host != "":
@@ -92,8 +92,8 @@ func executorPath(path string) *mesos.Volume_Source {
 	}
 }
 
-func secretVolume(name string, secrets map[string]spec.Secret) *mesos.Volume_Source {
-	return &mesos.Volume_Source{Type: mesos.Volume_Source_SECRET, Secret: secretReference(name, secrets)}
+func secretVolume(name string, secrets secrets) *mesos.Volume_Source {
+	return &mesos.Volume_Source{Type: mesos.Volume_Source_SECRET, Secret: secrets.message(name)}
 }
 
 // dockerVolume passes the dvdi/ options on to the driver, without their prefix.
@@ -115,7 +115,7 @@ func dockerVolume(external *spec.External) *mesos.Volume_Source {
 	return &mesos.Volume_Source{Type: mesos.Volume_Source_DOCKER_VOLUME, DockerVolume: volume}
 }
 
-func (w *writer) csiSource(id string, csi *spec.CSIOptions, secrets map[string]spec.Secret) {
+func (w *writer) csiSource(id string, csi *spec.CSIOptions, secrets secrets) {
 	defer w.close(w.open(volumeSource))
 	w.number(sourceType, csiSourceType)
 	defer w.close(w.open(sourceCSI))
@@ -146,11 +146,11 @@ func (w *writer) csiCapability(c spec.CSICapability) {
 	w.number(accessModeMode, csiAccessModes[c.AccessMode])
 }
 
-func (w *writer) secretMap(f field, names map[string]string, secrets map[string]spec.Secret) {
+func (w *writer) secretMap(f field, names map[string]string, secrets secrets) {
 	for _, key := range sortedKeys(names) {
 		start := w.open(f)
 		w.text(pairKey, key)
-		w.message(pairValue, secretReference(names[key], secrets))
+		w.message(pairValue, secrets.message(names[key]))
 		w.close(start)
 	}
 }
