@@ -187,6 +187,13 @@ const storyRest = `[
 
 // story takes the core through every kind of input. between is called at quiet moments.
 func (w *world) story(between func()) {
+	w.do(scheduler.Keyring{Keys: []string{"k1", "k2"}})
+	for _, id := range []string{"/hunter2-source", "/hunter2-source2"} {
+		w.do(scheduler.SetSecret{ID: id, Value: state.SecretValue{Key: "k1", Sealed: "hunter2-source-box"}})
+	}
+	w.do(scheduler.DeleteSecret{ID: "/hunter2-source2"})
+	w.do(scheduler.Reseal{Key: "k2", Boxes: []scheduler.Rebox{{ID: "/hunter2-source", Old: "hunter2-source-box", New: "hunter2-source-box2"}}})
+	w.do(scheduler.SetQuota{ID: "/shop", Limits: []state.Limit{{Resource: "cpus", Amount: 100_000}}})
 	w.deploy(storyApp, 1)
 	w.deploy(storyRest)
 	between()

@@ -269,7 +269,7 @@ func TestTheReportNamesWhatIsNotCarriedOver(t *testing.T) {
 			running("/odd", "odd."+id(2), 1, `, "slaveId": ""`), running("/gone", "gone."+id(3), 1, "")),
 	}).imported(t)
 	equal(t, []string{"--enable_features=secrets,vips", "--new_group_enforce_role=top", "--local_port_max=30000", "--failover_timeout=60", "--disable_checkpoint"}, report.Flags)
-	wantFindings(t, report.Notes, "--failover_timeout: ", "--executor: ", "plugin auth: ", `/odd: unknown field "/storeUrls"`, "/odd: its next launch passes its secrets")
+	wantFindings(t, report.Notes, "--failover_timeout: ", "--executor: ", "plugin auth: ", `/odd: unknown field "/storeUrls"`, "/odd: its next launch needs its secrets")
 	wantFindings(t, report.LeftOut, "/bad: Ekiden refuses its definition", "by-hand: its id", "odd.marathon-"+id(2)+": its agent", "gone.marathon-"+id(3)+": it belongs to")
 	equal(t, backup.Summary{FrameworkID: "fw", FrameworkName: "marathon", Role: "*", User: "root", Takeover: true, Apps: 2, Versions: 2}, backup.Summarize(view))
 }
