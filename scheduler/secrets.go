@@ -63,11 +63,16 @@ func (s SetSecret) check(view *state.View) error {
 	if team := spec.TopLevel(spec.Parent(s.ID)); view.Secret(s.ID) == nil && secretsOf(view, team) >= maxSecrets {
 		return spec.Invalid("/id", "%s has %d secrets, which is the limit", team, maxSecrets)
 	}
+	afterwards := func(id string) *state.Secret {
+		if id == s.ID {
+			return &state.Secret{ID: id, Values: []state.SecretValue{s.Value}}
+		}
+		return view.Secret(id)
+	}
 	for run := range view.SecretUsers(s.ID) {
-		for _, use := range run.SecretUses() {
-			if why := instances.Unfitting(use, s.Value); use.ID == s.ID && why != "" {
-				return spec.Invalid("/value", "%s names this secret, and could not be given it: %s", run.ID, why)
-			}
+		// One that cannot be launched as it is must not keep the others from a new value.
+		if why := instances.Unfitting(run, afterwards); why != "" && instances.Unfitting(run, view.Secret) == "" {
+			return spec.Invalid("/value", "%s could no longer be launched: %s", run.ID, why)
 		}
 	}
 	return nil

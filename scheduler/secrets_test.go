@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -10,10 +11,11 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
-// In scenarios a box is its value, and the key of new values is k1 until a rotation.
+// In scenarios a box is its value, a number is its own size, and the key of new values is k1 until a rotation.
 func (w *world) secret(args string) scheduler.SetSecret {
 	id, value, _ := strings.Cut(args, " ")
-	return scheduler.SetSecret{ID: id, Value: state.SecretValue{Key: cmp.Or(w.journal.SecretKey(), "k1"), Sealed: value, Binary: value == "binary"}}
+	size, _ := strconv.Atoi(value)
+	return scheduler.SetSecret{ID: id, Value: state.SecretValue{Key: cmp.Or(w.journal.SecretKey(), "k1"), Sealed: value, Binary: value == "binary", Size: size}}
 }
 
 func openBox(_, box string) ([]byte, error) { return []byte(box), nil }

@@ -7,8 +7,9 @@ import (
 )
 
 // checkSecretUses refuses what no value could make launchable. A secret that is only not set yet makes the app wait.
+// So does any fault in what is imported, whose tasks are then taken over and left running.
 func (o Options) checkSecretUses(at *site, run *spec.Run) {
-	if len(run.Secrets()) == 0 || o.launchesNothing(run) {
+	if len(run.Secrets()) == 0 || o.Imported || o.launchesNothing(run) {
 		return
 	}
 	resolvable := !run.DockerEngine() && (o.Offline || !o.OwnSecrets || slices.Contains(o.Features, FeatureSecrets))

@@ -155,7 +155,7 @@ func (k *Keyring) Seal(key, id string, value []byte) (state.SecretValue, error) 
 		return state.SecretValue{}, err
 	}
 	box := key + "." + base64.RawStdEncoding.EncodeToString(aead.Seal(nil, nil, value, []byte(id)))
-	return state.SecretValue{Key: key, Sealed: box, Binary: !spec.IsText(value)}, nil
+	return state.SecretValue{Key: key, Sealed: box, Binary: !spec.IsText(value), Size: len(value)}, nil
 }
 
 // Open returns the value in a box that was sealed for this id.

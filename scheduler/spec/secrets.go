@@ -41,6 +41,8 @@ type SecretUse struct {
 	Name, Source, ID string
 	// Variable says that the value becomes an environment variable.
 	Variable bool
+	// Containers are the indexes of those that get the value as a variable or a file.
+	Containers []int
 	// Unwritable says why Ekiden cannot write the file that is asked for, or is empty.
 	Unwritable string
 }
@@ -84,16 +86,16 @@ func (u *secretUses) add(use SecretUse) {
 	}
 }
 
-func (u *secretUses) env(env map[string]EnvValue) {
+func (u *secretUses) env(env map[string]EnvValue, containers ...int) {
 	start := len(u.list)
 	for _, value := range env {
-		u.add(SecretUse{Name: value.Secret, Variable: true})
+		u.add(SecretUse{Name: value.Secret, Variable: true, Containers: containers})
 	}
 	slices.SortFunc(u.list[start:], func(a, b SecretUse) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 func (u *secretUses) app(app *App) {
-	u.env(app.Env)
+	u.env(app.Env, 0)
 	if app.Container == nil {
 		return
 	}
@@ -106,7 +108,7 @@ func (u *secretUses) app(app *App) {
 	}
 	for _, v := range app.Container.Volumes {
 		if v.Secret != "" {
-			u.add(SecretUse{Name: v.Secret, Unwritable: unwritable(v.ContainerPath, image != nil, entryPoint, "cmd")})
+			u.add(SecretUse{Name: v.Secret, Containers: []int{0}, Unwritable: unwritable(v.ContainerPath, image != nil, entryPoint, "cmd")})
 		} else if v.External != nil && v.External.Options.CSI != nil {
 			for _, names := range []map[string]string{v.External.Options.CSI.NodeStageSecret, v.External.Options.CSI.NodePublishSecret} {
 				for _, name := range slices.Sorted(maps.Values(names)) {
@@ -118,15 +120,19 @@ func (u *secretUses) app(app *App) {
 }
 
 func (u *secretUses) pod(pod *Pod) {
-	u.env(pod.Environment)
-	for _, c := range pod.Containers {
-		if u.env(c.Environment); c.Image != nil && c.Image.PullConfig != nil {
+	all := make([]int, len(pod.Containers))
+	for i := range all {
+		all[i] = i
+	}
+	u.env(pod.Environment, all...)
+	for i, c := range pod.Containers {
+		if u.env(c.Environment, i); c.Image != nil && c.Image.PullConfig != nil {
 			u.add(SecretUse{Name: c.Image.PullConfig.Secret})
 		}
 		entryPoint := c.Exec == nil || c.Exec.Command.Shell == "" && (c.Image != nil && !c.Exec.OverrideEntrypoint || len(c.Exec.Command.Argv) == 0)
 		for _, mount := range c.VolumeMounts {
 			if name := pod.SecretOf(mount); name != "" {
-				u.add(SecretUse{Name: name, Unwritable: unwritable(mount.MountPath, c.Image != nil, entryPoint, "exec, as a shell command or with overrideEntrypoint")})
+				u.add(SecretUse{Name: name, Containers: []int{i}, Unwritable: unwritable(mount.MountPath, c.Image != nil, entryPoint, "exec, as a shell command or with overrideEntrypoint")})
 			}
 		}
 	}

@@ -376,6 +376,7 @@ func (v *SecretValue) code(c *coder) {
 	name(c, 2, &v.Key)
 	text(c, 3, &v.Sealed)
 	flag(c, 4, &v.Binary)
+	number(c, 5, &v.Size)
 }
 
 func (*SecretKey) tag() tag            { return secretKeyTag }

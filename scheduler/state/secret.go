@@ -23,6 +23,8 @@ type SecretValue struct {
 	Key, Sealed string
 	// Binary means that the value is not text, and so cannot be a variable.
 	Binary bool `json:",omitempty"`
+	// Size is the length of the value.
+	Size int
 }
 
 // SecretKey names the key that new values are sealed with. There is at most one.

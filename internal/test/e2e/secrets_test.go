@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -140,7 +141,7 @@ func TestKeyRotationUnderLoad(t *testing.T) {
 	var launches, wrong atomic.Int64
 	masters := mesostest.New(t, mesostest.Config{Agents: 2, Model: model.Config{Behave: func(task *mesos.TaskInfo) model.Behaviour {
 		launches.Add(1)
-		if !strings.Contains(task.Command.Environment.String(), "hunter2") {
+		if !slices.ContainsFunc(task.Command.Environment.Variables, func(v mesos.Environment_Variable) bool { return v.Name == "DB" && v.GetValue() == "hunter2" }) {
 			wrong.Add(1)
 		}
 		return model.Behaviour{}

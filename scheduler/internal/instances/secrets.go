@@ -1,8 +1,8 @@
 package instances
 
 import (
+	"encoding/base64"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
@@ -12,8 +12,12 @@ import (
 
 // A version whose secrets cannot all be given to it is not launched, and nothing is killed to make way for it.
 
-// never is when the wait for a secret ends by itself.
-const never = state.Time(math.MaxInt64 >> 24)
+// never, in the year 9999, is when the wait for a secret ends by itself.
+const never state.Time = 253_400_000_000_000
+
+// maxCarried bounds the secrets in the environment of one of Mesos's own containers. Its launcher
+// gets the environment twice in one argument, which Linux limits to 128 KiB.
+const maxCarried = 55_000
 
 // Keyring is what the leader can open.
 type Keyring struct {
@@ -51,11 +55,9 @@ func (v Vault) Obstacle(view *state.View, run *spec.Run) (why string, ours bool)
 			return fmt.Sprintf("the secret %s is sealed with the key %s, which the leader's --secrets_key_file lacks", use.ID, value.Key), true
 		case slices.Contains(v.Damaged, use.ID):
 			return fmt.Sprintf("the secret %s is damaged in the store; set it again", use.ID), true
-		case Unfitting(use, value) != "":
-			return fmt.Sprintf("it cannot be given the secret %s: %s", use.ID, Unfitting(use, value)), false
 		}
 	}
-	return "", false
+	return Unfitting(run, view.Secret), false
 }
 
 func (v Vault) unheld(run *spec.Run, use spec.SecretUse) string {
@@ -69,12 +71,30 @@ func (v Vault) unheld(run *spec.Run, use spec.SecretUse) string {
 	}
 }
 
-// Unfitting says why a value cannot be used in this way, or is empty.
-func Unfitting(use spec.SecretUse, value state.SecretValue) string {
-	if use.Variable && value.Binary {
-		return "a variable can hold only UTF-8 text without NUL"
+// Unfitting says why the secrets that find returns cannot be given to a run in the way that it asks for, or is empty.
+func Unfitting(run *spec.Run, find func(id string) *state.Secret) string {
+	carried := make([]int, len(run.Containers))
+	for _, use := range run.SecretUses() {
+		secret := find(use.ID)
+		if secret == nil {
+			continue
+		}
+		value := secret.ValueFor(run.ConfigVersion)
+		switch {
+		case use.Variable && value.Binary:
+			return fmt.Sprintf("the secret %s cannot be a variable, since it is not UTF-8 text without NUL", use.ID)
+		case use.Unwritable != "":
+			return fmt.Sprintf("the secret %s cannot be a file: %s", use.ID, use.Unwritable)
+		case value.Binary:
+			value.Size = base64.StdEncoding.EncodedLen(value.Size)
+		}
+		for _, container := range use.Containers {
+			if carried[container] += value.Size; carried[container] > maxCarried && !run.DockerEngine() {
+				return fmt.Sprintf("with %s, the secrets of one container take more than the %d bytes that Mesos can pass on", use.ID, maxCarried)
+			}
+		}
 	}
-	return use.Unwritable
+	return ""
 }
 
 // lacksSecret reports whether one of the service's versions cannot be launched, and whether the fault is the leader's.
