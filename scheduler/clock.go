@@ -66,6 +66,7 @@ func (c *Core) storeLag(lag time.Duration) {
 	}
 	if framework != c.step.State.Framework() {
 		c.step.Put(&framework)
+		c.fleet.TouchJobs()
 	}
 }
 

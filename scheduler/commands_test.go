@@ -231,6 +231,7 @@ func (w *world) parse(text string) (runs []*spec.Run) {
 }
 
 func (w *world) deploy(d scheduler.Deploy) {
+	d.Zones = marathon.Zones(d.Put)
 	if reply := w.command(d); reply.Err == nil && len(reply.Deployment.Steps) > 2 {
 		w.printf("plan %v", stepNames(reply.Deployment))
 	}

@@ -28,8 +28,12 @@ func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explan
 		if e.Sentence = waits[0].Text; waits[0].Kind == news.WaitFailure && len(waits) > 1 && waits[1].Kind != news.WaitBackoff {
 			e.Sentence += "; " + waits[1].Text
 		}
+	case s.Deployment != "" && view.Deployment(s.Deployment).Awaits != "":
+		e.Sentence, _ = view.Obstacle(view.Deployment(s.Deployment).Awaits)
 	case s.Target != s.Spec || s.Interrupted:
 		e.Sentence = "waiting for an earlier step of deployment " + s.Deployment
+	case s.Spec != 0 && view.Run(runID).Ext.IsJob:
+		e.Sentence = explainJob(view, view.Run(runID), now)
 	default:
 		e.Sentence = fmt.Sprintf("%d running, and nothing is waiting", view.Counts(runID).Running) + quotaRemark(view, view.RunAt(runID, s.Target))
 	}
@@ -43,6 +47,9 @@ func (o *Outlook) Waits(view *state.View, d *state.Deployment, now state.Time) (
 	}
 	if d.Paused {
 		waits = append(waits, news.Wait{Kind: news.WaitPaused, Since: d.Resumed, Text: "paused until an operator resumes it"})
+	}
+	if wait := deploy.JobWait(view, d.Awaits); wait.Kind != "" {
+		waits = append(waits, wait)
 	}
 	explained := 0
 	for _, action := range d.Steps[d.Step] {

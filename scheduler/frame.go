@@ -37,6 +37,8 @@ type Reply struct {
 	LockedBy []string
 	// Instances are those that a Kill found, as they were before it, or that an Adopt took.
 	Instances []*state.Instance
+	// Run is the one that a StartRun began or a StopRun named, as it was at that moment.
+	Run *state.JobRun
 	// Subscribe answers Subscribing.
 	Subscribe mesosclient.Call
 }

@@ -95,7 +95,7 @@ func (s SetSecret) store(c *Core, from spec.Version) {
 		needed := map[state.SecretValue]bool{}
 		for run := range records.SecretUsers(s.ID) {
 			if run.ConfigVersion < from {
-				needed[old.ValueFor(run.ConfigVersion)] = true
+				needed[old.ValueFor(run)] = true
 			}
 		}
 		lost := func(key string) bool { return key != s.Value.Key && !slices.Contains(c.fleet.Keyring.Keys, key) }

@@ -185,6 +185,10 @@ func (w *world) narrate(frame scheduler.Frame) {
 			if record.Kill != nil && old.Kill == nil {
 				say("kill %s on %s (%s)", w.name(record), w.agentName(record.AgentID), record.Kill.Reason)
 			}
+		case *state.JobRun:
+			if record.Ended != 0 && !change.Remove {
+				say("%s: %s", record.ID[1:], w.humanise(record.Sentence()))
+			}
 		case *state.Deployment:
 			if record.Outcome != state.InProgress && !change.Remove {
 				say("%s", w.humanise(strings.TrimSuffix(fmt.Sprintf("deployment %s: %s", record.Outcome, record.Reason), ": ")))
@@ -199,7 +203,7 @@ func (w *world) name(i *state.Instance) string {
 	}
 	configs := w.configs[i.RunID]
 	configs[i.Config] = cmp.Or(configs[i.Config], len(configs)+1)
-	name := fmt.Sprintf("%s#%d/v%d", i.RunID[1:], i.Index, configs[i.Config])
+	name := fmt.Sprintf("%s#%d/v%d", serviceName(i.RunID), i.Index, configs[i.Config])
 	for _, task := range i.Tasks {
 		w.names[task.ID] = name
 	}

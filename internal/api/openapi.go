@@ -22,7 +22,7 @@ var parameterTexts = map[string]string{
 	"{deploymentId}": "A deployment's id",
 	"active":         "Only deployments in progress",
 	"cmd":            "Only apps whose cmd contains this, in any case",
-	"condition":      "Only those that are deploying, suspended, delayed, waiting, unhealthy or running",
+	"condition":      "Only those that are deploying, suspended, delayed, waiting, unhealthy or running, or jobs that are failed, scheduled or finished",
 	"direct":         "Only those directly in the group",
 	"dryRun":         "Return the steps and change nothing",
 	"embed": "Parts to add. Apps: apps.tasks, apps.counts, apps.deployments, apps.readiness, apps.lastTaskFailure, apps.taskStats. " +
@@ -40,6 +40,7 @@ var parameterTexts = map[string]string{
 	"offset":        "Where to start: in a list, in items; in a log, in bytes, from the end if negative",
 	"partialUpdate": "Keep the top-level fields that the body lacks; true by default",
 	"q":             "Text to search for",
+	"run":           "The number of a run",
 	"scale":         "Lower the instance count instead of replacing the tasks",
 	"service":       "An app's or pod's id",
 	"status":        "Only tasks that are running or staging",
@@ -53,7 +54,7 @@ func queryParameter(name string) openapi.Parameter {
 	switch {
 	case rest.IsSwitch(name):
 		schema.Type = "boolean"
-	case name == "offset" || name == "limit" || name == "instances":
+	case name == "offset" || name == "limit" || name == "instances" || name == "run":
 		schema.Type = "integer"
 	case name == "embed" || name == "event_type" || name == "status":
 		schema = &openapi.Schema{Type: "array", Items: schema}

@@ -23,6 +23,9 @@ type Commands struct {
 	Secret   secretCommand   `cmd:"" group:"Definitions" help:"Set, list and delete secrets, or rotate their key."`
 	Quota    quotaCommand    `cmd:"" group:"Definitions" help:"Set, list and delete the quotas of groups."`
 
+	Run  runCommand  `cmd:"" group:"Jobs" help:"Run a job now, or a command with an app's image and environment."`
+	Runs runsCommand `cmd:"" group:"Jobs" help:"List recent runs with their outcomes, or print the output of one."`
+
 	Wait     waitCommand     `cmd:"" group:"Releases" help:"Wait for the outcome of a deployment."`
 	Promote  promoteCommand  `cmd:"" group:"Releases" help:"Let a deployment go on past its canaries."`
 	Rollback rollbackCommand `cmd:"" group:"Releases" help:"Undo a deployment, or return to an earlier version."`

@@ -101,6 +101,9 @@ func (c *logsCommand) sources(ctx context.Context, client *client) (found source
 	page, err := client.instances(ctx, c.Target.id, c.Host, maxLogInstances)
 	found.omitted = page.Total - len(page.Items)
 	found.sources = c.tasksOf(page.Items)
+	if err == nil && page.Total == 0 && service.Job != nil {
+		found.sources, err = c.lastRunSources(ctx, client)
+	}
 	if len(found.sources) > 1 || service.Instances > 1 && c.Host == "" {
 		found.failed.label = "failed"
 	} else if len(found.sources) == 1 {

@@ -105,14 +105,20 @@ func (o *output) showChange(c wire.Change) {
 	if c.From != c.To {
 		details = append(details, fmt.Sprintf("%d -> %s", c.From, count(c.To, "instance")))
 	}
-	if c.Restarts > 0 || c.Effect == wire.Restart {
+	if c.Restarts > 0 || c.Effect == wire.Restart && !c.Job {
 		details = append(details, "replaces "+count(c.Restarts, "instance"))
+	}
+	runs := map[bool]string{true: "the job runs now", false: "the job does not run now"}[c.Runs]
+	if c.Job {
+		details = append(details, runs)
 	}
 	switch c.Effect {
 	case wire.Unchanged:
 	case wire.Create:
 		size := count(c.To, "instance")
-		if c.To > 0 && slices.ContainsFunc(c.Fields, func(field spec.Change) bool { return field.Path == "/labels/ekiden.mode" }) {
+		if c.Job {
+			size += ", " + runs
+		} else if c.To > 0 && slices.ContainsFunc(c.Fields, func(field spec.Change) bool { return field.Path == "/labels/ekiden.mode" }) {
 			size = "an instance on every matching agent"
 		}
 		o.paintf(green, "+ create %s %s: %s", c.Kind, c.ID, size)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +41,7 @@ func (o *output) showRest(shown, total int) {
 
 type statusCommand struct {
 	Target    target `arg:"" name:"id" default:"/" help:"A group, an app, a pod or a deployment. Default: the cluster."`
-	Condition string `enum:",deploying,suspended,delayed,waiting,unhealthy,running" default:"" help:"List only apps and pods that are deploying, suspended, delayed, waiting, unhealthy or running."`
+	Condition string `enum:",deploying,suspended,delayed,waiting,unhealthy,running,failed,scheduled,finished" default:"" help:"List only apps and pods that are deploying, suspended, delayed, waiting, unhealthy or running, or jobs that are failed, scheduled or finished."`
 	Search    string `placeholder:"TEXT" help:"List only apps and pods with this in their id or labels, or instances with it in their id or host."`
 	Listing   `embed:""`
 	Remote    `embed:""`
@@ -128,6 +129,9 @@ func clusterRows(c wire.Cluster, members []string) [][]string {
 func number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
 func running(v wire.Service) string {
+	if v.Job != nil {
+		return fmt.Sprint(v.Running, "/job")
+	}
 	if v.Daemon {
 		return fmt.Sprint(v.Running, "/daemon")
 	}
@@ -157,7 +161,7 @@ func (c *statusCommand) service(ctx context.Context, s session) error {
 		return err
 	}
 	status := serviceStatus{Service: service, Instances: instances.Items}
-	if service.Condition != wire.Running && service.Condition != wire.Suspended {
+	if !slices.Contains([]wire.Condition{wire.Running, wire.Suspended, wire.Scheduled, wire.Finished}, service.Condition) {
 		explanation, err := s.explain(ctx, c.Target.id)
 		if err != nil {
 			return err
@@ -184,6 +188,7 @@ func (c *statusCommand) serviceRows(status serviceStatus) [][]string {
 		{"Condition", strings.TrimSuffix(condition(v.Service)+": "+status.Explanation, ": ")},
 		{"Instances", fmt.Sprintf("%s; each has %s cpus and %s MiB", instances, number(v.CPUs), number(v.Mem))},
 	}
+	rows = append(rows, jobRows(v.Job)...)
 	if v.Deployment != "" {
 		rows = append(rows, []string{"Deployment", v.Deployment})
 	}

@@ -50,7 +50,7 @@ func (o Options) normalizeApp(at *site, app, base *spec.App) {
 	resident := app.Resident()
 	external := slices.ContainsFunc(app.Volumes(), func(v spec.Volume) bool { return v.External != nil })
 	app.UpgradeStrategy = cmp.Or(app.UpgradeStrategy, defaultUpgrade(resident || external))
-	app.UnreachableStrategy = cmp.Or(app.UnreachableStrategy, &spec.UnreachableStrategy{Disabled: resident})
+	app.UnreachableStrategy = defaultUnreachable(app.UnreachableStrategy, resident, app.Labels, base.Labels)
 	app.Residency = cmp.Or(app.Residency, &spec.Residency{RelaunchEscalationTimeoutSeconds: 3600, TaskLostBehavior: "WAIT_FOREVER"})
 	if !resident {
 		app.Residency = nil
@@ -208,7 +208,7 @@ func (o Options) normalizePod(at *site, pod *spec.Pod) {
 	}
 	s, resident := &pod.Scheduling, pod.Resident()
 	s.Upgrade = cmp.Or(s.Upgrade, defaultUpgrade(resident))
-	s.UnreachableStrategy = cmp.Or(s.UnreachableStrategy, &spec.UnreachableStrategy{Disabled: resident})
+	s.UnreachableStrategy = defaultUnreachable(s.UnreachableStrategy, resident, pod.Labels, nil)
 	s.Placement = spec.PodPlacement{Constraints: nilIfEmpty(withoutRepeats(s.Placement.Constraints)), AcceptedResourceRoles: nilIfEmpty(s.Placement.AcceptedResourceRoles)}
 }
 

@@ -119,6 +119,7 @@ func (o Options) checkedRun(at *site, app *spec.App, pod *spec.Pod) *spec.Run {
 		return nil
 	}
 	checkRun(at, run)
+	checkJob(at, run)
 	o.checkSize(at, run)
 	o.checkDockerEngine(at, run)
 	o.checkSecretUses(at, run)

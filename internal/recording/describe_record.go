@@ -35,6 +35,12 @@ func describeChange(change state.Change) Line {
 		key, body = "in use", r.Key
 	case *state.Quota:
 		key, body, line = r.ID, fmt.Sprint("in thousandths ", r.Limits), line.of(r.ID)
+	case *state.Job:
+		key, body, line = r.ID, fmt.Sprint(r.Runs, " runs")+when(r.Schedule != "", ", due times dealt with up to "+r.Due.String()), line.of(r.ID)
+	case *state.JobRun:
+		key, body, line = fmt.Sprint(r.Number, " of ", r.ID), describeRun(r), line.of(r.ID)
+	case *state.Zone:
+		key, body = r.Name, fmt.Sprint(len(r.Shifts), " shifts")
 	case *state.Agent:
 		key, body = r.ID, r.Hostname
 	case *state.Deployment:
@@ -69,6 +75,11 @@ func describeService(s *state.Service) string {
 	return text
 }
 
+func describeRun(r *state.JobRun) string {
+	text := fmt.Sprintf("%s, %d of %d launched, %d finished", r.Cause, r.Launched, r.Instances, r.Finished)
+	return text + when(r.Outcome != state.RunUndecided, ", "+r.Outcome.String()) + when(r.Ended != 0, ", ended")
+}
+
 func actionName(action state.Action) string {
 	return strings.ToLower(strings.TrimSuffix(state.Action{Kind: action.Kind}.String(), "Application"))
 }
@@ -98,7 +109,7 @@ func describeDeployment(d *state.Deployment) string {
 	if len(actions) > 0 {
 		text += fmt.Sprintf(", %s %s%s", actionName(actions[0]), actions[0].RunID, when(len(actions) > 1, fmt.Sprintf(" and %d more", len(actions)-1)))
 	}
-	return text + when(d.Paused, ", paused") + when(d.Promoted, ", promoted") + when(d.Reverts != "", ", reverts "+d.Reverts)
+	return text + when(d.Paused, ", paused") + when(d.Promoted, ", promoted") + when(d.Awaits != "", ", awaits "+d.Awaits) + when(d.Reverts != "", ", reverts "+d.Reverts)
 }
 
 func describeToken(t *state.Token) string {

@@ -39,6 +39,8 @@ var messages = map[string]scheduler.Message{
 	"killUnknown":    scheduler.KillUnknown{},
 	"adopt":          scheduler.Adopt{},
 	"destroyVolumes": scheduler.DestroyVolumes{},
+	"startRun":       scheduler.StartRun{},
+	"stopRun":        scheduler.StopRun{},
 
 	"keyring":      scheduler.Keyring{},
 	"setSecret":    scheduler.SetSecret{},

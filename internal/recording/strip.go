@@ -147,7 +147,25 @@ func (s *stripper) record(record state.Record) state.Record {
 	if secret, ok := record.(*state.Secret); ok {
 		return s.secret(secret)
 	}
+	if run, ok := record.(*state.JobRun); ok {
+		stripped := *run
+		stripped.Command, record = s.command(run.Command), &stripped
+	}
 	return rewriteRecord(record, s.quoted.Replace)
+}
+
+// command hides each word of a one-off's command. A shell's text of several words stands for that of their aliases.
+func (s *stripper) command(words []string) (hidden []string) {
+	for _, word := range words {
+		if word != "" {
+			word = s.alias(word)
+		}
+		hidden = append(hidden, word)
+	}
+	if len(words) > 1 {
+		s.aliases[spec.ShellWords(words)] = spec.ShellWords(hidden)
+	}
+	return hidden
 }
 
 // message may change its argument.
@@ -157,6 +175,9 @@ func (s *stripper) message(message scheduler.Message) scheduler.Message {
 		for i, run := range m.Put {
 			m.Put[i] = run.Redacted(s.alias)
 		}
+	case scheduler.StartRun:
+		m.Command = s.command(m.Command)
+		return m
 	case scheduler.Mesos:
 		s.event(m.Event.Event)
 	}

@@ -52,6 +52,14 @@ func rewriteRecord(record state.Record, f rewriter) state.Record {
 		f.text(&deployment.Reason)
 		deployment.Failure = f.failure(r.Failure)
 		return &deployment
+	case *state.JobRun:
+		run := *r
+		f.text(&run.Reason)
+		run.Failure, run.Tasks = f.failure(r.Failure), slices.Clone(r.Tasks)
+		for t := range run.Tasks {
+			f.text(&run.Tasks[t].Message)
+		}
+		return &run
 	case *state.Service:
 		service := *r
 		if service.LastFailure = f.failure(r.LastFailure); r.Trial != nil {

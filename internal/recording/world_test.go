@@ -224,6 +224,8 @@ func (w *world) story(between func()) {
 	w.do(scheduler.ExitSafeMode{})
 	w.do(scheduler.KillUnknown{})
 	w.do(scheduler.DestroyVolumes{})
+	w.do(scheduler.StartRun{ID: "/shop/web", Command: []string{"login", "it's hunter2-env-1"}})
+	w.do(scheduler.StopRun{ID: "/shop/web", Number: 1})
 	w.do(scheduler.ClockLag{Seconds: 60})
 	w.do(scheduler.Reconsider{Operator: "mine"})
 	w.do(scheduler.Rejected{Call: mesosapi.Call_REVIVE, Reason: "bad \xff hunter2-env-1"})

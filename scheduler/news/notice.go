@@ -41,6 +41,8 @@ const (
 	ReservationGivenUp NoticeKind = "reservation_given_up"
 	RoleRefused        NoticeKind = "role_refused"
 	CallRejected       NoticeKind = "call_rejected"
+	RunFailed          NoticeKind = "run_failed"
+	RunSkipped         NoticeKind = "run_skipped"
 )
 
 // Routine reports whether the notice is information rather than a warning.

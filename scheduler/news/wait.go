@@ -34,6 +34,7 @@ const (
 	WaitLaunch    WaitKind = "launch"
 	WaitHealth    WaitKind = "health"
 	WaitReadiness WaitKind = "readiness"
+	WaitJob       WaitKind = "job"
 	WaitProof     WaitKind = "proof"
 	WaitCanary    WaitKind = "canary"
 )

@@ -91,6 +91,9 @@ func (r *Run) restartFields(next *Run) *Run {
 	maps.DeleteFunc(labels, func(key, _ string) bool {
 		return strings.HasPrefix(key, LabelPrefix) || slices.ContainsFunc(next.Ext.LiveLabels, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	})
+	if r.Ext.IsJob {
+		labels[modeLabel] = jobMode
+	}
 	c := r.Scaled(0)
 	if app := c.App; app != nil {
 		app.Labels, app.Residency, app.Dependencies = labels, nil, nil

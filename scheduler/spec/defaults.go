@@ -28,8 +28,11 @@ func (d Defaults) Validate() error {
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(d.Labels)) {
 		err := new(Extensions).read(key, d.Labels[key])
-		if key == modeLabel {
+		switch key {
+		case modeLabel:
 			err = errors.New("cannot have a default, because it would change what every app is")
+		case scheduleLabel, ZoneLabel:
+			err = errors.New("cannot have a default, because it would change when every job runs")
 		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s %w", key, err))
@@ -58,6 +61,10 @@ func (d Defaults) Apply(run *Run) *Run {
 		if lacks(key) {
 			_ = c.Ext.read(key, value) // Validate has reported it.
 		}
+	}
+	if c.Ext.IsJob {
+		// No load balancer knows of it.
+		c.Ext.Drain, c.Ext.PlannedDrain = run.Ext.Drain, run.Ext.PlannedDrain
 	}
 	return &c
 }

@@ -29,7 +29,10 @@ type Extensions struct {
 	LiveLabels []string
 	Canary     Canary
 	// Daemon asks for one instance on every matching agent.
-	Daemon    bool
+	Daemon bool
+	// IsJob asks for instances that run to completion. Job means nothing without it.
+	IsJob     bool
+	Job       Job
 	Placement Placement
 	// Prefer ranks agents without excluding any.
 	Prefer []Constraint
@@ -70,6 +73,11 @@ var extensionLabels = map[string]func(*Extensions, string) error{
 	"ekiden.canary":      parseCanary,
 	"ekiden.live_labels": parseLiveLabels,
 	modeLabel:            parseMode,
+	retriesLabel:         parseRetries,
+	timeoutLabel:         parseTimeout,
+	scheduleLabel:        parseSchedule,
+	ZoneLabel:            parseZone,
+	overlapLabel:         parseOverlap,
 	"ekiden.placement":   parsePlacement,
 	"ekiden.prefer":      parsePrefer,
 	PriorityLabel:        parsePriority,
@@ -103,10 +111,12 @@ func (e *Extensions) read(key, value string) error {
 	return fmt.Errorf("is not a known label; these are: %s", strings.Join(slices.Sorted(maps.Keys(extensionLabels)), ", "))
 }
 
+// LongestDuration bounds the durations in labels.
+const LongestDuration = 365 * 24 * time.Hour
+
 func parseDuration(into *time.Duration, value string, least time.Duration) error {
-	const year = 365 * 24 * time.Hour
 	d, err := time.ParseDuration(value)
-	if err != nil || d < least || d > year {
+	if err != nil || d < least || d > LongestDuration {
 		return fmt.Errorf("must be a duration such as 30s or 10m, from %s to a year", least)
 	}
 	*into = d
@@ -144,10 +154,9 @@ func parseCanary(ext *Extensions, value string) error {
 }
 
 func parseMode(ext *Extensions, value string) error {
-	if value != "daemon" {
-		return errors.New("must be daemon")
+	if ext.Daemon, ext.IsJob = value == "daemon", value == jobMode; !ext.Daemon && !ext.IsJob {
+		return errors.New("must be daemon or job")
 	}
-	ext.Daemon = true
 	return nil
 }
 

@@ -29,7 +29,7 @@ func ValidSecretID(id string) bool {
 // SecretID returns the id of the secret that a source means to an app or pod. It is
 // empty unless that is in the group of the app or pod, or in one above it.
 func SecretID(runID, source string) string {
-	if id := "/" + strings.TrimPrefix(source, "/"); ValidSecretID(id) && Within(Parent(runID), Parent(id)) {
+	if id := "/" + strings.TrimPrefix(source, "/"); ValidSecretID(id) && Within(Parent(Owner(runID)), Parent(id)) {
 		return id
 	}
 	return ""

@@ -31,6 +31,8 @@ type Deployment struct {
 	Returns bool
 	// Guarded means that it is rolled back if a configuration fails its trial.
 	Guarded bool
+	// Awaits is the id of a job that has to succeed before the step's actions begin, or is empty.
+	Awaits string `json:",omitempty"`
 
 	Outcome Outcome
 	Ended   Time
@@ -71,6 +73,8 @@ type RunChange struct {
 	Scaled, Beside bool
 	// Omitted means that it is deleted as a side effect, and not by its own id.
 	Omitted bool
+	// Completes means that the action is not done until the job has succeeded. Reruns gives it a run even if it has had one.
+	Completes, Reruns bool `json:",omitempty"`
 }
 
 // Change returns what the deployment does to an app or pod, or nil.
@@ -124,8 +128,8 @@ const (
 	Succeeded
 	Cancelled  // stopped where it stood
 	Superseded // by a forced deployment
-	RolledBack // by an operator, its deadline or a failed trial
-	Failed     // a trial failed, and there was nothing to go back to
+	RolledBack // by an operator, its deadline, or a failed trial or job
+	Failed     // a trial or a job failed, and there was nothing to go back to
 )
 
 func (o Outcome) String() string {

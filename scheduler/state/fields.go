@@ -46,6 +46,10 @@ const (
 	secretTag    tag = 18
 	secretKeyTag tag = 19
 	quotaTag     tag = 20
+
+	jobTag    tag = 21
+	jobRunTag tag = 22
+	zoneTag   tag = 23
 )
 
 var kinds = [...]kind{
@@ -65,6 +69,10 @@ var kinds = [...]kind{
 	secretTag:    {"secret", func() Record { return new(Secret) }},
 	secretKeyTag: {"secretKey", func() Record { return new(SecretKey) }},
 	quotaTag:     {"quota", func() Record { return new(Quota) }},
+
+	jobTag:    {"job", func() Record { return new(Job) }},
+	jobRunTag: {"run", func() Record { return new(JobRun) }},
+	zoneTag:   {"zone", func() Record { return new(Zone) }},
 }
 
 func (*Framework) tag() tag       { return frameworkTag }
@@ -79,6 +87,7 @@ func (f *Framework) codeBody(c *coder) {
 	optional(c, 7, &f.Lineage, (*Lineage).code)
 	number(c, 10, &f.ClockLag)
 	number(c, 11, &f.ClockTerm)
+	number(c, 60, &f.Restores)
 }
 
 func (l *Lineage) code(c *coder) {
@@ -204,6 +213,7 @@ func (i *Instance) codeBody(c *coder) {
 	optional(c, 23, &i.Reservation, (*Reservation).code)
 	number(c, 24, &i.GoodSince)
 	flag(c, 35, &i.Wiped)
+	optional(c, 60, &i.Part, (*Part).code)
 }
 
 func (t *Task) code(c *coder, instanceID string) {
@@ -290,6 +300,7 @@ func (d *Deployment) codeBody(c *coder) {
 	flag(c, 16, &d.Returns)
 	flag(c, 17, &d.Guarded)
 	optional(c, 18, &d.Failure, (*Failure).code)
+	name(c, 60, &d.Awaits)
 }
 
 func (r *RunChange) code(c *coder) {
@@ -303,6 +314,8 @@ func (r *RunChange) code(c *coder) {
 	flag(c, 8, &r.Scaled)
 	flag(c, 9, &r.Beside)
 	flag(c, 10, &r.Omitted)
+	flag(c, 60, &r.Completes)
+	flag(c, 61, &r.Reruns)
 }
 
 func (g *GroupChange) code(c *coder) {

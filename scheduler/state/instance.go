@@ -55,6 +55,8 @@ type Instance struct {
 	Kill *Kill
 	// Reservation is nil unless the instance is resident.
 	Reservation *Reservation
+	// Part is nil unless the instance is a job's.
+	Part *Part `json:",omitempty"`
 }
 
 // Task is one Mesos task of an instance.
@@ -124,11 +126,13 @@ const (
 	Surplus
 	LaunchTimedOut
 	SiblingEnded
+	TimedOut
+	Overlapped
 )
 
 func (r KillReason) String() string {
 	return nameOf(r, "requested", "deleted", "scaled down", "upgraded", "unhealthy", "maintenance",
-		"surplus", "launch timed out", "another container ended")
+		"surplus", "launch timed out", "another container ended", "timed out", "replaced by a later run")
 }
 
 // Planned reports whether the kill belongs to a rollout, a scale-down or a move.

@@ -118,7 +118,14 @@ func (v *View) Fallback(s *Service) *spec.Run {
 
 // Holds returns what an app or pod counts for against a quota: its definition or, if
 // that is more, the one that its deployment may yet be rolled back to.
-func (v *View) Holds(s *Service) Usage { return v.Asks(v.Run(s.ID)).Max(v.Asks(v.Fallback(s))) }
+// Runs of a job that overlap, and one-offs, count while they are in progress.
+func (v *View) Holds(s *Service) Usage {
+	var running Usage
+	for run := range v.OpenRuns(s.ID) {
+		running = running.Plus(UsageOf(v.RunAt(s.ID, s.Target), run.Instances))
+	}
+	return v.Asks(v.Run(s.ID)).Max(v.Asks(v.Fallback(s))).Max(running)
+}
 
 // Used sums up what the apps and pods at and below an id hold, except those that are keys of without.
 func (v *View) Used(id string, without map[string]*spec.Run) (sum Usage) {

@@ -19,6 +19,8 @@ type Framework struct {
 	// Doubted is the latest version that the store had when it was last put back, or 0.
 	// Definitions up to it may be out of date.
 	Doubted spec.Version
+	// Restores counts how often that has happened.
+	Restores int `json:",omitzero"`
 	// Lineage is nil until something has been launched.
 	Lineage *Lineage
 }
@@ -45,6 +47,7 @@ type Term struct {
 func (v *View) Doubt() *Framework {
 	framework := v.Framework()
 	framework.Takeover, framework.Doubted = true, v.Group(spec.Root).Version
+	framework.Restores++
 	return &framework
 }
 

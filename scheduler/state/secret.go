@@ -35,10 +35,14 @@ type SecretKey struct {
 // Present returns the value that a new configuration gets.
 func (s *Secret) Present() SecretValue { return s.Values[len(s.Values)-1] }
 
-// ValueFor returns the value that the instances of a configuration are launched with.
-func (s *Secret) ValueFor(config spec.Version) SecretValue {
+// ValueFor returns the value that the instances of a configuration are launched with. A job without a
+// schedule has no part in the release of a value, which would run it again, and always gets the present one.
+func (s *Secret) ValueFor(run *spec.Run) SecretValue {
+	if run.Released() && !spec.IsOneOff(run.ID) {
+		return s.Present()
+	}
 	for _, value := range slices.Backward(s.Values[1:]) {
-		if value.From <= config {
+		if value.From <= run.ConfigVersion {
 			return value
 		}
 	}

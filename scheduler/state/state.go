@@ -10,7 +10,7 @@ import (
 )
 
 // Record is a pointer to a Framework, Group, Definition, Service, Instance,
-// Agent, Deployment, Scaling, Stage, Shard, Token or Revocation. The file fields.go says how to
+// Agent, Deployment, Scaling, Stage, Job, JobRun, Zone, Shard, Token or Revocation. The file fields.go says how to
 // add a record type, or a field to one.
 type Record interface {
 	tag() tag
@@ -49,6 +49,7 @@ func New() *State {
 		quotas:      btree.NewMap[string, *Quota](degree),
 		tree:        newTreeIndex(),
 		large:       newLargeIndex(),
+		jobs:        newJobIndex(),
 	}}
 }
 
@@ -96,6 +97,7 @@ func (s *State) Freeze() *View {
 		quotas:      s.quotas.Copy(),
 		tree:        s.tree.copy(),
 		large:       s.large.copy(),
+		jobs:        s.jobs.copy(),
 	}
 }
 

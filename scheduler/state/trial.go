@@ -74,7 +74,7 @@ func (v *View) Stale(run *spec.Run) (n int) {
 	}
 	differs := map[spec.Version]bool{run.ConfigVersion: false}
 	for i := range v.Instances(run.ID) {
-		if i.Idle() || !i.Listed() || i.Kill != nil {
+		if i.Idle() || !i.Listed() || i.Kill != nil || i.Part != nil {
 			continue
 		}
 		if _, known := differs[i.Config]; !known {

@@ -32,6 +32,7 @@ type View struct {
 
 	tree  treeIndex
 	large largeIndex
+	jobs  jobIndex
 }
 
 // NumShards is how many parts the scheduler-run checks are split into.
@@ -165,7 +166,7 @@ func (v *View) Records() iter.Seq[Record] {
 			return more
 		})
 		_ = more && each(v.groups, yield) && each(v.services, yield) && each(v.agents, yield) &&
-			each(v.instances, yield) && each(v.plans.byID, yield) && each(v.plans.stages, yield) &&
+			each(v.instances, yield) && each(v.plans.byID, yield) && each(v.plans.stages, yield) && v.jobs.each(yield) &&
 			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield) &&
 			each(v.secrets, yield) && each(v.quotas, yield) && (v.secretKey == SecretKey{} || yield(&v.secretKey))
 	}

@@ -68,7 +68,7 @@ func (d *Deployer) Deploy(r *rest.Request, build func(*Draft) error) (*Draft, er
 			return nil, err
 		}
 		c.Warnings = append(c.Warnings, c.missingDependencies()...)
-		r.Warnings = c.Warnings
+		r.Warnings, c.Zones = c.Warnings, marathon.Zones(c.Put)
 		if err := d.precedence.await(r.Ctx, own, c); err != nil {
 			return nil, err
 		}

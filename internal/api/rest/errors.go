@@ -73,7 +73,8 @@ func Classify(err error) (int, wire.Error) {
 		status = refusal.status
 	case errors.Is(err, scheduler.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse), errors.Is(err, scheduler.ErrCanaryFailing):
+	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse), errors.Is(err, scheduler.ErrCanaryFailing),
+		errors.Is(err, scheduler.ErrCannotRun):
 		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrSecretInUse):
 		status = http.StatusConflict

@@ -83,6 +83,9 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 		detail.Progress = rest.Each(d.Runs, func(c state.RunChange) wire.Progress { return progress(view, c) })
 		if s := view.FailingIn(d); s != nil {
 			detail.Failing, detail.Reason, detail.Failure = true, s.ID+": "+s.Trial.Sentence(), failureOf(s.Trial.Last)
+		} else if job := view.StuckJob(d); job != "" && (!d.Guarded || d.Paused || view.Standing(job) == state.Doubtful) {
+			reason, failure := view.Obstacle(job)
+			detail.Failing, detail.Reason, detail.Failure = true, reason, failureOf(failure)
 		}
 	}
 	return rest.OK(detail)
@@ -98,6 +101,11 @@ func progress(view *state.View, c state.RunChange) wire.Progress {
 	}
 	switch {
 	case target == nil:
+	case target.Ext.IsJob:
+		p = wire.Progress{ID: c.ID}
+		if c.Completes {
+			p.Wanted, p.Updated, p.Ready = target.Instances, counts.Updated, finished(view, target)
+		}
 	case target.Ext.Daemon:
 		p.Wanted = max(p.Updated, p.Old)
 	default:

@@ -33,6 +33,12 @@ func describePlan(c *change.Draft) wire.Plan {
 		} else if out.Effect == wire.Unchanged && d.Change(out.ID) != nil {
 			out.Effect = wire.Finish
 		}
+		if planned := d.Change(out.ID); next != nil && next.Ext.IsJob {
+			out.Job, out.Runs = true, planned != nil && planned.Completes
+			if old != nil && old.Ext.IsJob {
+				out.Restarts = 0
+			}
+		}
 		plan.Changes, named[out.ID] = append(plan.Changes, out), true
 	}
 	for _, run := range c.Reply.Runs {

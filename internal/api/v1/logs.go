@@ -75,7 +75,9 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 			}
 		}
 	}
-	if agentID == "" {
+	if run, task := runTask(view, ref.RunID(), taskID); agentID == "" && task != nil {
+		box.host, box.agentURL, box.ended, version = task.Host, task.AgentURL, true, run.Version
+	} else if agentID == "" {
 		f := view.Failure(ref.RunID(), taskID)
 		if f == nil {
 			return box, rest.Missing("Task", taskID)
@@ -89,7 +91,7 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 		return box, rest.Refuse(http.StatusNotFound, "The address of the agent on %s is not on record.", box.host)
 	}
 	executor, suffix, below := taskID, "", ""
-	if run := view.RunAt(ref.RunID(), version); ref.Container != spec.AppContainer {
+	if run := view.RunAt(spec.Owner(ref.RunID()), version); ref.Container != spec.AppContainer {
 		executor, suffix, below = spec.ExecutorID(ref.Instance), spec.ExecutorSuffix(ref.Incarnation), path.Join("tasks", taskID)
 	} else if run != nil && run.App != nil && run.App.Executor != "" && run.App.Executor != "//cmd" {
 		executor = "marathon-" + taskID

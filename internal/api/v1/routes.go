@@ -47,7 +47,7 @@ type handlers struct {
 // Routes returns the operations under /ekiden/v1.
 func Routes(config Config) []*rest.Route {
 	h := &handlers{config: config}
-	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes(), h.secretRoutes(), quotaRoutes())
+	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes(), runRoutes(), h.secretRoutes(), quotaRoutes())
 }
 
 func (h *handlers) clusterRoutes() []*rest.Route {

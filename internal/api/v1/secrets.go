@@ -40,7 +40,7 @@ func getSecrets(r *rest.Request) (*rest.Response, error) {
 	for run := range view.Launchable(group) {
 		for _, use := range run.SecretUses() {
 			if secret := view.Secret(use.ID); secret != nil {
-				if users[use.ID] = append(users[use.ID], run.ID); run == view.Run(run.ID) && secret.ValueFor(run.ConfigVersion) != secret.Present() {
+				if users[use.ID] = append(users[use.ID], run.ID); run == view.Run(run.ID) && secret.ValueFor(run) != secret.Present() {
 					behind[use.ID] = append(behind[use.ID], run.ID)
 				}
 			}

@@ -71,6 +71,9 @@ func mentions(run *spec.Run, text string) bool {
 }
 
 func conditionOf(view *state.View, run *spec.Run, at state.Time) wire.Condition {
+	if run.Ext.IsJob {
+		return jobCondition(view, run, at)
+	}
 	service, counts := view.Service(run.ID), view.Counts(run.ID)
 	wanted := run.Instances
 	if run.Ext.Daemon {
@@ -101,7 +104,7 @@ func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
 		ID: run.ID, Kind: wire.KindOf(run), Version: run.Version, Condition: conditionOf(view, run, at),
 		Instances: run.Instances, Daemon: run.Ext.Daemon, CPUs: float64(run.Need.CPUs) / 1000, Mem: float64(run.Need.Mem) / 1000,
 		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment, Counts: countsOf(view.Counts(run.ID)),
-		Stale: view.Stale(run),
+		Stale: view.Stale(run), Job: jobOf(view, run, at),
 	}
 }
 

@@ -58,8 +58,10 @@ func (h *handlers) getApps(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, rest.Refuse(http.StatusUnprocessableEntity, "The label selector %q is not valid: %v", rest.Clip(label), err)
 	}
+	// Load balancers ask for the tasks too. A job with a copy of an app's labels would claim that app's routes.
+	jobs := !embedsOf(r).Has(render.EmbedTasks)
 	keep := func(app *spec.Run) bool {
-		return strings.Contains(app.ID, id) && labels.matches(app.Labels) &&
+		return (jobs || !app.Ext.IsJob) && strings.Contains(app.ID, id) && labels.matches(app.Labels) &&
 			(cmd == "" || strings.Contains(strings.ToLower(app.App.Cmd), cmd))
 	}
 	q := cache.Query{Key: fmt.Sprintf("%q %q %q", id, cmd, label), Head: `{"apps":[`, Tail: `]}`, Apps: cache.AppsIn(spec.Root, keep)}

@@ -7,6 +7,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 const (
@@ -28,7 +29,8 @@ func getQueue(r *rest.Request) (*rest.Response, error) {
 		return nil, err
 	}
 	withOffers, at := slices.Contains(r.Query["embed"], "lastUnusedOffers"), outlook.Now
-	waiting, sample := slices.Collect(outlook.Queue()), 0
+	// A one-off is no app that a client could look up.
+	waiting, sample := slices.DeleteFunc(slices.Collect(outlook.Queue()), func(w *scheduler.Waiting) bool { return spec.IsOneOff(w.RunID) }), 0
 	if withOffers {
 		sample = min(max(1, maxOffers/max(1, len(waiting))), maxItemOffers)
 	}

@@ -113,4 +113,7 @@ type Change struct {
 	To       int           `json:"to"`
 	Restarts int           `json:"restarts"`
 	Fields   []spec.Change `json:"fields"`
+	// Job is set for a job. Runs says that the deployment waits for a run of it to succeed.
+	Job  bool `json:"job,omitempty"`
+	Runs bool `json:"runs,omitempty"`
 }

@@ -34,6 +34,11 @@ const (
 	Waiting   Condition = "waiting"   // fewer run than are wanted
 	Unhealthy Condition = "unhealthy"
 	Running   Condition = "running"
+
+	// These are for a job between its runs. Failed comes before all others while the job holds up releases.
+	Failed    Condition = "failed"
+	Scheduled Condition = "scheduled"
+	Finished  Condition = "finished"
 )
 
 // Service is a line in a list of apps and pods. CPUs and Mem are for one instance.
@@ -53,6 +58,8 @@ type Service struct {
 	Stale int `json:"stale,omitempty"`
 	// Deployment is the id of the one that has it locked.
 	Deployment string `json:"deployment,omitempty"`
+	// Job is set for a job.
+	Job *Job `json:"job,omitempty"`
 }
 
 // Group sums up everything below a group.

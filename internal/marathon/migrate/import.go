@@ -163,6 +163,9 @@ func (b *builder) putService(h *history) {
 	for _, run := range h.runs {
 		b.put((*state.Definition)(run))
 	}
+	for _, zone := range marathon.Zones([]*spec.Run{present}) {
+		b.put((*state.Zone)(&zone))
+	}
 	service := &state.Service{ID: present.ID, Spec: present.Version, Target: present.Version}
 	if f := h.present.head.LastTaskFailure; f != nil {
 		service.LastFailure = &state.Failure{

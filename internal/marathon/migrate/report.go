@@ -85,6 +85,9 @@ func (r *Report) reviewRun(run *spec.Run) {
 	if run.App != nil && len(run.App.Secrets) > 0 || run.Pod != nil && len(run.Pod.Secrets) > 0 {
 		r.note(run.ID, "its next launch needs its secrets: set them with `ekiden secret set`, or under the Mesos containerizer leave them to the agents' secret resolver")
 	}
+	if run.Ext.IsJob {
+		r.note(run.ID, "its labels make it a job, so Ekiden will let its tasks end, and run it again only on a schedule, a change or ekiden run")
+	}
 	if run.Ext.Daemon {
 		r.note(run.ID, "its labels make it a daemon, so Ekiden will run one instance on each matching agent and kill any others")
 	}

@@ -67,6 +67,8 @@ func (s *Stream) AddRefusal(groupID, reason string, at state.Time) {
 // Add adds what Marathon reports for an event of the core, which may be several events or none.
 func (s *Stream) Add(e *news.Event) {
 	switch {
+	case e.Instance != nil && e.Run != nil && e.Run.Ext.IsJob:
+		// Load balancers must not learn of its tasks.
 	case e.Instance != nil:
 		s.addInstance(e)
 	case e.Deployment != nil:

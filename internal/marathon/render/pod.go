@@ -119,7 +119,7 @@ func StatusOf(view *state.View, run *spec.Run) PodStatus {
 	good, since := 0, state.Time(run.Version)
 	for instance := range view.Instances(run.ID) {
 		launched := view.RunAt(run.ID, instance.Version)
-		if !instance.Listed() || launched.Pod == nil {
+		if !Routable(instance) || launched.Pod == nil {
 			continue
 		}
 		s := instanceStatus(view, launched, instance)
@@ -130,7 +130,7 @@ func StatusOf(view *state.View, run *spec.Run) PodStatus {
 		}
 	}
 	wanted := run.Instances
-	if run.Ext.Daemon {
+	if run.Ext.Daemon || run.Ext.IsJob {
 		wanted = len(status.Instances)
 	}
 	status.Phase = phase(degraded, since, "")

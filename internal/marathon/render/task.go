@@ -97,9 +97,12 @@ func (w *TaskWriter) AppendAll(buf []byte, appID string) []byte {
 	return buf
 }
 
+// Routable reports whether Marathon's API shows an instance. Load balancers must not learn of a job's.
+func Routable(instance *state.Instance) bool { return instance.Listed() && instance.Part == nil }
+
 // AppendKept is AppendAll for one instance.
 func (w *TaskWriter) AppendKept(buf []byte, instance *state.Instance) []byte {
-	if instance.Listed() && (w.Keep == nil || w.Keep(instance)) {
+	if Routable(instance) && (w.Keep == nil || w.Keep(instance)) {
 		return w.Append(Comma(buf), instance)
 	}
 	return buf

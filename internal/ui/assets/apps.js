@@ -8,7 +8,7 @@ import { count, memory, number, parentOf } from './format.js';
 import { amend, go, offset, to } from './route.js';
 import { ago, badge, button, card, crumbs, empty, heading, healthBar, link, pager, pageSize, search, select, table } from './widgets.js';
 
-const conditions = ['running', 'deploying', 'waiting', 'delayed', 'unhealthy', 'suspended'];
+const conditions = ['running', 'deploying', 'waiting', 'delayed', 'unhealthy', 'suspended', 'failed', 'scheduled', 'finished'];
 
 export function appsPage(group) {
   const top = group === '/';
@@ -62,10 +62,10 @@ function columns(group) {
   return [
     ['Name', (row) => (isGroup(row)
       ? link(to.group(row.id), `${short(row)}/`)
-      : [link(to.service(row.id), short(row)), row.kind === 'pod' && h('span.tag', 'pod'), row.daemon && h('span.tag', 'daemon')]), 'name'],
+      : [link(to.service(row.id), short(row)), row.kind === 'pod' && h('span.tag', 'pod'), row.daemon && h('span.tag', 'daemon'), row.job && h('span.tag', 'job')]), 'name'],
     ['Status', (row) => (isGroup(row) ? h('span.muted', `group of ${number(row.services)}`) : badge(row.condition)), 'tight'],
     ['Health', healthBar, 'health'],
-    ['Running', (row) => [number(row.running), !row.daemon && h('span.muted', ` / ${number(row.instances)}`)], 'num'],
+    ['Running', (row) => [number(row.running), !row.daemon && !row.job && h('span.muted', ` / ${number(row.instances)}`)], 'num'],
     ['CPUs each', (row) => !isGroup(row) && number(row.cpus), 'num minor'],
     ['Memory each', (row) => !isGroup(row) && memory(row.mem), 'num minor'],
     ['Changed', (row) => ago(row.version), 'num muted minor'],

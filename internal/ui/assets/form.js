@@ -83,7 +83,7 @@ function releases(fields, settings) {
     setting('Canary', 'canary', { hint: 'Holds at, say, 1 or 10%' }),
     setting('Drain', 'drain', { hint: 'Time before a kill, say 30s' }),
     setting('Placement', 'placement', { choices: ['', 'spread', 'binpack'] }),
-    setting('Mode', 'mode', { choices: ['', 'daemon'] })));
+    setting('Mode', 'mode', { choices: ['', 'daemon', 'job'] })));
 }
 
 function constraints(fields, app) {

@@ -44,7 +44,7 @@ function state(instance) {
   ];
 }
 
-function kill({ id, kind, daemon }, instance) {
+function kill({ id, kind, daemon, job }, instance) {
   const choice = (value, text) => h('label.choice', h('input', { type: 'radio', name: 'then', value, checked: value === 'replace' }), text);
   ask({
     title: `Kill instance ${instance.index} of ${id}?`,
@@ -53,7 +53,7 @@ function kill({ id, kind, daemon }, instance) {
     body: [
       h('p', h('code', instance.id), ` on ${instance.host}`),
       choice('replace', 'Start another in its place'),
-      kind === 'app' && !daemon && choice('scale', 'Scale down by one'),
+      kind === 'app' && !daemon && !job && choice('scale', 'Scale down by one'),
       instance.volumes && choice('wipe', 'Destroy its persistent volumes and start afresh'),
     ],
     run(force, form) {

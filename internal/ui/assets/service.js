@@ -47,7 +47,7 @@ function summary(service, explanation, deployment) {
   const verdicts = service.healthChecked ? `${number(healthy)} healthy, ${number(unhealthy)} unhealthy` : 'no health checks';
   return h('section.card.summary',
     h('div.split',
-      h('span', h('strong', service.daemon ? `${number(running)} running, one on each agent` : `${number(running)} of ${number(instances)} running`),
+      h('span', h('strong', service.daemon ? `${number(running)} running, one on each agent` : service.job ? `${number(running)} running, as a job` : `${number(running)} of ${number(instances)} running`),
         h('span.muted', ` · ${verdicts}${staged ? `, ${number(staged)} staged` : ''}`)),
       h('span.muted', `${count(service.cpus, 'CPU')} and ${memory(service.mem)} each · changed `, ago(service.version))),
     healthBar(service),

@@ -6,7 +6,7 @@ export const pageSize = 50;
 const typingPauseMs = 120;
 
 const tones = new Map(Object.entries({
-  good: ['running', 'healthy', 'succeeded', 'claimed', 'met', 'leader', 'create', 'subscribed'],
+  good: ['running', 'healthy', 'succeeded', 'finished', 'scheduled', 'claimed', 'met', 'leader', 'create', 'subscribed'],
   busy: ['deploying', 'in progress', 'staging', 'starting', 'scale', 'relabel', 'finish', 'proof'],
   warn: ['warning', 'waiting', 'delayed', 'paused', 'canary', 'rolled back', 'killing', 'unreachable', 'unclaimed', 'restart', 'outdated', 'unready'],
   bad: ['unhealthy', 'failed', 'failing', 'failure', 'error', 'lost', 'gone', 'dropped', 'delete', 'disconnected'],
@@ -60,8 +60,8 @@ export function bar(total, parts) {
     shown.map(([tone, amount, noun]) => h('span', { key: noun, class: tone, style: { flexGrow: amount } })));
 }
 
-export function healthBar({ instances, daemon, running, healthy, unhealthy, staged }) {
-  return bar(daemon ? 0 : instances, [
+export function healthBar({ instances, daemon, job, running, healthy, unhealthy, staged }) {
+  return bar(daemon || job ? 0 : instances, [
     ['good', healthy, 'healthy'],
     ['plain', running - healthy - unhealthy, 'running without a verdict'],
     ['bad', unhealthy, 'unhealthy'],

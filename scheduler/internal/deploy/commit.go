@@ -18,7 +18,7 @@ func (d *draft) commit(record *state.Deployment) {
 	// Ending another deployment can push an old one off the record, with versions that this one names.
 	d.history.begin(record)
 	if d.reverts != nil {
-		d.abort(d.reverts, state.RolledBack, record)
+		d.abort(d.reverts, d.reverts.undone(), record)
 	}
 	for _, locker := range d.superseded {
 		if locker.why = "a forced deployment took its place"; !d.Force {
@@ -45,6 +45,9 @@ func (d *draft) commit(record *state.Deployment) {
 func (d *draft) commitRun(record *state.Deployment, change state.RunChange) {
 	s, run := d.fleet.Ensure(change.ID), d.runs[change.ID]
 	event := news.Event{Kind: news.RunDeleted, Run: d.step.State.Run(change.ID), Detail: &news.EventDetail{Origin: d.Origin}}
+	if run != nil && run.Ext.IsJob {
+		d.fleet.ExpectJob(s.ID)
+	}
 	if run != nil && d.redefines(s.ID) {
 		d.step.Put(d.versionRecord(run))
 		if event.Kind, event.Run = news.RunUpdated, run; change.Before == 0 {

@@ -44,6 +44,8 @@ type Deployer struct {
 	timers map[string]Timers
 	// atCanary has the services that wait to be promoted.
 	atCanary btree.Set[string]
+	// awaited counts, by job, the deployments whose step waits for it.
+	awaited map[string]int
 }
 
 // New indexes the records, checks that every version which a deployment names is there, and gives the services their orders.
@@ -56,6 +58,7 @@ func New(config Config, step *step.Context, mesos *subscription.Subscription, fl
 		ports:       servicePorts{users: map[int]int{}, lowest: floor, floor: floor},
 		volumes:     externalVolumes{},
 		timers:      map[string]Timers{},
+		awaited:     map[string]int{},
 	}
 	for d := range step.State.ActiveDeployments() {
 		if err := p.indexDeployment(d); err != nil {
@@ -89,6 +92,7 @@ func (p *Deployer) indexDeployment(d *state.Deployment) error {
 		return fmt.Errorf("it has no step %d", d.Step)
 	}
 	p.history.begin(d)
+	p.countAwaited(d.Awaits, 1)
 	p.deployments[d.ID] = newDeployment(d)
 	return nil
 }
@@ -148,6 +152,13 @@ func (p *Deployer) instruct(s *instances.Service) {
 		orders.Before, orders.Stable = p.fleet.Run(s.ID, change.Before), p.fleet.Rescale(s, p.fleet.Run(s.ID, change.Stable))
 		if orders.Unproven = change.Unproven; s.Action != state.NoAction {
 			orders.Paused, orders.Promoted, orders.Reverting, orders.Prove = d.Paused, d.promoted(s.Service), d.Reverts != "", change.Prove
+			if orders.Completes = change.Completes; change.Reruns {
+				orders.RunAsked = d.Version
+			}
+		}
+		if orders.Stable != nil && (orders.Stable.Ext.IsJob || s.TargetRun != nil && s.TargetRun.Ext.IsJob) {
+			// Nothing stands in for a job, and a job for nothing.
+			orders.Stable = nil
 		}
 	}
 	p.fleet.Instruct(s, orders)
@@ -166,6 +177,9 @@ func (p *Deployer) TouchSteps() {
 }
 
 func (p *Deployer) touchStep(d *deployment) {
+	if job := p.fleet.Service(d.Awaits); job != nil {
+		p.fleet.Touch(job)
+	}
 	for _, action := range d.Steps[d.Step] {
 		if s := p.fleet.Service(action.RunID); s != nil {
 			p.instruct(s)

@@ -23,6 +23,8 @@ type draft struct {
 	groups map[string]*state.Group
 	// scaled has the runs of which only the count changes, and named those that are deleted by their own id.
 	scaled, named map[string]bool
+	// put has the jobs that the request itself names.
+	put map[string]bool
 	// rescaled has those whose stable version is from before their latest scaling, which a rollback must not undo.
 	rescaled map[string]bool
 	// superseded are the deployments that it ends, by id. Their unfinished work is in runs, at its present version.
@@ -40,8 +42,9 @@ func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) 
 		Deployer: p, Request: request, reverts: reverts,
 		version: max(spec.Version(p.step.Now), p.step.State.Group(spec.Root).Version+1),
 		runs:    map[string]*spec.Run{}, groups: map[string]*state.Group{}, scaled: map[string]bool{}, named: map[string]bool{}, rescaled: map[string]bool{},
+		put: map[string]bool{},
 	}
-	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkVictims, d.checkVolumes, d.stampRuns, d.checkLocks, d.checkQuotas, d.carryOver} {
+	for _, stage := range []func() error{d.checkExpectations, d.gatherRemovals, d.gatherPuts, d.checkNames, d.checkZones, d.checkVictims, d.checkVolumes, d.stampRuns, d.checkLocks, d.checkQuotas, d.carryOver} {
 		if err := stage(); err != nil {
 			return Result{}, err
 		}
@@ -57,6 +60,7 @@ func (p *Deployer) deploy(request Request, reverts *deployment) (Result, error) 
 	if request.DryRun {
 		return result, nil
 	}
+	d.storeZones()
 	if record.ID = uuid.UUID(p.step.NewUUID()).String(); d.changesNothing() {
 		d.dismiss(record)
 	} else {
@@ -140,7 +144,9 @@ func (d *draft) gatherPuts() error {
 		if d.runs[run.ID] != nil {
 			return spec.Invalid("/id", "'%s' is defined twice.", run.ID)
 		}
-		d.runs[run.ID] = run
+		if d.runs[run.ID] = run; run.Ext.IsJob {
+			d.put[run.ID] = true
+		}
 		d.ensureGroup(spec.Parent(run.ID))
 	}
 	for _, id := range d.Restart {

@@ -59,7 +59,7 @@ func (d *draft) checkLocks() error {
 
 // inTrouble reports whether a deployment is failing or has stalled.
 func (p *Deployer) inTrouble(d *deployment) bool {
-	return slices.ContainsFunc(d.Steps[d.Step], func(action state.Action) bool {
+	return p.step.State.StuckJob(d.Deployment) != "" || slices.ContainsFunc(d.Steps[d.Step], func(action state.Action) bool {
 		s := p.fleet.Service(action.RunID)
 		if s == nil || s.Deployment != d.ID || s.Action == state.NoAction {
 			return false
@@ -84,5 +84,5 @@ func (d *draft) carryOver() error {
 
 // unfinished reports whether the deployment, which has the service locked, has yet to finish with it.
 func (d *deployment) unfinished(s *state.Service) bool {
-	return s.Action != state.NoAction || d.lastSteps[s.ID] > d.Step
+	return s.Action != state.NoAction || d.lastSteps[s.ID] > d.Step || d.Awaits != "" && d.lastSteps[s.ID] == d.Step
 }

@@ -64,6 +64,7 @@ func (d *draft) runChange(id string) (state.RunChange, []state.ActionKind) {
 	}
 	d.chooseStable(&change, s, kinds[0] == state.Restart)
 	change.Prove = d.mustProve(&change, s, run, kinds[0])
+	d.planJob(&change, run)
 	if locker := d.locker(id); locker != nil && locker != d.reverts && !d.redefines(id) {
 		change.Promoted = locker.promoted(s.Service)
 	}

@@ -35,6 +35,7 @@ func (p *Deployer) Restore(timers map[string]Timers) { maps.Copy(p.timers, timer
 
 // Progress finishes the service's action if it is done, and otherwise returns when to look again, or 0.
 func (p *Deployer) Progress(s *instances.Service) state.Time {
+	p.reviewGates(s)
 	if p.progressScaling(s); s.Action == state.NoAction {
 		return 0
 	}
@@ -54,6 +55,9 @@ func (p *Deployer) Progress(s *instances.Service) state.Time {
 	if d.Guarded && s.Orders.Prove && s.Failing() && !p.fleet.Stalled(s) {
 		d.why, d.failure = s.ID+": "+s.Trial.Sentence(), s.Trial.Last
 		p.giveUp(d, failedTrial, news.DeploymentGivenUp)
+		return 0
+	}
+	if s.Orders.Completes && p.failForJob(d, s) {
 		return 0
 	}
 	deadline := p.deadline(s, max(started, timers.DeadlineFrom), timers.Released)

@@ -27,6 +27,8 @@ type Request struct {
 	// RemoveGroups removes groups and all below them, except what is also put.
 	// Removing and putting one group therefore replaces its contents.
 	RemoveGroups []string `json:",omitempty"`
+	// Zones has the rules of the time zones that Put names. They replace those that are stored.
+	Zones []spec.Zone `json:",omitempty"`
 	// Victims are instances to take when Put lowers a count.
 	Victims []string `json:",omitempty"`
 	// Force supersedes the deployments that hold locks.

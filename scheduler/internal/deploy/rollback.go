@@ -21,7 +21,7 @@ func (p *Deployer) giveUp(d *deployment, why cause, notice news.NoticeKind) {
 	request.unasked = true
 	if why == failedTrial && len(request.Put)+len(request.Omit) == 0 {
 		p.abort(d, state.Failed, nil)
-	} else if _, err := p.deploy(request, d); err != nil {
+	} else if _, err := p.deploy(request, d); err != nil && len(p.heldBack(d)) == 0 {
 		d.why += "; it could not be rolled back: " + err.Error()
 		p.abort(d, state.Cancelled, nil)
 	}
@@ -31,13 +31,18 @@ func (p *Deployer) giveUp(d *deployment, why cause, notice news.NoticeKind) {
 // After a failed trial, what has started and has nothing better to go back to stays. After a missed deadline,
 // a new resident app is scaled to 0 rather than deleted, so that its volumes are kept without limit.
 func (p *Deployer) undoing(d *deployment, why cause) (request Request) {
-	gone := map[string]bool{}
+	gone, blocker := map[string]bool{}, p.blockers(d)
 	for _, change := range d.Runs {
 		s, run, stable := p.fleet.Service(change.ID), p.step.State.Run(change.ID), p.step.State.RunAt(change.ID, change.Stable)
 		switch {
 		case change.Beside && (s == nil || s.Spec != change.After):
 		case change.Beside:
 			request.Put = append(request.Put, stable)
+		case why != operator && run.Released() && s.Target == s.Spec && !p.step.State.Passed(s.ID, run.ConfigVersion):
+			// It goes on holding up what depends on it.
+		case run != nil && s.TargetRun == nil && change.Unproven && blocker(change.ID) != "":
+			// Its earlier definition has only ever waited for a job too.
+			request.Omit, gone[change.ID] = append(request.Omit, change.ID), true
 		case why == failedTrial && run != nil && s.Target == s.Spec && (stable == nil || change.Unproven):
 		case stable != nil:
 			request.Put = append(request.Put, p.fleet.Rescale(s, stable))

@@ -37,6 +37,9 @@ func (p *Deployer) Promote(id string, force bool) (*state.Deployment, error) {
 			return nil, fmt.Errorf("the canary of %s is failing, so %w: %s", s.ID, ErrCanaryFailing, p.doubt(s))
 		}
 	}
+	if job := p.step.State.StuckJob(d.Deployment); force && job != "" && p.step.State.Standing(job) == state.Doubtful {
+		p.fleet.Waive(job)
+	}
 	return p.steer(id, false, true)
 }
 
@@ -69,7 +72,9 @@ func (p *Deployer) Cancel(id string) (*state.Deployment, error) {
 		return nil, err
 	}
 	d.why = "an operator cancelled it"
-	p.abort(d, state.Cancelled, nil)
+	if err := p.cancel(d); err != nil {
+		return nil, err
+	}
 	return d.Deployment, nil
 }
 
@@ -80,7 +85,8 @@ func (p *Deployer) CancelOutlived(adopted []*state.Instance) {
 		s := p.fleet.Service(i.RunID)
 		if d := p.deployments[s.Deployment]; d != nil && s.Spec != 0 && i.Config > s.Spec && (d.restarts[s.ID] || s.Interrupted) {
 			d.why = s.ID + " runs a later version than the store has"
-			p.abort(d, state.Cancelled, nil)
+			// If that fails, a job still holds the deployment up.
+			_ = p.cancel(d)
 		}
 	}
 }

@@ -21,6 +21,16 @@ type deployment struct {
 	// why is the reason to give if it is aborted in this step, and failure the task to blame or nil.
 	why     string
 	failure *state.Failure
+	// cancelled says that the deployment which reverts it takes back only what waits for a job.
+	cancelled bool
+}
+
+// undone returns its outcome if it is reverted.
+func (d *deployment) undone() state.Outcome {
+	if d.cancelled {
+		return state.Cancelled
+	}
+	return state.RolledBack
 }
 
 func newDeployment(record *state.Deployment) *deployment {
@@ -32,7 +42,7 @@ func newDeployment(record *state.Deployment) *deployment {
 			}
 		}
 	}
-	d.release = len(d.restarts) > 0 || slices.ContainsFunc(record.Runs, func(c state.RunChange) bool { return c.Prove })
+	d.release = len(d.restarts) > 0 || slices.ContainsFunc(record.Runs, func(c state.RunChange) bool { return c.Prove || c.Completes })
 	return d
 }
 
@@ -55,7 +65,7 @@ func (p *Deployer) advance(d *deployment, next int) {
 		if d.Steps[next][0].Kind != state.Start {
 			p.enterStep(d, next)
 		}
-		if d.pending > 0 {
+		if d.pending > 0 || d.Awaits != "" {
 			return
 		}
 		p.step.Emit(news.Event{Kind: news.StepSucceeded, Deployment: d.Deployment, Index: next})
@@ -71,7 +81,13 @@ func (p *Deployer) enterStep(d *deployment, n int) {
 		p.step.Put(&state.Stage{Deployment: d.ID, Step: n})
 		d.Deployment = p.step.State.Deployment(d.ID)
 	}
-	for _, action := range d.Steps[n] {
+	if !p.gate(d) {
+		p.beginStep(d)
+	}
+}
+
+func (p *Deployer) beginStep(d *deployment) {
+	for _, action := range d.Steps[d.Step] {
 		switch s, change := p.fleet.Service(action.RunID), d.Change(action.RunID); {
 		case !change.Beside:
 			p.begin(s, action.Kind, change)
@@ -95,6 +111,9 @@ func (p *Deployer) begin(s *instances.Service, action state.ActionKind, change *
 		}
 		record.Action, record.Since, record.Interrupted = action, p.step.Now, false
 	})
+	if change.Completes && change.Reruns {
+		p.fleet.ForgetTry(s)
+	}
 }
 
 // finish ends a service's action, and the step if it was the last.
@@ -143,11 +162,12 @@ func (p *Deployer) end(d *deployment, outcome state.Outcome, successor *state.De
 			})
 		}
 	}
+	p.countAwaited(d.Awaits, -1)
 	if stage := p.step.State.Stage(d.ID); stage != nil {
 		p.step.Remove(stage)
 	}
 	p.editDeployment(d, func(record *state.Deployment) {
-		record.Outcome, record.Ended = outcome, p.step.Now
+		record.Outcome, record.Ended, record.Awaits = outcome, p.step.Now, ""
 		if outcome != state.Succeeded {
 			record.Reason, record.Failure = d.why, d.failure
 		}

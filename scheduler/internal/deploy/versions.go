@@ -15,7 +15,8 @@ import (
 func (d *draft) stampRuns() error {
 	restart := map[string]bool{}
 	for _, id := range d.Restart {
-		restart[id] = true
+		// A secret's new value is no reason to run a job again.
+		restart[id] = d.Secret == nil || !d.runs[id].Released()
 	}
 	for _, id := range sortedKeys(d.runs) {
 		run, old := d.runs[id], d.step.State.Run(id)
@@ -31,8 +32,10 @@ func (d *draft) stampRuns() error {
 		case d.reverts != nil:
 			d.runs[id] = run.At(d.version, run.ConfigVersion, d.version)
 			d.scaled[id] = old != nil && old.ConfigVersion == run.ConfigVersion && spec.OnlyScales(old, run)
-		case old == nil || restart[id]:
+		case restart[id]:
 			d.runs[id] = run.At(d.version, d.version, d.version)
+		case old == nil:
+			d.runs[id] = run.At(d.version, cmp.Or(d.passedConfig(run), d.version), d.version)
 		default:
 			d.stampUpdate(old, run)
 		}
@@ -45,7 +48,10 @@ func (d *draft) stampUpdate(old, run *spec.Run) {
 	switch spec.Compare(old, effective) {
 	case spec.Same:
 		s := d.fleet.Service(run.ID)
-		if d.runs[run.ID] = old; s.Deployment != "" || !d.converges(effective.At(old.Version, config, 0)) && (!d.applies() || !d.retries(s) || old.Instances == 0) {
+		if d.runs[run.ID] = old; d.resumesJob(s) {
+			return
+		}
+		if s.Deployment != "" || !d.converges(effective.At(old.Version, config, 0)) && (!d.applies() || !d.retries(s) || old.Instances == 0) {
 			delete(d.runs, run.ID)
 		}
 		return
@@ -54,7 +60,7 @@ func (d *draft) stampUpdate(old, run *spec.Run) {
 	case spec.Scale:
 		d.scaled[run.ID] = spec.OnlyScales(old, run)
 	case spec.Restart:
-		config = cmp.Or(d.fleet.RunningConfig(effective), d.version)
+		config = cmp.Or(d.passedConfig(effective), d.fleet.RunningConfig(effective), d.version)
 	}
 	d.runs[run.ID] = run.At(d.version, config, scaled)
 }
@@ -118,4 +124,5 @@ func (p *Deployer) PruneVersions(id string) {
 			p.step.Remove((*state.Definition)(run))
 		}
 	}
+	p.fleet.ForgetJob(spec.Owner(id))
 }

@@ -69,6 +69,9 @@ func Waits(view *state.View, s *state.Service, at Situation) (waits []news.Wait)
 		add(news.WaitOffer, "", s.Since, at.Refused.Of(target.Role))
 	}
 	waits = append(waits, instanceWaits(view, s, target, at.Now)...)
+	if wait := JobWait(view, s.ID); wait.Kind == news.WaitFailure || wait.Kind != "" && s.Action != state.NoAction {
+		waits = append(waits, wait)
+	}
 	if s.Trial != nil && s.Action != state.NoAction && target != nil && view.Progress(s.ID, target.ConfigVersion).Ready > 0 {
 		add(news.WaitProof, "", s.Since, fmt.Sprintf("the new version is up, and has to stay so for %s", target.Ext.MinHealthy))
 	}
@@ -90,6 +93,23 @@ func secretWait(view *state.View, s *state.Service, target *spec.Run, at Situati
 		why, _ = at.Vault.Obstacle(view, view.Fallback(s))
 	}
 	return why
+}
+
+// JobWait says how a job holds up what depends on it. It is zero if it does not.
+func JobWait(view *state.View, id string) news.Wait {
+	standing := view.Standing(id)
+	if standing == state.Clear {
+		return news.Wait{}
+	}
+	wait := news.Wait{Kind: news.WaitJob, RunID: id, Since: max(view.Service(id).Since, state.Time(view.Run(id).Version))}
+	if standing != state.Pending {
+		wait.Kind = news.WaitFailure
+	}
+	text, failure := view.Obstacle(id)
+	if wait.Text = text; failure != nil {
+		wait.Host = failure.Host
+	}
+	return wait
 }
 
 // canaryDoubt is how long a failure is held against a canary that is up again.
@@ -174,7 +194,7 @@ func waitFor(i *state.Instance, s *state.Service, target *spec.Run) news.WaitKin
 	switch presence := instances.PresenceOf(i); {
 	case presence == instances.Dying:
 		return news.WaitKill
-	case presence != instances.Active || target == nil || instances.Outdated(i, instances.RollingTo(s, target)):
+	case presence != instances.Active || target == nil || i.Part == nil && instances.Outdated(i, instances.RollingTo(s, target)):
 		return ""
 	case !i.Serving():
 		return news.WaitLaunch

@@ -19,7 +19,8 @@ func (f *Fleet) backOff(i *Instance, next *state.Instance, status *mesos.TaskSta
 		f.ResetDelay(s)
 		return
 	}
-	blameless := reason(status) == mesos.REASON_INVALID_OFFERS || reason(status) == mesos.REASON_RECONCILIATION
+	blameless := reason(status) == mesos.REASON_INVALID_OFFERS || reason(status) == mesos.REASON_RECONCILIATION ||
+		s.mode.traits().finite && next.Condition() == mesos.TASK_FINISHED
 	counts := slices.Contains([]state.TaskState{
 		mesos.TASK_FAILED, mesos.TASK_ERROR, mesos.TASK_FINISHED, mesos.TASK_DROPPED, mesos.TASK_GONE,
 	}, next.Condition())

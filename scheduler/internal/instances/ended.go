@@ -20,15 +20,16 @@ func (f *Fleet) ended(i *Instance, next *state.Instance, index int, status *meso
 	f.backOff(i, next, status)
 	next.Kill, next.Confirmer, next.Condemned = nil, "", 0
 	next.Evacuating, next.Inactive, next.Expunged = false, false, false
+	was := i.Instance
 	f.replace(i, next, status.GetMessage())
-	i.service.mode.ended(f, i, status)
+	i.service.mode.ended(f, i, was, status)
 	if i.Reservation != nil && endedByOperator(i) {
 		f.maroon(i)
 	}
 
 	// The master applies none of an ACCEPT whose offers are void.
 	neverReserved := i.Reservation != nil && !i.Reservation.Confirmed && !i.releasing() && reason(status) == mesos.REASON_INVALID_OFFERS
-	if neverReserved || i.Reservation == nil && i.Retired {
+	if neverReserved || i.Reservation == nil && i.Retired && !i.awaitsRetry() {
 		f.drop(i)
 	}
 }

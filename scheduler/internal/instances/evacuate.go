@@ -14,7 +14,7 @@ func (f *Fleet) Evacuate(agentID string, now bool, why string) (remaining int, i
 		}
 		remaining++
 		immovable = immovable || i.Reservation != nil
-		if moving := now && i.Reservation == nil; moving != i.Evacuating && i.Kill == nil {
+		if moving := now && i.Reservation == nil && i.Part == nil; moving != i.Evacuating && i.Kill == nil {
 			if moving {
 				f.step.Notice(news.EvacuationStarted, i.ID, i.Host, why)
 			}

@@ -130,7 +130,7 @@ func (f *Fleet) slotOn(s *Service, a *offers.Agent) (found *slot) {
 func (daemon) reservationOffered(*Fleet, *Instance, *offers.Agent) {}
 
 // ended keeps the slot for the agent if that is still there, and has Mesos asked later whether it is.
-func (daemon) ended(f *Fleet, i *Instance, status *mesos.TaskStatus) {
+func (daemon) ended(f *Fleet, i *Instance, _ *state.Instance, status *mesos.TaskStatus) {
 	i.service.LastChange = f.step.Now
 	another := func(other *Instance) bool { return other != i && other.service == i.service && !other.Retired }
 	switch {

@@ -41,6 +41,10 @@ func (replicated) trim(f *Fleet, s *Service) {
 	}
 }
 
+func (replicated) advance(*Fleet, *Service) state.Time { return 0 }
+
+func (replicated) demand(f *Fleet, s *Service) Demand { return f.slotDemand(s) }
+
 func (replicated) wants(*Service, *Need) {}
 
 func (replicated) fill(r *Round, s *Service, d Demand) {
@@ -65,7 +69,7 @@ func (replicated) fill(r *Round, s *Service, d Demand) {
 
 func (replicated) reservationOffered(*Fleet, *Instance, *offers.Agent) {}
 
-func (replicated) ended(*Fleet, *Instance, *mesos.TaskStatus) {}
+func (replicated) ended(*Fleet, *Instance, *state.Instance, *mesos.TaskStatus) {}
 
 func (replicated) done(f *Fleet, s *Service) (bool, state.Time) {
 	switch size := s.size(); {

@@ -30,6 +30,11 @@ func (f *Fleet) Demand(s *Service) (d Demand) {
 	if s.TargetRun == nil || f.AwaitingAdoption() {
 		return d
 	}
+	return s.mode.demand(f, s)
+}
+
+// slotDemand is the demand of a service that keeps its slots filled.
+func (f *Fleet) slotDemand(s *Service) (d Demand) {
 	room, allowance, growth := s.room(), s.allowance(), s.size()-len(s.byIndex)
 	open := min(max(0, s.vacant.len()+s.fallen.len()+growth), room)
 	if d.Repairs = s.fallen.len(); s.aiming.guarded && s.Rescaled && s.total.old > 0 && !s.mode.traits().perAgent {

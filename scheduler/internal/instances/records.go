@@ -114,6 +114,10 @@ func (f *Fleet) tally(i *Instance, n int) {
 	f.alive += n * count(presence != Idle)
 	s.alive += n * count(presence != Idle)
 	s.placed += n * count(i.placed())
+	if i.Part != nil {
+		s.tallyPart(i, n)
+		return
+	}
 	if !i.Retired {
 		if i.Reservation != nil && (presence == Idle || i.unreachable()) {
 			if s.awaited == nil {

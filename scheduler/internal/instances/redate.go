@@ -16,6 +16,7 @@ import (
 func (f *Fleet) Redate() {
 	now, records := f.step.Now, f.step.State.Freeze()
 	horizon := now.Add(step.HarmlessSkew)
+	f.redateJobs(records)
 	for record := range records.Services(spec.Root) {
 		// The backoff in force is never longer than the next one.
 		delayed, standIns := now+state.Time(record.DelayMillis), now+state.Time(record.StandInDelayMillis)
@@ -42,6 +43,7 @@ func redateInstance(i *state.Instance, now state.Time) {
 // Postpone moves later the times that running timers count from. A backoff is left to end early, which harms nothing.
 func (f *Fleet) Postpone(by time.Duration) {
 	records := f.step.State.Freeze()
+	f.postponeRuns(records, by)
 	for record := range records.Services(spec.Root) {
 		if record.Since != 0 {
 			f.Edit(f.services[record.ID], func(s *state.Service) { s.Since = f.step.Postponed(s.Since, by) })

@@ -137,6 +137,9 @@ func (f *Fleet) RunningConfig(run *spec.Run) (config spec.Version) {
 // Prevailing returns the version to fall back on. That is the target, unless a rollout
 // was cancelled and more good instances run an earlier configuration, or the target is unproven and any do.
 func (f *Fleet) Prevailing(s *Service) *spec.Run {
+	if s.mode.traits().finite {
+		return s.TargetRun
+	}
 	good := map[spec.Version]int{}
 	for _, i := range f.instancesOf(s) {
 		good[i.Config] += count(i.rank().good() && (s.Trial == nil || i.Config != s.TargetRun.ConfigVersion))

@@ -24,6 +24,9 @@ type Round struct {
 	// These are about the service being filled.
 	tally *placement.Tally
 	turn  turn
+	// While a job's run is being filled, part says what the next instance is, and started has those so far.
+	part    *state.Part
+	started []*Instance
 }
 
 // NewRound starts to use a round of offers.
@@ -121,7 +124,11 @@ func (r *Round) start(p placement.Placement, s *Service, run *spec.Run, identity
 			record.Role = former.Role
 		}
 	}
-	f.askAt(f.install(s, record, run, p.Agent, fresh), now.Add(f.config.ConfirmLaunch))
+	record.Part, record.Retired = r.part, r.part != nil
+	i := f.install(s, record, run, p.Agent, fresh)
+	if f.askAt(i, now.Add(f.config.ConfirmLaunch)); r.part != nil {
+		r.started = append(r.started, i)
+	}
 }
 
 func (f *Fleet) template(s *Service, run *spec.Run) *launch.Template {

@@ -50,7 +50,7 @@ func (v Vault) Obstacle(view *state.View, run *spec.Run) (why string, ours bool)
 			}
 			continue
 		}
-		switch value := secret.ValueFor(run.ConfigVersion); {
+		switch value := secret.ValueFor(run); {
 		case !slices.Contains(v.Keys, value.Key):
 			return fmt.Sprintf("the secret %s is sealed with the key %s, which the leader's --secrets_key_file lacks", use.ID, value.Key), true
 		case slices.Contains(v.Damaged, use.ID):
@@ -79,7 +79,7 @@ func Unfitting(run *spec.Run, find func(id string) *state.Secret) string {
 		if secret == nil {
 			continue
 		}
-		value := secret.ValueFor(run.ConfigVersion)
+		value := secret.ValueFor(run)
 		switch {
 		case use.Variable && value.Binary:
 			return fmt.Sprintf("the secret %s cannot be a variable, since it is not UTF-8 text without NUL", use.ID)
@@ -133,7 +133,7 @@ func (f *Fleet) sealedFor(run *spec.Run) (held map[string]launch.Sealed) {
 			if held == nil {
 				held = map[string]launch.Sealed{}
 			}
-			value := secret.ValueFor(run.ConfigVersion)
+			value := secret.ValueFor(run)
 			held[use.Name] = launch.Sealed{ID: use.ID, Box: value.Sealed, Binary: value.Binary}
 		}
 	}

@@ -32,6 +32,8 @@ type Service struct {
 	suspended map[string]*Instance
 	// awaited counts, by role, the reservations whose instances have ended or are unreachable.
 	awaited map[string]int
+	// parts has a job's instances, by the number of their run.
+	parts map[int]parts
 
 	// spreads, by ConfigVersion, and templates, by Version, are built when first needed.
 	spreads   map[spec.Version]*placement.Spread
@@ -49,6 +51,10 @@ type Orders struct {
 	Unproven bool
 	// These are false unless the service has an action, or is paused because its rollout was interrupted.
 	Paused, Promoted, Reverting, Prove bool
+	// Completes says that the action waits for a job to succeed. RunAsked is the version of the
+	// deployment if that asks for a run, and 0 if it has only taken the wait over.
+	Completes bool
+	RunAsked  spec.Version
 }
 
 // Instruct follows every change to the service's record or deployment.
@@ -139,6 +145,7 @@ func (f *Fleet) Retargeted(s *Service, old *spec.Run) {
 			f.rewatch(i)
 		}
 	}
+	f.retargetRuns(s)
 	switch next := s.TargetRun; {
 	case reconfigures(old, next):
 		f.step.Emit(news.Event{Kind: news.RunStarted, Run: next})
@@ -153,7 +160,7 @@ func (f *Fleet) Retargeted(s *Service, old *spec.Run) {
 
 // DropIfUnused removes a deleted service that no deployment and no instance needs, and reports whether it did.
 func (f *Fleet) DropIfUnused(s *Service) bool {
-	if s.Spec != 0 || s.Deployment != "" || s.records > 0 {
+	if s.Spec != 0 || s.Target != 0 || s.Deployment != "" || s.records > 0 {
 		return false
 	}
 	f.step.Remove(s.Service)

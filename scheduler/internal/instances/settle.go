@@ -24,11 +24,11 @@ func (f *Fleet) Settle(s *Service) state.Time {
 		if !s.mode.traits().perAgent || !s.switchedOn() {
 			s.mode.trim(f, s)
 		}
-		return 0
+		return s.mode.advance(f, s)
 	}
 	s.mode.trim(f, s)
 	f.thinCrowds(s)
-	alarm := f.judgeTrial(s)
+	alarm := state.Earliest(s.mode.advance(f, s), f.judgeTrial(s))
 	if s.aiming.guarded {
 		alarm = state.Earliest(alarm, f.guard(s))
 	} else {

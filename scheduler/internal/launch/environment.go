@@ -101,7 +101,7 @@ func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer, files []f
 }
 
 func (t *Template) addContext(vars *variables, container string, labels map[string]string) {
-	vars.set("MARATHON_APP_ID", t.run.ID)
+	vars.set("MARATHON_APP_ID", spec.Owner(t.run.ID))
 	vars.set("MARATHON_APP_VERSION", t.run.Version.String())
 	vars.set("MARATHON_APP_ENFORCE_GROUP_ROLE", strings.ToUpper(strconv.FormatBool(t.config.EnforceRole)))
 	vars.vary("MESOS_TASK_ID", func(buf []byte, in *instance) []byte { return append(buf, in.taskID(container)...) })

@@ -93,11 +93,14 @@ func (g *graph) tallest(id string, dependencies []string) int {
 		h = g.height(node{spec.Parent(id), needs})
 	}
 	for _, dependency := range dependencies {
-		if g.view.Run(dependency) != nil {
-			h = max(h, g.height(node{dependency, run}))
-		} else {
-			h = max(h, g.height(node{dependency, contents}))
-		}
+		h = max(h, g.height(nodeOf(g.view, dependency)))
 	}
 	return h
+}
+
+func nodeOf(view *state.View, dependency string) node {
+	if view.Run(dependency) != nil {
+		return node{dependency, run}
+	}
+	return node{dependency, contents}
 }
