@@ -42,6 +42,8 @@ func (w *world) noteTimers(changes []state.Change) {
 		switch record := change.Record.(type) {
 		case *state.Deployment:
 			start(record.ID)
+		case *state.JobRun:
+			start(timerOf(record))
 		case *state.Instance:
 			if start(record.Tasks[0].ID); record.Kill != nil {
 				start(drainOf(record))

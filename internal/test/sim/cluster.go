@@ -51,6 +51,8 @@ type truth struct {
 	// The master has said that it ran, passed its Mesos check, or was unreachable.
 	ran, passed, unreachable bool
 	ranAt, unreachableAt     state.Time
+	// It has also said that it exited with 0, or was killed to drain its agent.
+	finished, drained bool
 	// A probe has found it alive or ready.
 	answered, ready bool
 	// failed says that it has really failed a check. blamed is when a blind member first said so.
@@ -132,6 +134,7 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 	case strings.HasPrefix(command, sickens):
 		b.Unhealthy, truth.sick = true, true
 	}
+	w.behaveAsJob(info.Command.GetValue(), &b)
 	if b.Lost {
 		w.note("lost launch", info.TaskID.Value)
 	}
@@ -164,6 +167,8 @@ func (c *cluster) witness(event *mesosapi.Event, status *mesos.TaskStatus) {
 	case mesos.TASK_RUNNING:
 		truth.ran, truth.ranAt = true, cmp.Or(truth.ranAt, c.w.now)
 	}
+	truth.finished = truth.finished || status.GetState() == mesos.TASK_FINISHED
+	truth.drained = truth.drained || status.Reason != nil && *status.Reason == mesos.REASON_AGENT_DRAINING
 	if status.Healthy != nil {
 		truth.passed, truth.failed = truth.passed || *status.Healthy, truth.failed || !*status.Healthy
 	}

@@ -14,7 +14,7 @@ import (
 
 // shortfall returns the first thing that keeps the cluster from having converged, or "".
 func (w *world) shortfall() string {
-	for _, lack := range [...]func() string{w.missingLeader, w.hostile.missingPeace, w.missingProgress, w.missingTasks, w.missingOrder, w.missingShards, w.missingVolumes, w.overdueVolumes} {
+	for _, lack := range [...]func() string{w.missingLeader, w.hostile.missingPeace, w.missingProgress, w.missingRuns, w.missingTasks, w.missingOrder, w.missingShards, w.missingVolumes, w.overdueVolumes} {
 		if text := lack(); text != "" {
 			return text
 		}
@@ -76,6 +76,9 @@ func (w *world) missingInstances(run *spec.Run, running []*state.Instance) strin
 	}
 	if len(indexes) < len(running) {
 		return "two instances of " + run.ID + " share an index"
+	}
+	if run.Ext.IsJob {
+		return unless(len(running) == 0, "the job "+run.ID+" runs")
 	}
 	if !run.Ext.Daemon || run.Instances == 0 {
 		return unless(len(running) == run.Instances, fmt.Sprintf("%s runs %d of %d instances", run.ID, len(running), run.Instances))

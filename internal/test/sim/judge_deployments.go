@@ -67,6 +67,9 @@ func (j *judge) began(s *state.Service) {
 // finished judges the claim that a service's action is done.
 func (j *judge) finished(s *state.Service) {
 	target := j.run(s, s.Target)
+	if target != nil && target.Ext.IsJob {
+		return // The run ledger judges what comes after it.
+	}
 	if left := j.count(s.ID, func(i *state.Instance) bool {
 		return present(i) && (target == nil || i.Retired || s.Action == state.Restart && i.Config != target.ConfigVersion)
 	}); left > 0 {
@@ -93,6 +96,10 @@ func (j *judge) rolledBack(d *state.Deployment) {
 	j.overdue = true
 	if d.Guarded && !d.Paused && slices.ContainsFunc(d.Runs, func(c state.RunChange) bool { return c.Prove && j.records.Service(c.ID).Failing() }) {
 		j.w.tally["rollback after a trial"]++
+		return
+	}
+	if j.failedForJob(d) {
+		j.w.tally["rollback after a job"]++
 		return
 	}
 	j.w.tally["missed deadline"]++

@@ -36,6 +36,9 @@ func (j *judge) killed(old, next *state.Instance) {
 	service, reason := j.records.Service(old.RunID), next.Kill.Reason
 	k := killing{j, old, service, j.run(service, service.Target)}
 	j.w.tally["kill: "+reason.String()]++
+	if k.partKilled(reason) {
+		return
+	}
 	if objection := objections[reason](k); objection != "" {
 		j.w.fail(Kills, "%s was killed as %q, but %s", old.ID, reason, objection)
 		return

@@ -40,6 +40,9 @@ func (j *judge) launched(former, i *state.Instance) {
 		j.keepSpread(run, i)
 		j.keepRetained(target, i)
 	}
+	if i.Part != nil {
+		return
+	}
 	if target.Ext.Daemon {
 		j.w.tally["daemon launch"]++
 		return

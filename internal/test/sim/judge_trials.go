@@ -31,7 +31,7 @@ func (j *judge) fallback(s *state.Service) *spec.Run {
 // trialChanged holds that each new configuration is tried, and passes only by really running.
 func (j *judge) trialChanged(old, next *state.Service) {
 	before, target := j.records.RunAt(old.ID, old.Target), j.run(next, next.Target)
-	if before == nil || target == nil || target.Ext.MinHealthy == 0 {
+	if before == nil || target == nil || target.Ext.MinHealthy == 0 || target.Ext.IsJob {
 		return
 	}
 	switch steer, _ := j.cause.(scheduler.Steer); {

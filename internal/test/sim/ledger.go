@@ -115,6 +115,7 @@ func (l *ledger) Apply(seq uint64, entry []byte) error {
 		case *state.Instance:
 			l.enter(l.state.Instance(record.ID), record, change.Remove)
 		}
+		l.w.runs.follow(l.state, change)
 		l.state.Apply(change)
 	}
 	return err

@@ -103,6 +103,18 @@ var guards = []guard{
 	{"launches wait for the survey", fleet + "round.go", "r.fleet.Survey.Waiting[s.ID]", "false", []Rule{Rewind}},
 	{"an old deployment does not scale down", fleet + "ask.go", " || f.outgrown(s)", "", []Rule{Rewind}},
 
+	// Nothing of a job runs twice, and only exit 0 is a success.
+	{"a due time is used up", fleet + "schedule.go", "f.openRun(s, state.JobRun{Cause: state.BySchedule, Due: last})",
+		"f.openRun(s, state.JobRun{Cause: state.BySchedule, Due: last})\nif f.step.Now < f.mesos.SubscribedAt.Add(time.Second) { f.editJob(s.ID, func(j *state.Job) { j.Due-- }) }", []Rule{Jobs}},
+	{"a due time stays used up under a slower clock", fleet + "schedule.go", "clockFault = 24 * time.Hour", "clockFault = 0", []Rule{Jobs}},
+	{"a finished job is not run by a later change", core + "deploy/versions.go", "cmp.Or(d.passedConfig(effective), ", "cmp.Or(", []Rule{Jobs}},
+	{"only exit 0 is a success", fleet + "parts.go", "i.Condition() == mesos.TASK_FINISHED && ", "", []Rule{Jobs}},
+	{"retries are bounded", fleet + "parts.go", "true, part.Failures+1", "true, part.Failures", []Rule{Jobs}},
+	{"an unreachable run is not started again", "internal/marathon/job.go", "Disabled: resident || job", "Disabled: resident", []Rule{Jobs}},
+	{"a step waits for the jobs of other deployments", core + "deploy/steps.go", "if !p.gate(d) {", "if true {", []Rule{Jobs}},
+	{"a cancellation ships nothing past a job", core + "deploy/gate.go", "if len(held) == 0 {", "if true {", []Rule{Jobs}},
+	{"a restored store runs nothing again", fleet + "jobs.go", "records.Job(id).Restores == records.Framework().Restores", "true", []Rule{Rewind}},
+
 	// The checker's other parts can fail too.
 	{"a rollout keeps its floor", "scheduler/internal/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
 	{"a rollout keeps its ceiling", fleet + "rollout.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},

@@ -33,6 +33,9 @@ type rewind struct {
 	stream string
 	// examined has the unknown tasks that a census has been taken for.
 	examined map[string]bool
+	// began is when the store was put back, and repeated is empty or names a run that was made again since.
+	began    state.Time
+	repeated string
 }
 
 // planRewind has the store copied at some time before until.
@@ -56,9 +59,14 @@ func (w *world) rewind() {
 			}
 		}
 	}
+	if r.began = w.now; w.batch != nil && w.chance(0.5) {
+		w.note("store restored", "")
+		r.records.Apply(state.Change{Record: r.records.Doubt()})
+	}
 	// The first leader may not last, and the second then starts on a store that has been written to.
 	r.lead(sometimes(w.dice, 0.5, w.upTo(pick(w.dice, time.Second, 15*time.Second))))
 	r.lead(rewindLasts)
+	r.keepRunsDone()
 	for id, later := range r.later {
 		w.tally["later task adopted"] += one(later && holdsAlive(r.records.Instance(instanceOf(id)), id))
 	}
@@ -148,6 +156,7 @@ func (r *rewind) judge(call *mesosapi.Call) {
 	}
 	for _, operation := range call.Accept.GetOperations() {
 		for _, task := range operation.Launch.GetTaskInfos() {
+			r.judgeRerun(task.TaskID.Value)
 			for id, later := range r.later {
 				if later && instanceOf(id) == instanceOf(task.TaskID.Value) && r.w.mesos.lives(id) {
 					r.w.fail(Rewind, "%s was launched while a later task of its instance runs", task.TaskID.Value)

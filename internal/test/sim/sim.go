@@ -47,6 +47,7 @@ const (
 	Volumes     Rule = "volumes"
 	Rewind      Rule = "rewind" // a store that has gone back harms nothing that is newer
 	Trials      Rule = "trials"
+	Jobs        Rule = "jobs" // nothing runs twice, and only exit 0 is a success
 	Tokens      Rule = "tokens"
 	Determinism Rule = "determinism" // a restored core decides like the original
 	Convergence Rule = "convergence"
@@ -98,6 +99,9 @@ type world struct {
 	ledger    *ledger
 	gate      *gate
 	hostile   *hostile
+	runs      *runLedger
+	// batch is nil in most runs.
+	batch *batch
 	// oldCopy is nil, or the store as it is to be put back.
 	oldCopy *state.State
 }
@@ -131,7 +135,7 @@ func Run(number uint64, trace io.Writer) (Tally, *Failure) {
 func (w *world) populate() {
 	w.weather, w.config = w.drawWeather(), w.drawConfig()
 	w.zk = newZooKeeper(w)
-	w.ledger = newLedger(w)
+	w.ledger, w.runs = newLedger(w), newRunLedger(w)
 	w.mesos = newCluster(w)
 	w.user = newUser(w)
 	w.gate, w.hostile = newGate(w), newHostile(w)

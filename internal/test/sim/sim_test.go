@@ -36,6 +36,8 @@ var expected = []string{
 	"hostile: refused role", "hostile: large env", "hostile: more than a round", "hostile: fits nowhere", "hostile: crash loop", "hostile: flood of changes",
 	"trial passed", "trial failed", "kill during a trial", "rollback after a trial",
 	"failover with a slow agent", "reports held back",
+	"run: release", "run: schedule", "run: manual", "one-off", "run succeeded", "run failed", "run timed out", "run stopped", "run replaced", "run skipped",
+	"relaunch in a run", "release behind a job", "rollback after a job", "crash at a due time", "store restored", "jobs on a store that was put back",
 	"flood of deployments", "twin", "compared with the journal",
 }
 

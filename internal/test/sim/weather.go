@@ -92,6 +92,7 @@ func (w *world) storm() {
 		}
 	}
 	w.planRewind(at)
+	w.planBatch(w.now.Add(2*time.Second), at)
 	w.at(at.Add(w.faultLength()), w.calm)
 }
 
@@ -114,6 +115,7 @@ func (w *world) calm() {
 	var inspect func()
 	inspect = func() {
 		w.user.operate()
+		w.batch.operate()
 		switch lack := w.shortfall(); {
 		case lack == "":
 			w.over = w.over || w.now.Sub(steadySince) >= steadyFor
