@@ -17,8 +17,7 @@ import (
 
 const benchAgents = 5000
 
-// waitingWorld has apps waiting, and returns the event that offers it all the agents.
-func waitingWorld(b *testing.B, apps, instances int, extra string) (*world, *mesosapi.Event) {
+func benchWorld(b *testing.B) *world {
 	w := newWorld(b)
 	w.quiet, w.config.MaxServicePort = true, 65535
 	w.lead()
@@ -26,6 +25,12 @@ func waitingWorld(b *testing.B, apps, instances int, extra string) (*world, *mes
 	for rack := range 50 {
 		commands["agents"](w, fmt.Sprintf("%d cpus:32;mem:65536;ports:[31000-32000] rack:r%d", benchAgents/50, rack))
 	}
+	return w
+}
+
+// waitingWorld has apps waiting, and returns the event that offers it all the agents.
+func waitingWorld(b *testing.B, apps, instances int, extra string) (*world, *mesosapi.Event) {
+	w := benchWorld(b)
 	var definitions strings.Builder
 	for i := range apps {
 		fmt.Fprintf(&definitions, `{"id":"team%d/app%d","cmd":"serve","cpus":0.1,"instances":%d%s}`, i%10, i, instances, extra)

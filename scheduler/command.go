@@ -90,7 +90,7 @@ func (k Kill) handle(c *Core) {
 	c.reply(Reply{Instances: found})
 }
 
-// ResetDelay forgets the launch backoff of an app or pod.
+// ResetDelay forgets the launch backoff of an app or pod, and any pause of its evictions.
 type ResetDelay struct {
 	RunID string
 }
@@ -102,6 +102,7 @@ func (r ResetDelay) handle(c *Core) {
 		return
 	}
 	c.fleet.ResetDelay(s)
+	c.fleet.ResumeEvictions(s)
 	c.reply(Reply{})
 }
 

@@ -91,6 +91,7 @@ var commands = map[string]func(w *world, args string){
 		w.deploy(scheduler.Deploy{Put: []*spec.Run{run.Scaled(run.Instances - 1)}, Victims: []string{victim.ID}})
 	},
 	"reset-delay":    func(w *world, id string) { w.command(scheduler.ResetDelay{RunID: "/" + id}) },
+	"rebalance":      func(w *world, id string) { w.command(scheduler.Rebalance{RunID: "/" + id}) },
 	"exit-safe-mode": func(w *world, _ string) { w.command(scheduler.ExitSafeMode{}) },
 	"kill-unknown":   func(w *world, _ string) { w.command(scheduler.KillUnknown{}) },
 	"wait":           func(w *world, d string) { w.pass(w.duration(d)) },
@@ -162,6 +163,30 @@ var commands = map[string]func(w *world, args string){
 	},
 	"explain": func(w *world, id string) {
 		w.show("%s", w.humanise(w.core.Outlook().Explain(w.core.View(), "/"+id, state.TimeOf(w.now)).Sentence))
+	},
+	// explain-alone is for a reader who may see no other app.
+	"explain-alone": func(w *world, id string) {
+		e := w.core.Outlook().ExplainTo(w.core.View(), "/"+id, state.TimeOf(w.now), func(other string) bool { return other == "/"+id })
+		w.show("%s; %d offers listed", w.humanise(e.Sentence), len(e.Offers.Unused))
+	},
+	"evictions": func(w *world, id string) {
+		for _, e := range w.journal.Service("/" + id).Evictions.History() {
+			w.show("%s#%d on %s for %s", e.Victim, e.Index, w.humanise(e.Host), e.For)
+		}
+	},
+	"rebalanced": func(w *world, id string) {
+		r := w.journal.Service("/" + id).Rebalance
+		w.show("in progress %t, moved %d, failure %q", r.InProgress(), r.Moved, w.humanise(r.Failure))
+	},
+	// reserved prints how much is reserved on each agent.
+	"reserved": func(w *world, _ string) {
+		for _, agent := range w.master.Agents() {
+			sums := map[string]float64{}
+			for _, r := range agent.Reserved {
+				sums[r.Name] += r.GetScalar().GetValue()
+			}
+			w.show("%s: %g cpus, %g MiB", w.agentName(agent.ID), sums["cpus"], sums["mem"])
+		}
 	},
 	"waits": func(w *world, _ string) {
 		for _, wait := range w.core.Outlook().Waits(w.core.View(), w.journal.Deployment(w.deployment), state.TimeOf(w.now)) {

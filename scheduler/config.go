@@ -31,10 +31,17 @@ type Config struct {
 	OfferConstraints bool
 	// OperatorAttributes are those that offer operators set, which the master cannot filter by.
 	OperatorAttributes []string `json:",omitzero"`
+	// OwnOperators says that there are offer operators besides the built-in ones.
+	OwnOperators bool `json:",omitzero"`
 	// KeepOffers turns SUPPRESS off.
 	KeepOffers bool
 
 	AcceptPolicy spec.AcceptPolicy
+	// Fair serves repairs before growth, keeps freed room for its successor, lets constraints count
+	// on agents that are not on offer and on other versions, and lets a reservation be resized.
+	Fair bool `json:",omitzero"`
+	// EvictionsPerMinute bounds the evictions in the whole cluster. With 0 there are none.
+	EvictionsPerMinute int `json:",omitzero"`
 	// MaxPerOffer limits the instances launched on one offer; 0 is no limit.
 	MaxPerOffer           int
 	EnvPrefix, BridgeName string
@@ -103,6 +110,8 @@ func DefaultConfig() Config {
 		FailoverTimeout:    10 * 365 * 24 * time.Hour,
 		Checkpoint:         true,
 		BridgeName:         "mesos-bridge",
+		Fair:               true,
+		EvictionsPerMinute: 30,
 		LabelTasks:         true,
 		MinServicePort:     10000,
 		MaxServicePort:     20000,

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
@@ -18,6 +19,11 @@ type Explanation struct {
 
 // Explain judges the last offer of each agent, so its cost follows the number of agents.
 func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explanation {
+	return o.ExplainTo(view, runID, now, func(string) bool { return true })
+}
+
+// ExplainTo is Explain for a reader who may not know of every other app or pod, or where it runs.
+func (o *Outlook) ExplainTo(view *state.View, runID string, now state.Time, mayRead func(id string) bool) Explanation {
 	s := view.Service(runID)
 	if s == nil {
 		return Explanation{Sentence: "it does not exist"}
@@ -36,6 +42,10 @@ func (o *Outlook) Explain(view *state.View, runID string, now state.Time) Explan
 		e.Sentence = explainJob(view, view.Run(runID), now)
 	default:
 		e.Sentence = fmt.Sprintf("%d running, and nothing is waiting", view.Counts(runID).Running) + quotaRemark(view, view.RunAt(runID, s.Target))
+	}
+	e.Sentence = strings.Join(append([]string{e.Sentence}, explainEvictions(s, o.Waiting(runID) != nil, now, mayRead)...), "; ")
+	if run := view.RunAt(runID, s.Target); run != nil && slices.ContainsFunc(slices.Concat(run.Near(), run.Apart()), func(id string) bool { return !mayRead(id) }) {
+		e.Offers = OfferExplanation{Sentence: e.Offers.Sentence}
 	}
 	return e
 }

@@ -47,8 +47,11 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 	}
 	config := placementConfig(o.config, view, now, o.sieve.Sieve())
 	if resident == nil {
+		spread.Terms = instances.TermsIn(view, run)
 		e := placement.Explain(run, spread, last, config)
-		if len(last) == 0 || waiting.Tally.LacksRoom() {
+		if now.Time().Sub(waiting.Tally.LastClaimed) < offerPatience {
+			e.Sentence = "the only room for it is kept for another app's instance, which is about to be launched there"
+		} else if len(last) == 0 || waiting.Tally.LacksRoom() {
 			e.Sentence += o.heldBack(run)
 		}
 		return e
@@ -94,6 +97,8 @@ func (o *Outlook) Summarizer(view *state.View, now state.Time, sample int) func(
 			}
 			round = placement.NewRound(last, placementConfig(o.config, view, now, o.sieve.Sieve()))
 		}
+		// ekiden.near and ekiden.apart are left out, because they would show any reader where other apps run.
+		spread.Terms.Shares = true
 		return round.Summarize(spread, sample, func(i int) *offers.Offer {
 			if left[i].at < waiting.Since || !placement.OfferedTo(left[i].offer, run.Role) {
 				return nil

@@ -31,6 +31,7 @@ var faults = map[string]func(w *world, args string){
 	"sicken":     func(w *world, tasks string) { w.setHealth(tasks, false) },
 	"cure":       func(w *world, tasks string) { w.setHealth(tasks, true) },
 
+	"rival":  (*world).setRival,
 	"policy": (*world).setPolicy,
 	"reject": (*world).reject,
 	// unstall-unheard is unstall, with a new leader that misses the master's answers.

@@ -39,6 +39,8 @@ type Reply struct {
 	Instances []*state.Instance
 	// Run is the one that a StartRun began or a StopRun named, as it was at that moment.
 	Run *state.JobRun
+	// Rebalance is the one that is in progress after a Rebalance.
+	Rebalance *state.Rebalance
 	// Subscribe answers Subscribing.
 	Subscribe mesosclient.Call
 }

@@ -32,6 +32,7 @@ func (Tick) handle(c *Core) {
 		c.mesos.Tick()
 		c.reconciler.Tick()
 		c.maintenance.Tick()
+		c.queue.Tick()
 	}
 }
 

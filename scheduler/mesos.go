@@ -68,6 +68,7 @@ func (c *Core) onSubscribed(event *mesosapi.Event_Subscribed) {
 		return
 	}
 	c.offered.Clear()
+	c.fleet.ForgetAgents()
 	c.deployer.Redate()
 	c.fleet.Redate()
 	if newTerm {
@@ -94,6 +95,7 @@ func (c *Core) onOffers(offered []*offers.Offer) {
 		if offer.OwnReason != offers.OperatorFailed { // or else attributes may be missing
 			c.fleet.RefreshAgent(offer.Agent)
 		}
+		c.fleet.Sight(offer)
 		c.maintenance.Offered(offer)
 	}
 	round := placement.NewRound(offered, placementConfig(c.config, &c.step.State.View, c.step.Now, c.fleet.Sieve))

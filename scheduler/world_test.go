@@ -35,6 +35,7 @@ type world struct {
 	backup  *state.State
 	master  *model.Master
 	stream  string
+	rival   string // its stream
 	stallAt string
 	stalled []mesosclient.Call
 	// Unless the master has a policy, a rejection fails the test.

@@ -67,6 +67,6 @@ func stopped(instance *state.Instance) *state.Instance {
 		}
 	}
 	next.Kill, next.Confirmer, next.Condemned = nil, "", 0
-	next.Evacuating, next.Inactive, next.Expunged = false, false, false
+	next.Evacuating, next.Move, next.Inactive, next.Expunged = false, 0, false, false
 	return next
 }

@@ -58,13 +58,18 @@ type watcher struct {
 	result
 }
 
+// withTimeout takes 0 for none.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s have passed", timeout))
+}
+
 // await follows deployments in turn, up to the first that does not succeed.
 func (w *Waiting) await(ctx context.Context, s session, changes []wire.Change, ids ...string) (err error) {
-	if w.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, fmt.Errorf("%s have passed", w.Timeout))
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, w.Timeout)
+	defer cancel()
 	watch := watcher{s, w, result{Outcome: succeeded, Changes: changes, Deployments: []wire.Deployment{}}}
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = watch.conclude(ctx, ids[i])

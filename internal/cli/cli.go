@@ -13,15 +13,16 @@ import (
 // Commands is a part of a kong command line. Running one needs a
 // context.Context and a *Terminal to be bound.
 type Commands struct {
-	Validate validateCommand `cmd:"" group:"Definitions" help:"Check definition files, without a server."`
-	Plan     planCommand     `cmd:"" group:"Definitions" help:"Show what apply would change and restart."`
-	Apply    applyCommand    `cmd:"" group:"Definitions" help:"Deploy definition files, and wait for the outcome."`
-	Scale    scaleCommand    `cmd:"" group:"Definitions" help:"Set the number of instances of an app or pod."`
-	Restart  restartCommand  `cmd:"" group:"Definitions" help:"Replace every instance of an app or pod."`
-	Delete   deleteCommand   `cmd:"" group:"Definitions" help:"Delete an app or pod with its persistent volumes, or a group."`
-	Volumes  volumesCommand  `cmd:"" group:"Definitions" help:"List persistent volumes, or destroy those that are not in use."`
-	Secret   secretCommand   `cmd:"" group:"Definitions" help:"Set, list and delete secrets, or rotate their key."`
-	Quota    quotaCommand    `cmd:"" group:"Definitions" help:"Set, list and delete the quotas of groups."`
+	Validate  validateCommand  `cmd:"" group:"Definitions" help:"Check definition files, without a server."`
+	Plan      planCommand      `cmd:"" group:"Definitions" help:"Show what apply would change and restart."`
+	Apply     applyCommand     `cmd:"" group:"Definitions" help:"Deploy definition files, and wait for the outcome."`
+	Scale     scaleCommand     `cmd:"" group:"Definitions" help:"Set the number of instances of an app or pod."`
+	Restart   restartCommand   `cmd:"" group:"Definitions" help:"Replace every instance of an app or pod."`
+	Rebalance rebalanceCommand `cmd:"" group:"Definitions" help:"Spread the instances of an app or pod over the agents again."`
+	Delete    deleteCommand    `cmd:"" group:"Definitions" help:"Delete an app or pod with its persistent volumes, or a group."`
+	Volumes   volumesCommand   `cmd:"" group:"Definitions" help:"List persistent volumes, or destroy those that are not in use."`
+	Secret    secretCommand    `cmd:"" group:"Definitions" help:"Set, list and delete secrets, or rotate their key."`
+	Quota     quotaCommand     `cmd:"" group:"Definitions" help:"Set, list and delete the quotas of groups."`
 
 	Run  runCommand  `cmd:"" group:"Jobs" help:"Run a job now, or a command with an app's image and environment."`
 	Runs runsCommand `cmd:"" group:"Jobs" help:"List recent runs with their outcomes, or print the output of one."`

@@ -91,6 +91,11 @@ func (c *statusCommand) group(ctx context.Context, s session, services []wire.Se
 		rows = [][]string{{"No apps or pods."}}
 	}
 	s.table(rows)
+	for _, v := range services {
+		if v.OneHost != "" {
+			s.paintf(yellow, "Warning: %s.", oneHostWarning(v))
+		}
+	}
 	return s.document(status)
 }
 
@@ -195,6 +200,13 @@ func (c *statusCommand) serviceRows(status serviceStatus) [][]string {
 	if f := v.LastFailure; f != nil {
 		rows = append(rows, []string{"Last failure", fmt.Sprintf("%s on %s, %s ago: %s", f.State, f.Host, age(f.At), f.Message)})
 	}
+	if v.OneHost != "" {
+		rows = append(rows, []string{"Warning", oneHostWarning(v.Service)})
+	}
+	if r := v.Rebalance; r != nil && r.Ended == 0 {
+		rows = append(rows, []string{"Rebalance", fmt.Sprintf("in progress for %s, with %d moved", age(r.Began), r.Moved)})
+	}
+	rows = append(rows, evictionRows(v, c.All)...)
 	var versions []string
 	for i := 0; i < len(v.Versions) && (c.All || i < shortVersions); i++ {
 		versions = append(versions, v.Versions[i].String())

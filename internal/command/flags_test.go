@@ -36,7 +36,7 @@ func TestSchedulerFlags(t *testing.T) {
 		`--framework_name f --mesos_role r --failover_timeout 1 --disable_checkpoint --enable_features gpu_resources,vips
 		--accepted_resource_roles_default_behavior Reserved --new_group_enforce_role Top --gpu_scheduling_behavior unrestricted
 		--mesos_bridge_name b --env_vars_prefix P_ --local_port_min 2 --local_port_max 3 --zk_max_versions 4 --max_running_deployments 5
-		--max_instances_per_offer 6 --decline_offer_duration 7 --min_revive_offers_interval 8 --disable_suppress_offers --mesos_offer_constraints
+		--max_instances_per_offer 6 --max_evictions_per_minute 77 --decline_offer_duration 7 --min_revive_offers_interval 8 --disable_suppress_offers --mesos_offer_constraints
 		--task_launch_confirm_timeout 9 --task_launch_timeout 10 --task_reservation_timeout 11 --kill_retry_timeout 12
 		--reconciliation_interval 13 --safe_mode_timeout 14 --deployment_stall_timeout 15 --disable_maintenance_mode --draining_seconds 16
 		--health_kill_percent 17 --disable_assignment_tokens --assignment_token_timeout 18 --volume_retention 19
@@ -44,7 +44,7 @@ func TestSchedulerFlags(t *testing.T) {
 			User: "u", FrameworkName: "f", Rename: true, Role: "r", FailoverTimeout: time.Second, GPUs: true,
 			AcceptPolicy: spec.AcceptReserved, EnforceNewGroups: true, ShareGPUHosts: true,
 			BridgeName: "b", EnvPrefix: "P_", MinServicePort: 2, MaxServicePort: 3, MaxVersions: 4, MaxDeployments: 5,
-			MaxPerOffer: 6, DeclineFor: 7e6, MinRevive: 8e6, KeepOffers: true, OfferConstraints: true,
+			MaxPerOffer: 6, Fair: true, EvictionsPerMinute: 77, DeclineFor: 7e6, MinRevive: 8e6, KeepOffers: true, OfferConstraints: true,
 			ConfirmLaunch: 9e6, LaunchTimeout: 10e6, ReservationTimeout: 11e6, KillRetry: 12e6, StopMargin: defaults.StopMargin,
 			ReconcileInterval: 13e6, SafeModeTimeout: 14e6, StallAfter: 15e6, MaintenanceLead: 16 * time.Second,
 			HealthKillPercent: 17, TokenTimeout: 18e6, VolumeRetention: 19 * time.Second, KnownTerms: defaults.KnownTerms, LabelTasks: true,

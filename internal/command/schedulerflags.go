@@ -38,6 +38,7 @@ type schedulerFlags struct {
 	VolumeRetention period `name:"volume_retention" default:"7d" help:"How long to keep the volumes of an app or pod that was not deleted by its own id, such as 7d, 12h or a number of seconds."`
 
 	MaxPerOffer      count `name:"max_instances_per_offer" default:"0" help:"Most instances to launch on one offer; 0 is no limit."`
+	MaxEvictions     count `name:"max_evictions_per_minute" default:"30" help:"Most instances to evict in a minute for those of a higher ekiden.priority; 0 turns eviction off."`
 	DeclineFor       pause `name:"decline_offer_duration" default:"120000" help:"Milliseconds for which unused resources are refused."`
 	MinRevive        pause `name:"min_revive_offers_interval" default:"1000" help:"Least milliseconds between requests for refused resources."`
 	SuppressOffers   bool  `name:"suppress_offers" default:"true" negatable:"disable_suppress_offers" help:"Stop offers while nothing waits. On by default."`
@@ -115,6 +116,7 @@ func (f *schedulerFlags) config() (scheduler.Config, error) {
 	c.MinServicePort, c.MaxServicePort = int(f.MinServicePort), int(f.MaxServicePort)
 	c.MaxVersions, c.MaxDeployments, c.MaxPerOffer = int(f.MaxVersions), int(f.MaxDeployments), int(f.MaxPerOffer)
 	c.VolumeRetention, c.Defaults.Labels = time.Duration(f.VolumeRetention), f.DefaultLabels
+	c.EvictionsPerMinute = int(f.MaxEvictions)
 	c.DeclineFor, c.MinRevive = f.DeclineFor.Duration(), f.MinRevive.Duration()
 	c.KeepOffers, c.OfferConstraints = !f.SuppressOffers, f.OfferConstraints
 	c.ConfirmLaunch, c.LaunchTimeout = f.ConfirmLaunch.Duration(), f.LaunchTimeout.Duration()

@@ -135,6 +135,7 @@ func New(config Config) *Node {
 		roster: newLatest(election.Roster{}),
 	}
 	n.config.Scheduler.OperatorAttributes = operator.Attributes(config.Operators)
+	n.config.Scheduler.OwnOperators = len(config.Operators) > 0
 	for _, own := range config.Operators {
 		n.operators = append(n.operators, operator.NewRunner(own, n.log))
 	}

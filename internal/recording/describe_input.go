@@ -42,6 +42,8 @@ func describeCue(c *cue) []Line {
 			lines = append(lines, inputLine("instance %s", id).about(id))
 		}
 		return lines
+	case scheduler.Rebalance:
+		return []Line{inputLine("rebalance %s", m.RunID).of(m.RunID)}
 	case scheduler.ResetDelay:
 		return []Line{inputLine("reset the backoff of %s", m.RunID).of(m.RunID)}
 	case scheduler.EnforceRole:

@@ -33,6 +33,7 @@ var messages = map[string]scheduler.Message{
 	"deploy":         scheduler.Deploy{},
 	"steer":          scheduler.Steer{},
 	"kill":           scheduler.Kill{},
+	"rebalance":      scheduler.Rebalance{},
 	"resetDelay":     scheduler.ResetDelay{},
 	"enforceRole":    scheduler.EnforceRole{},
 	"exitSafeMode":   scheduler.ExitSafeMode{},

@@ -213,6 +213,7 @@ func (w *world) story(between func()) {
 	w.pass(time.Second)
 	between()
 	w.do(scheduler.ResetDelay{RunID: "/shop/web"})
+	w.do(scheduler.Rebalance{RunID: "/nosuch"})
 	w.do(scheduler.ResetDelay{RunID: "/no\xffsuch"})
 	w.do(scheduler.EnforceRole{GroupID: "/shop", Enforce: false})
 	w.do(scheduler.Kill{Instances: []string{w.instance("/db").ID}, Wipe: true})

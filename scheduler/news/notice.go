@@ -40,6 +40,10 @@ const (
 	ReservationMissing NoticeKind = "reservation_missing"
 	ReservationGivenUp NoticeKind = "reservation_given_up"
 	RoleRefused        NoticeKind = "role_refused"
+	Evicted            NoticeKind = "evicted"
+	EvictionMissed     NoticeKind = "eviction_missed"
+	RebalanceEnded     NoticeKind = "rebalance_ended"
+	RebalanceFailed    NoticeKind = "rebalance_failed"
 	CallRejected       NoticeKind = "call_rejected"
 	RunFailed          NoticeKind = "run_failed"
 	RunSkipped         NoticeKind = "run_skipped"
@@ -47,5 +51,5 @@ const (
 
 // Routine reports whether the notice is information rather than a warning.
 func (k NoticeKind) Routine() bool {
-	return k == SafeModeEnded || k == TakeoverEnded || k == DeploymentEnded || k == EvacuationStarted
+	return k == SafeModeEnded || k == TakeoverEnded || k == DeploymentEnded || k == EvacuationStarted || k == RebalanceEnded
 }

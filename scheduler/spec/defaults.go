@@ -34,6 +34,9 @@ func (d Defaults) Validate() error {
 		case scheduleLabel, ZoneLabel:
 			err = errors.New("cannot have a default, because it would change when every job runs")
 		}
+		if key == NearLabel || key == ApartLabel {
+			err = errors.New("cannot have a default, because it is about particular apps")
+		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s %w", key, err))
 		}

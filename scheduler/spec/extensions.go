@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 )
 
 // LabelPrefix opens the labels that hold [Extensions].
@@ -38,6 +37,8 @@ type Extensions struct {
 	Prefer []Constraint
 	// PriorityOffset is how far Priority is above the default.
 	PriorityOffset int
+	// Near and Apart are ids as the user wrote them; see [Run.Near].
+	Near, Apart []string
 }
 
 // Canary is the size at which a rollout holds. At most one field is set.
@@ -81,6 +82,8 @@ var extensionLabels = map[string]func(*Extensions, string) error{
 	"ekiden.placement":   parsePlacement,
 	"ekiden.prefer":      parsePrefer,
 	PriorityLabel:        parsePriority,
+	NearLabel:            func(e *Extensions, v string) error { return parseNeighbours(&e.Near, v) },
+	ApartLabel:           func(e *Extensions, v string) error { return parseNeighbours(&e.Apart, v) },
 }
 
 // ParseExtensions reads the labels it can, and reports the others in key order.
@@ -101,6 +104,7 @@ func ParseExtensions(labels map[string]string, report func(key string, err error
 			report(key, err)
 		}
 	}
+	ext.checkNeighbours(report)
 	return ext
 }
 
@@ -131,7 +135,7 @@ func parseDrain(ext *Extensions, value string) error {
 
 func parseLiveLabels(ext *Extensions, value string) error {
 	const most = 32
-	prefixes := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	prefixes := splitList(value)
 	if len(prefixes) > most || strings.Contains(value, "*") {
 		return fmt.Errorf("must list at most %d prefixes without wildcards, such as traefik.,HAPROXY_", most)
 	}

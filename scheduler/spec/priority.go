@@ -15,6 +15,12 @@ const (
 	MaxPriority     = 100
 )
 
+// PriorityGap is how much higher a priority must be than that of an instance to evict it.
+const PriorityGap = 10
+
+// Outranks reports whether priority a may evict priority b.
+func Outranks(a, b int) bool { return a >= b+PriorityGap }
+
 // Priority is from MinPriority to MaxPriority.
 func (e *Extensions) Priority() int { return DefaultPriority + e.PriorityOffset }
 

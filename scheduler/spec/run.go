@@ -114,6 +114,9 @@ type Unreachable struct {
 // Resident reports whether instances keep persistent volumes.
 func (r *Run) Resident() bool { return len(r.Volumes) > 0 }
 
+// Replicated reports whether it keeps a number of instances running, which may be anywhere.
+func (r *Run) Replicated() bool { return !r.Resident() && !r.Ext.Daemon }
+
 // HealthChecked reports whether the scheduler or Mesos runs any health check.
 func (r *Run) HealthChecked() bool {
 	return len(r.Probes) > 0 || slices.Contains(r.MesosChecked, true)

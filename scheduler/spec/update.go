@@ -52,12 +52,15 @@ func (r *Run) InstanceCountFaults() (faults []string) {
 	return faults
 }
 
-// SameReservation reports whether next can be launched on a reservation that was made for old.
+// SameReservation reports whether next can be launched on a reservation that was made for old, once that is resized.
 func SameReservation(old, next *Run) bool {
 	var refusal Error
 	checkResidentUpdate(&refusal, old, next)
 	return refusal.Details == nil && (old.App == nil) == (next.App == nil)
 }
+
+// SameSize reports whether both need the same cpus and memory, which are all that a reservation can change in.
+func SameSize(a, b *Run) bool { return a.Need.CPUs == b.Need.CPUs && a.Need.Mem == b.Need.Mem }
 
 // checkResidentUpdate holds still whatever the reservations were made for.
 func checkResidentUpdate(refusal *Error, old, next *Run) {
@@ -68,8 +71,6 @@ func checkResidentUpdate(refusal *Error, old, next *Run) {
 		}
 	}
 	require(sameSet(old.volumeKeys(), next.volumeKeys()), "/", "persistent volumes cannot be added, changed or removed; create a new service")
-	require(old.Need.CPUs == next.Need.CPUs, "/cpus", frozen)
-	require(old.Need.Mem == next.Need.Mem, "/mem", frozen)
 	require(old.Need.Disk == next.Need.Disk, "/disk", frozen)
 	require(old.Need.GPUs == next.Need.GPUs, "/gpus", frozen)
 	require(old.App == nil || old.App.RequirePorts == next.App.RequirePorts, "/requirePorts", frozen)

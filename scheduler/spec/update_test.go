@@ -17,8 +17,8 @@ func TestCheckUpdate(t *testing.T) {
 	}{
 		{appWith(""), appWith(`"cpus":2,"ports":[0,0]`), false, ""},
 		{resident(`"cmd":"x"`), resident(`"cmd":"y","instances":9,"ports":[80]`), false, ""},
-		{resident(`"cpus":1`), resident(`"cpus":2`), true, "/cpus"},
-		{resident(`"mem":1`), resident(`"mem":2`), true, "/mem"},
+		{resident(`"cpus":1`), resident(`"cpus":2`), false, ""},
+		{resident(`"mem":1`), resident(`"mem":2`), false, ""},
 		{resident(`"disk":1`), resident(`"disk":2`), true, "/disk"},
 		{resident(`"gpus":1`), resident(`"gpus":2`), true, "/gpus"},
 		{resident(`"ports":[0]`), resident(`"ports":[0,0]`), true, "/"},
@@ -29,7 +29,7 @@ func TestCheckUpdate(t *testing.T) {
 		{persistent(`"type":"path"`), persistent(`"type":"path","constraints":[["path","LIKE","a"]]`), true, "/"},
 		{persistent(""), appWith(""), true, "/"},
 		{appWith(""), persistent(""), true, "/"},
-		{podWith(podMount, podPersistent), podWith(podMount+`,"resources":{"mem":1}`, podPersistent), true, "/mem"},
+		{podWith(podMount, podPersistent), podWith(podMount+`,"resources":{"disk":1}`, podPersistent), true, "/disk"},
 		{appWith(""), podWith("", ""), true, "/id"},
 	} {
 		got := ""

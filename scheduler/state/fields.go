@@ -160,6 +160,32 @@ func (v *Service) codeBody(c *coder) {
 	flag(c, 15, &v.Rescaled)
 	name(c, 16, &v.ScaledBy)
 	number(c, 17, &v.Count)
+	optional(c, 70, &v.Evictions, (*Evictions).code)
+	optional(c, 71, &v.Rebalance, (*Rebalance).code)
+}
+
+func (e *Evictions) code(c *coder) {
+	list(c, 1, &e.Recent, (*Eviction).code)
+	names(c, 2, &e.Agents)
+	number(c, 3, &e.Since)
+	number(c, 4, &e.Misses)
+}
+
+func (e *Eviction) code(c *coder) {
+	number(c, 1, &e.At)
+	name(c, 2, &e.Victim)
+	name(c, 3, &e.For)
+	number(c, 4, &e.Index)
+	name(c, 5, &e.Host)
+}
+
+func (r *Rebalance) code(c *coder) {
+	number(c, 1, &r.Began)
+	number(c, 2, &r.Ended)
+	number(c, 3, &r.Since)
+	names(c, 4, &r.Agents)
+	number(c, 5, &r.Moved)
+	text(c, 6, &r.Failure)
 }
 
 func (t *Trial) code(c *coder) {
@@ -214,6 +240,8 @@ func (i *Instance) codeBody(c *coder) {
 	number(c, 24, &i.GoodSince)
 	flag(c, 35, &i.Wiped)
 	optional(c, 60, &i.Part, (*Part).code)
+	number(c, 70, &i.Move)
+	flag(c, 71, &i.Unreserved)
 }
 
 func (t *Task) code(c *coder, instanceID string) {
@@ -263,6 +291,9 @@ func (r *Reservation) code(c *coder) {
 	number(c, 6, &r.RetainedUntil)
 	name(c, 35, &r.AgentID)
 	flag(c, 36, &r.AgentGone)
+	number(c, 70, &r.CPUs)
+	number(c, 71, &r.Mem)
+	flag(c, 72, &r.Growing)
 }
 
 func (*Agent) tag() tag           { return agentTag }

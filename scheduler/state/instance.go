@@ -42,8 +42,11 @@ type Instance struct {
 	// Condemned is when it reached its limit of health failures. It is then
 	// replaced and killed, unless it recovers first.
 	Condemned Time
-	// Evacuating marks an instance that is being moved ahead of maintenance.
+	// Evacuating marks an instance that is being moved off its agent, and Move says why.
 	Evacuating bool
+	Move       MoveCause
+	// Unreserved means that it is known to use no reserved resources, so any role can have what it frees.
+	Unreserved bool
 	// Inactive marks one that has been unreachable for long enough to be
 	// replaced, and Expunged one that is no longer shown either.
 	Inactive, Expunged bool
@@ -128,16 +131,35 @@ const (
 	SiblingEnded
 	TimedOut
 	Overlapped
+	Evicted
+	Rebalanced
 )
 
 func (r KillReason) String() string {
 	return nameOf(r, "requested", "deleted", "scaled down", "upgraded", "unhealthy", "maintenance",
-		"surplus", "launch timed out", "another container ended", "timed out", "replaced by a later run")
+		"surplus", "launch timed out", "another container ended", "timed out", "replaced by a later run", "evicted", "rebalanced")
 }
 
-// Planned reports whether the kill belongs to a rollout, a scale-down or a move.
+// Planned reports whether the kill belongs to a rollout, a scale-down, a move or an eviction.
 func (r KillReason) Planned() bool {
-	return r == ScaledDown || r == Upgraded || r == Evacuated || r == Surplus
+	return r == ScaledDown || r == Upgraded || r == Evacuated || r == Surplus || r == Evicted || r == Rebalanced
+}
+
+// MoveCause says who moves an instance. Only that one may call the move off. The numbers are stored.
+type MoveCause uint8
+
+// The causes of a move.
+const (
+	ForMaintenance MoveCause = iota
+	ForBalance
+)
+
+// KillReason is the one that ends the move.
+func (c MoveCause) KillReason() KillReason {
+	if c == ForBalance {
+		return Rebalanced
+	}
+	return Evacuated
 }
 
 // Reservation stands for the resources and volumes that are reserved for an instance.
@@ -157,6 +179,10 @@ type Reservation struct {
 	AgentID string
 	// AgentGone means that an operator has marked their agent gone, and no offer has shown them since.
 	AgentGone bool
+	// CPUs and Mem are what it holds in thousandths, where that may be more than the instance's
+	// version needs. Growing means that they have been asked for, and no offer has shown them yet.
+	CPUs, Mem int64
+	Growing   bool
 }
 
 // Retained reports whether the instance only keeps the volumes of a service that was deleted.

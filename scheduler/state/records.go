@@ -98,6 +98,10 @@ type Service struct {
 	Count    int
 	// ScaledBy is the id of a deployment that waits for a new count, beside the one that has the lock.
 	ScaledBy string
+
+	// These are nil until there has been one.
+	Evictions *Evictions
+	Rebalance *Rebalance
 }
 
 // Failure describes a task that ended without being asked to. In a Trial, it may also be

@@ -18,7 +18,7 @@ func explain(r *rest.Request) (*rest.Response, error) {
 	if view.Service(r.ID()) == nil {
 		return nil, rest.Missing("App or pod", r.ID())
 	}
-	explanation := outlook.Explain(view, r.ID(), outlook.Now)
+	explanation := outlook.ExplainTo(view, r.ID(), outlook.Now, readable(r))
 	unused := rest.Each(explanation.Offers.Sampled(maxExplainedOffers).Unused, func(v scheduler.OfferVerdict) wire.UnusedOffer {
 		return wire.UnusedOffer{AgentID: v.Offer.Agent.ID, Host: v.Offer.Agent.Hostname, Reasons: v.Names()}
 	})

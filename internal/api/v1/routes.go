@@ -84,6 +84,7 @@ func (h *handlers) releaseRoutes() []*rest.Route {
 		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
 		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
 		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Write("POST /ekiden/v1/rebalance/{id}", "Spread the instances of an app or pod again", rebalance, "", nil, rest.Answers{200: wire.Rebalance{}}).Needs(rest.DeployID),
 		rest.Write("POST /ekiden/v1/rollback/{id}", "Return an app or pod to its previous configuration, or it or a group to a version", h.rollBack, "to keepCount force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
 		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active"+page, wire.Page[wire.Deployment]{}).Needs(rest.ReadEach),
 		rest.Read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", getDeployment, "", wire.DeploymentDetail{}).With(rest.LeaderOnly).Needs(rest.ReadEach),

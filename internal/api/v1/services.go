@@ -104,7 +104,7 @@ func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
 		ID: run.ID, Kind: wire.KindOf(run), Version: run.Version, Condition: conditionOf(view, run, at),
 		Instances: run.Instances, Daemon: run.Ext.Daemon, CPUs: float64(run.Need.CPUs) / 1000, Mem: float64(run.Need.Mem) / 1000,
 		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment, Counts: countsOf(view.Counts(run.ID)),
-		Stale: view.Stale(run), Job: jobOf(view, run, at),
+		Stale: view.Stale(run), Job: jobOf(view, run, at), OneHost: oneHost(view, run),
 	}
 }
 
@@ -119,6 +119,7 @@ func getService(r *rest.Request) (*rest.Response, error) {
 		detail.DelayedUntil = record.DelayedUntil
 	}
 	detail.LastFailure = failureOf(record.LastFailure)
+	detail.Evictions, detail.Rebalance = evictionsOf(record, readable(r)), rebalanceOf(record.Rebalance)
 	return rest.OK(detail)
 }
 

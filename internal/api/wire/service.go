@@ -56,6 +56,8 @@ type Service struct {
 	HealthChecked bool `json:"healthChecked"`
 	// Stale counts the live instances that do not run this version's configuration.
 	Stale int `json:"stale,omitempty"`
+	// OneHost is set if it is replicated, and all of its running instances share that host.
+	OneHost string `json:"oneHost,omitempty"`
 	// Deployment is the id of the one that has it locked.
 	Deployment string `json:"deployment,omitempty"`
 	// Job is set for a job.
@@ -79,6 +81,9 @@ type ServiceDetail struct {
 	Versions     []spec.Version `json:"versions"`
 	DelayedUntil state.Time     `json:"delayedUntil,omitzero"`
 	LastFailure  *Failure       `json:"lastFailure,omitempty"`
+	// Evictions are the latest that it had a part in, newest first.
+	Evictions []Eviction `json:"evictions,omitempty"`
+	Rebalance *Rebalance `json:"rebalance,omitempty"`
 }
 
 // Failure is a task that ended without being asked to.

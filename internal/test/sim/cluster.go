@@ -37,6 +37,7 @@ type cluster struct {
 // host is a machine. It keeps its name and its disks when its agent gets a new id.
 type host struct {
 	name, rack, agent string
+	cpus              int64
 	// A host is lost for good, or down for maintenance, or cut off from the probers.
 	lost, down, cut bool
 	// planned says that it has had a maintenance window.
@@ -75,10 +76,10 @@ func newCluster(w *world) *cluster {
 }
 
 func (c *cluster) addHost(rack string) {
-	h := &host{name: fmt.Sprint("127.1.0.", len(c.hosts)+1), rack: rack}
+	h := &host{name: fmt.Sprint("127.1.0.", len(c.hosts)+1), rack: rack, cpus: 64}
 	config := model.AgentConfig{Hostname: h.name, Attributes: "rack:" + rack, Resources: "cpus:64;mem:65536;disk:65536;ports:[31000-31099]"}
 	if c.w.weather.cramped && c.w.calmSince == 0 {
-		config.Resources = "cpus:2;mem:4096;disk:4096;ports:[31000-31009]"
+		h.cpus, config.Resources = 2, "cpus:2;mem:4096;disk:4096;ports:[31000-31009]"
 	}
 	var err error
 	h.agent, err = c.AddAgent(config)
@@ -126,6 +127,8 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 		strike(info.AgentID.Value)
 	}
 	switch command := info.Command.GetValue(); {
+	case command == keepsCrashing:
+		b.RunFor, b.ExitCode = time.Millisecond+w.upTo(4*time.Second), 1
 	case w.calmSince != 0:
 	case strings.HasPrefix(command, crashes):
 		b.RunFor, b.ExitCode = w.upTo(4*time.Second), 1

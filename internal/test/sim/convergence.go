@@ -33,6 +33,11 @@ func (w *world) missingProgress() string {
 			return fmt.Sprintf("deployment %s is stuck at %v", d.ID, d.Steps[d.Step])
 		}
 	}
+	for s := range w.ledger.state.Services(spec.Root) {
+		if s.Rebalance.InProgress() || len(s.Evictions.Clearing()) > 0 {
+			return s.ID + " is still being rebalanced, or waits for room that it has evicted for"
+		}
+	}
 	return ""
 }
 

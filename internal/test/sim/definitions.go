@@ -26,7 +26,7 @@ type blueprint struct {
 	needs []string
 
 	command, role, dependency string
-	instances                 int
+	instances, mem            int
 	constraint                []string
 	health                    string // "", "HTTP" or "COMMAND"
 	readiness, oldestFirst    bool
@@ -77,6 +77,7 @@ func (b *blueprint) redesign(w *world) {
 
 func (b *blueprint) release(w *world) {
 	b.command = fmt.Sprint(pick(w.dice, works, works, works, works, works, crashes, neverStarts, sickens), " ", w.IntN(4))
+	b.mem = pick(w.dice, 32, 32, 32, 48, 64)
 }
 
 func (b *blueprint) resize(w *world) {
@@ -100,6 +101,8 @@ func (b *blueprint) relabel(w *world) {
 	// A full agent has no room for a daemon, and the calm does not make any.
 	if !w.weather.cramped {
 		label(0.12, "mode", "daemon")
+	} else {
+		label(0.7, "priority", "10", "45", "70", "90")
 	}
 }
 
@@ -147,7 +150,7 @@ func (b *blueprint) timing() string {
 func (b *blueprint) appJSON() string {
 	var app object
 	app.add(true, `"cmd":%q,"instances":%d,"role":%q,"labels":%s`, b.command, b.instances, b.role, toJSON(b.labels))
-	app.add(true, `"cpus":0.5,"mem":64,"backoffSeconds":2,"backoffFactor":2,"maxLaunchDelaySeconds":20`)
+	app.add(true, `"cpus":0.5,"mem":%d,"backoffSeconds":2,"backoffFactor":2,"maxLaunchDelaySeconds":20`, 2*b.mem)
 	app.add(b.constraint != nil, `"constraints":[%s]`, toJSON(b.constraint))
 	app.add(b.dependency != "", `"dependencies":[%q]`, b.dependency)
 	app.add(b.health == "HTTP", `"healthChecks":[{"protocol":"HTTP",%s}]`, b.timing())
@@ -162,7 +165,7 @@ func (b *blueprint) podJSON() string {
 	var containers, scheduling, pod object
 	for n := range b.containers {
 		var c object
-		c.add(true, `"name":"c%d","resources":{"cpus":0.2,"mem":32},"exec":{"command":{"shell":%q}}`, n, b.command)
+		c.add(true, `"name":"c%d","resources":{"cpus":0.2,"mem":%d},"exec":{"command":{"shell":%q}}`, n, b.mem, b.command)
 		c.add(n == 0 && b.health != "", `"healthCheck":{"exec":{"command":{"shell":"check"}},%s}`, b.timing())
 		c.add(n == 0 && b.resident, `"volumeMounts":[{"name":"data","mountPath":"data"}]`)
 		containers = append(containers, c.String())

@@ -36,7 +36,8 @@ type judge struct {
 	roles        []string
 	rolesRefused bool
 	// culls are the times of the health kills that had no good successor, by configuration.
-	culls map[configuration][]state.Time
+	culls     map[configuration][]state.Time
+	evictions evictionRate
 }
 
 type configuration struct {

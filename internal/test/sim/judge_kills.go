@@ -30,6 +30,8 @@ var objections = map[state.KillReason]func(killing) string{
 	state.Surplus:        killing.irreplaceable,
 	state.LaunchTimedOut: killing.timely,
 	state.SiblingEnded:   killing.whole,
+	state.Evicted:        killing.undeserved,
+	state.Rebalanced:     killing.unbalanced,
 }
 
 func (j *judge) killed(old, next *state.Instance) {
@@ -44,7 +46,8 @@ func (j *judge) killed(old, next *state.Instance) {
 		return
 	}
 	if k.target != nil && old.Serving() && (next.Kill.Signal < j.now.Add(k.target.Ext.Drain) ||
-		(reason == state.Upgraded || reason == state.ScaledDown || reason == state.Evacuated) && next.Kill.Signal < j.now.Add(k.target.Ext.PlannedDrain)) {
+		(reason == state.Upgraded || reason == state.ScaledDown || reason == state.Evacuated || reason == state.Evicted || reason == state.Rebalanced) &&
+			next.Kill.Signal < j.now.Add(k.target.Ext.PlannedDrain)) {
 		j.w.fail(Kills, "%s was given no time to drain", old.ID)
 	}
 	switch reason {
@@ -58,7 +61,7 @@ func (j *judge) killed(old, next *state.Instance) {
 			j.w.fail(Silence, "%s was killed as %q in safe mode", old.ID, reason)
 		}
 	}
-	if (reason == state.Upgraded || reason == state.Evacuated) && takenForGood(old) {
+	if (reason == state.Upgraded || reason == state.Evacuated || reason == state.Rebalanced) && takenForGood(old) {
 		k.keepFloor()
 	}
 	if reason == state.Upgraded {
@@ -125,6 +128,11 @@ func (k killing) unmoved() string {
 	if !k.w.mesos.host(k.victim.Host).planned {
 		return "its agent never had a maintenance window"
 	}
+	return k.unreplaced()
+}
+
+// unreplaced holds a move to its successor, where the upgrade strategy has room for one.
+func (k killing) unreplaced() string {
 	n := k.size(k.target)
 	spare := int(float64(n)*k.target.Upgrade.MaximumOverCapacity) > 0
 	return unless(!spare || rolling(k.service) || k.hasSuccessor(), "its successor is not good yet")

@@ -15,7 +15,10 @@ func (j *judge) launched(former, i *state.Instance) {
 	d := j.records.Deployment(service.Deployment)
 	target, stable := j.run(service, service.Target), j.run(service, change(d, i.RunID).Stable)
 	j.expectNews(i)
-	if target == nil || run.Version != target.Version && (stable == nil || run.Version != stable.Version) {
+	j.w.contest.launched(i.RunID)
+	// An instance whose reservation has yet to grow goes on as it was.
+	asItWas := former != nil && former.Reservation != nil && former.Reservation.Growing && former.Version == i.Version
+	if target == nil || run.Version != target.Version && (stable == nil || run.Version != stable.Version) && !asItWas {
 		j.w.fail(Deployments, "%s was launched at %s, which is not in force", i.ID, i.Version)
 		return
 	}
@@ -36,8 +39,9 @@ func (j *judge) launched(former, i *state.Instance) {
 	}
 	if reused {
 		j.w.tally["relaunch on a volume"]++
+		j.w.tally["resized"] += one(j.records.RunAt(i.RunID, former.Version).Need != run.Need)
 	} else {
-		j.keepSpread(run, i)
+		j.keepSpread(j.run(service, i.Version), i)
 		j.keepRetained(target, i)
 	}
 	if i.Part != nil {
@@ -127,7 +131,7 @@ func (j *judge) keepSpread(run *spec.Run, placed *state.Instance) {
 	}
 	for _, c := range run.Constraints {
 		if c.Operator == spec.Unique && onHost > 0 || c.Operator == spec.MaxPer && inRack >= c.N ||
-			c.Operator == spec.GroupBy && inRack > elsewhere || c.Operator == spec.Cluster && inRack == 0 && elsewhere > 0 {
+			c.Operator == spec.GroupBy && inRack > elsewhere && (run.Ext.Daemon || inRack >= (run.Instances+1)/2) || c.Operator == spec.Cluster && inRack == 0 && elsewhere > 0 {
 			j.w.fail(Constraints, "%s on %s breaks %s: %d others are on its host, %d in its rack and %d elsewhere",
 				placed.ID, placed.Host, c.Operator, onHost, inRack, elsewhere)
 		}

@@ -115,6 +115,14 @@ var guards = []guard{
 	{"a cancellation ships nothing past a job", core + "deploy/gate.go", "if len(held) == 0 {", "if true {", []Rule{Jobs}},
 	{"a restored store runs nothing again", fleet + "jobs.go", "records.Job(id).Restores == records.Framework().Restores", "true", []Rule{Rewind}},
 
+	// An eviction is of use, and evictions come to rest.
+	{"only a much lower priority is evicted", "scheduler/spec/priority.go", "a >= b+PriorityGap", "a >= b+PriorityGap/2", []Rule{Kills}},
+	{"an eviction heeds constraints", fleet + "victims.go", " && f.Sieve.Suits(run, a.Agent)", "", []Rule{Kills, Evictions}},
+	{"evictions keep to their rate", fleet + "evict.go", "return f.EvictionsPaid <= f.step.Now ||", "return true ||", []Rule{Evictions}},
+	{"a miss pauses evictions", fleet + "evict.go", " || now < s.Evictions.PausedUntil()", "", []Rule{Evictions}},
+	{"a crash loop evicts no more", fleet + "evict.go", "if f.crashes(s, run) {", "if false {", []Rule{Evictions}},
+	{"a waiting instance evicts", "scheduler/input.go", "c.queue.Tick()", "", []Rule{Evictions}},
+
 	// The checker's other parts can fail too.
 	{"a rollout keeps its floor", "scheduler/internal/rollout/bounds.go", "math.Ceil(", "math.Floor(", []Rule{Capacity}},
 	{"a rollout keeps its ceiling", fleet + "rollout.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},

@@ -101,7 +101,8 @@ type world struct {
 	hostile   *hostile
 	runs      *runLedger
 	// batch is nil in most runs.
-	batch *batch
+	batch   *batch
+	contest contest
 	// oldCopy is nil, or the store as it is to be put back.
 	oldCopy *state.State
 }
@@ -123,6 +124,7 @@ func Run(number uint64, trace io.Writer) (Tally, *Failure) {
 		for !w.over {
 			w.next()
 		}
+		w.holdContest()
 		w.rewind()
 	})
 	for _, p := range w.processes {

@@ -38,6 +38,7 @@ var expected = []string{
 	"failover with a slow agent", "reports held back",
 	"run: release", "run: schedule", "run: manual", "one-off", "run succeeded", "run failed", "run timed out", "run stopped", "run replaced", "run skipped",
 	"relaunch in a run", "release behind a job", "rollback after a job", "crash at a due time", "store restored", "jobs on a store that was put back",
+	"kill: evicted", "evictions at rest", "eviction after a miss", "resized",
 	"flood of deployments", "twin", "compared with the journal",
 }
 

@@ -40,7 +40,7 @@ var wishes = []func(*user) scheduler.Command{
 	revise((*blueprint).redesign), revise((*blueprint).relabel),
 	(*user).putAll, (*user).scale, (*user).goBack, (*user).restart, (*user).remove, (*user).kill, (*user).kill,
 	(*user).steer, (*user).steer, (*user).steer, (*user).override,
-	(*user).omit, (*user).destroyVolumes,
+	(*user).omit, (*user).destroyVolumes, (*user).rebalance,
 }
 
 func (u *user) begin() {
@@ -145,6 +145,8 @@ func (u *user) goBack() scheduler.Command {
 func (u *user) restart() scheduler.Command {
 	return scheduler.Deploy{Restart: []string{u.anyID()}, Force: u.w.chance(0.6)}
 }
+
+func (u *user) rebalance() scheduler.Command { return scheduler.Rebalance{RunID: u.anyID()} }
 
 func (u *user) remove() scheduler.Command {
 	if u.w.chance(0.3) {

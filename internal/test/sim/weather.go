@@ -58,6 +58,7 @@ func (w *world) drawConfig() scheduler.Config {
 	config.VolumeRetention = pick(w.dice, 15*time.Second, 2*time.Minute, config.VolumeRetention)
 	config.MaxDeployments = sometimes(w.dice, 0.1, 3)
 	config.MaxPerOffer = sometimes(w.dice, 0.2, 1)
+	config.EvictionsPerMinute = pick(w.dice, 3, config.EvictionsPerMinute)
 	config.OfferConstraints = w.chance(0.2)
 	config.KeepOffers = w.chance(0.1)
 	config.ShareProbes = w.chance(0.9)

@@ -27,6 +27,9 @@ func (d *draft) stampRuns() error {
 			if err := spec.CheckUpdate(old, run, d.Force); err != nil {
 				return err
 			}
+			if old.Resident() && !d.fleet.Fair() && !spec.SameSize(old, run) {
+				return spec.Invalid("/", "cpus and mem cannot change for a service with persistent volumes.")
+			}
 		}
 		switch {
 		case d.reverts != nil:

@@ -57,6 +57,9 @@ func Waits(view *state.View, s *state.Service, at Situation) (waits []news.Wait)
 	if failure != "" && !at.AtCanary {
 		add(news.WaitFailure, targetFailure(view, s).Host, s.Since, failure)
 	}
+	if !at.AtCanary {
+		waits = append(waits, resizeWaits(view, s, target)...)
+	}
 	// A canary can be up while instances of the stable version wait to be launched.
 	harmless := 0
 	if why := secretWait(view, s, target, at); why != "" {

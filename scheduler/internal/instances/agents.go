@@ -11,6 +11,8 @@ import (
 type agent struct {
 	*offers.Agent
 	instances []*Instance
+	// freed counts those that have ended and may have a claim.
+	freed int
 }
 
 // sorted returns a copy of the agent's instances that is safe to change them through.
@@ -48,7 +50,7 @@ func (f *Fleet) RefreshAgent(offered *offers.Agent) {
 	f.step.Put((*state.Agent)(offered))
 	a.Agent = offered
 	for _, i := range a.instances {
-		i.service.spreads = nil
+		i.service.spreads, i.service.others = nil, nil
 	}
 }
 
@@ -71,6 +73,8 @@ func (f *Fleet) Uses(agentID string) bool { return f.agents[agentID] != nil }
 
 // AgentRemoved frees the slots that were kept for the agent, and finds out whether its volumes are gone.
 func (f *Fleet) AgentRemoved(id string) {
+	delete(f.Seen, id)
+	delete(f.Rooms, id)
 	for _, i := range f.agents[id].sorted() {
 		if i.vacated() {
 			f.drop(i)

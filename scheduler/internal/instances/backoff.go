@@ -30,6 +30,9 @@ func (f *Fleet) backOff(i *Instance, next *state.Instance, status *mesos.TaskSta
 		f.Edit(s, func(record *state.Service) { f.delay(s.TargetRun.Backoff, &record.DelayMillis, &record.DelayedUntil) })
 	case s.holding():
 		f.Edit(s, func(record *state.Service) { f.delay(i.run.Backoff, &record.StandInDelayMillis, &record.StandInsUntil) })
+	case s.outgrows(i):
+		// It may be relaunched as it is, in the target's place.
+		f.Edit(s, func(record *state.Service) { f.delay(s.TargetRun.Backoff, &record.DelayMillis, &record.DelayedUntil) })
 	}
 }
 

@@ -17,6 +17,8 @@ type Share struct {
 	Bytes int
 	// AtLeastOne allows a single launch of any size, unless the round is used up.
 	AtLeastOne bool
+	// Mending allows only repairs and replacements.
+	Mending bool
 }
 
 type turn struct {

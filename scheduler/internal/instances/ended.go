@@ -19,7 +19,7 @@ func (f *Fleet) ended(i *Instance, next *state.Instance, index int, status *meso
 	}
 	f.backOff(i, next, status)
 	next.Kill, next.Confirmer, next.Condemned = nil, "", 0
-	next.Evacuating, next.Inactive, next.Expunged = false, false, false
+	next.Evacuating, next.Move, next.Inactive, next.Expunged = false, 0, false, false
 	was := i.Instance
 	f.replace(i, next, status.GetMessage())
 	i.service.mode.ended(f, i, was, status)

@@ -26,6 +26,9 @@ type Config struct {
 	Principal, EnvPrefix, BridgeName                                        string
 	ConfirmLaunch, LaunchTimeout, ReservationTimeout, KillRetry, StopMargin time.Duration
 	VolumeRetention                                                         time.Duration
+	AcceptPolicy                                                            spec.AcceptPolicy
+	Fair, OwnOperators                                                      bool
+	EvictionsPerMinute                                                      int
 	Defaults                                                                spec.Defaults
 	HealthKillPercent, KnownTerms                                           int
 	LabelTasks, KeepInstances, LeaveGoneAgents                              bool
@@ -52,6 +55,13 @@ type Fleet struct {
 	tombstones  map[string]*Instance
 	alive       int // instances that are not idle
 	unconfirmed int
+	// freed counts the instances that have ended and may have a claim, and booked has the services with bookings.
+	freed  int
+	booked map[string]*Service
+	// priorities counts the services that have a target, by priority.
+	priorities [spec.MaxPriority + 1]int
+	// neighbours are by id.
+	neighbours map[string]*neighbour
 	// held names the services with unconfirmed instances, and heldCopy is nil or a copy of it for readers.
 	held, heldCopy map[string]bool
 	// doomedStrays counts the Strays that are to be destroyed, and straysCopy is nil or a copy of all for readers.
@@ -76,6 +86,8 @@ func New(config Config, step *step.Context, mesos *subscription.Subscription, pr
 		alarmed:    map[string]*Service{},
 		tombstones: map[string]*Instance{},
 		held:       map[string]bool{},
+		booked:     map[string]*Service{},
+		neighbours: map[string]*neighbour{},
 	}
 	for record := range step.State.Services(spec.Root) {
 		for _, version := range [...]spec.Version{record.Spec, record.Target} {
@@ -106,6 +118,9 @@ func (f *Fleet) indexInstances() error {
 		}
 		f.enter(f.newInstance(s, i, run), false)
 	}
+	for _, n := range f.neighbours {
+		n.told = n.digest
+	}
 	return nil
 }
 
@@ -130,6 +145,7 @@ func (f *Fleet) Roles() []string {
 // Tick does what has become due.
 func (f *Fleet) Tick() {
 	f.sift()
+	f.forgetRooms()
 	for _, s := range matching(f.alarmed, func(s *Service) bool { return s.Alarm <= f.step.Now }) {
 		f.Touch(s)
 	}

@@ -37,7 +37,7 @@ func (f *Fleet) guard(s *Service) state.Time {
 // giveUpOneSlot hands a slot to the configuration on trial. It is always the same one.
 func (f *Fleet) giveUpOneSlot(s *Service) {
 	sl := s.byIndex[s.Trial.Room-1]
-	if sl == nil || sl.standing.absent > 0 && s.mode.traits().perAgent {
+	if sl == nil || sl.standing.undersized > 0 || sl.standing.absent > 0 && s.mode.traits().perAgent {
 		if sl = f.cheapestSlot(s); sl == nil {
 			return
 		}

@@ -94,6 +94,9 @@ func (f *Fleet) drain(i *Instance, reason state.KillReason) time.Duration {
 	if latest == nil {
 		latest = f.config.Defaults.Apply(i.run)
 	}
+	if reason == state.Evicted {
+		return min(latest.Ext.PlannedDrain, longestEvictionDrain)
+	}
 	if reason.Planned() {
 		return latest.Ext.PlannedDrain
 	}

@@ -19,6 +19,11 @@ type Memory struct {
 	Keyring Keyring          `json:",omitzero"`
 	// SieveSwept is when the sieve last forgot what it did not need.
 	SieveSwept state.Time `json:",omitzero"`
+	Census
+	// EvictionsPaid is when the rate of evictions will have caught up with those so far.
+	EvictionsPaid state.Time `json:",omitzero"`
+	// Reranked is when a service's priority last changed.
+	Reranked state.Time `json:",omitzero"`
 }
 
 // ServiceMemory is what the fleet knows of a service besides its records.
@@ -33,6 +38,19 @@ type ServiceMemory struct {
 	// Untrimmed says that a daemon may have instances on agents where it should not.
 	Untrimmed bool `json:",omitempty"`
 	trialMemory
+	roomMemory
+}
+
+// roomMemory is about the service's search for room.
+type roomMemory struct {
+	// HoldOut is until when it waits for agents that are known and not on offer.
+	HoldOut state.Time `json:",omitempty"`
+	// Scouting is when it asked to be shown all agents, or 0.
+	Scouting state.Time `json:",omitempty"`
+	// Searched is when it last found nothing to evict, and SearchAt the earliest time to go on with a search.
+	Searched, SearchAt state.Time `json:",omitempty"`
+	// BookingDue is since when the room that it has booked should have been offered, or 0.
+	BookingDue state.Time `json:",omitempty"`
 }
 
 type trialMemory struct {

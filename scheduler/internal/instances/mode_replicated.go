@@ -48,16 +48,16 @@ func (replicated) demand(f *Fleet, s *Service) Demand { return f.slotDemand(s) }
 func (replicated) wants(*Service, *Need) {}
 
 func (replicated) fill(r *Round, s *Service, d Demand) {
-	r.launch(s, s.Orders.Stable, d.Repairs, nil, func(*offers.Agent) int {
-		if sl := s.first(&s.fallen); sl != nil {
+	r.launch(s, s.Orders.Stable, d.Repairs, nil, func(on *offers.Agent) int {
+		if sl := r.fleet.slotFor(s, &s.fallen, on); sl != nil {
 			return sl.index
 		}
 		return s.freeIndex()
 	})
 	r.launch(s, s.Orders.Stable, d.Moves, nil, func(*offers.Agent) int { return s.first(&s.stranded).index })
 	grow := d.Target + d.Stable - s.vacant.len()
-	r.launchAnywhere(s, d, func(*offers.Agent) int {
-		if sl := s.first(&s.vacant); sl != nil {
+	r.launchAnywhere(s, d, func(on *offers.Agent) int {
+		if sl := r.fleet.slotFor(s, &s.vacant, on); sl != nil {
 			return sl.index
 		}
 		if grow--; grow >= 0 {

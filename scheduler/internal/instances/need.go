@@ -81,6 +81,10 @@ type Need struct {
 	Constrained int `json:",omitempty"`
 	// Sifting counts its versions whose patterns are still being matched.
 	Sifting int `json:",omitempty"`
+	// Resizing counts the reservations that are to grow or shrink.
+	Resizing int `json:",omitempty"`
+	// Neighbours changes with the hosts of the services that it is to be near or apart from.
+	Neighbours uint64 `json:",omitempty"`
 	// Occupying counts the instances that may keep an agent or a reservation from being used.
 	Occupying occupancy `json:",omitzero"`
 }
@@ -124,14 +128,17 @@ func (f *Fleet) Need(s *Service) Need {
 		return Need{}
 	}
 	// Only an offer shows an unreachable instance its machine under a new agent id.
-	need := Need{Demand: f.Demand(s), Version: s.Target, Role: s.TargetRun.Role, Listens: s.total.unreachableWithVolumes > 0}
+	need := Need{Demand: f.Demand(s), Version: s.Target, Role: s.TargetRun.Role, Listens: s.total.unreachableWithVolumes > 0 || s.Rebalance.InProgress()}
 	if need.StandInsOnly() {
 		need.Role = s.Orders.Stable.Role
+	}
+	if s.misfit.len() > 0 {
+		s.needToResize(&need)
 	}
 	if s.mode.wants(s, &need); need.Total() == 0 && !need.Listens {
 		return Need{}
 	}
-	need.Sifting = f.Sieve.PendingVersions(s.ID)
+	need.Sifting, need.Neighbours = f.Sieve.PendingVersions(s.ID), f.neighbourhood(s)
 	need.Backoff = f.backoffOf(s, &need)
 	if need.standIns() > 0 {
 		need.reservedFor(s.Orders.Stable.Role)
@@ -165,7 +172,7 @@ func (n Need) MayFitMore(before Need) bool {
 		n.Repairs > before.Repairs || n.Moves > before.Moves
 	released := n.Backoff.Target == 0 && before.Backoff.Target != 0 || n.Backoff.Stable == 0 && before.Backoff.Stable != 0
 	// Even one instance more can matter: GROUP_BY may then want an agent that it has turned down.
-	moved := n.Constrained != before.Constrained
+	moved := n.Constrained != before.Constrained || n.Neighbours != before.Neighbours || n.Resizing != before.Resizing
 	freed := n.Occupying.Alive < before.Occupying.Alive || n.Occupying.Placed < before.Occupying.Placed || n.Occupying.Slots < before.Occupying.Slots
 	return asksOtherwise || asksMore || released || moved || freed || n.Sifting < before.Sifting
 }

@@ -3,6 +3,7 @@ package instances
 import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/placement"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
@@ -114,6 +115,12 @@ func (f *Fleet) tally(i *Instance, n int) {
 	f.alive += n * count(presence != Idle)
 	s.alive += n * count(presence != Idle)
 	s.placed += n * count(i.placed())
+	if len(f.neighbours) > 0 && f.neighbours[s.ID] != nil {
+		f.neighbours[s.ID].tally(i.Instance, n)
+	}
+	if presence == Idle && i.freed() {
+		f.freed, i.agent.freed = f.freed+n, i.agent.freed+n
+	}
 	if i.Part != nil {
 		s.tallyPart(i, n)
 		return
@@ -153,13 +160,16 @@ func include(set *map[string]*Instance, i *Instance, in bool) {
 }
 
 func (f *Fleet) place(i *Instance, placed bool) {
-	spread := i.service.spreads[i.Config]
-	switch {
-	case spread == nil:
-	case placed:
-		spread.Add(i.agent.Agent)
-	default:
-		spread.Remove(i.agent.Agent)
+	s := i.service
+	spreads := [...]*placement.Spread{s.spreads[i.Config], s.others}
+	for _, spread := range spreads[:1+count(i.Config != s.othersThan)] {
+		switch {
+		case spread == nil:
+		case placed:
+			spread.Add(i.agent.Agent)
+		default:
+			spread.Remove(i.agent.Agent)
+		}
 	}
 }
 

@@ -18,6 +18,7 @@ func (f *Fleet) Redate() {
 	horizon := now.Add(step.HarmlessSkew)
 	f.redateJobs(records)
 	for record := range records.Services(spec.Root) {
+		f.retime(f.services[record.ID], func(t state.Time) state.Time { return min(t, horizon) })
 		// The backoff in force is never longer than the next one.
 		delayed, standIns := now+state.Time(record.DelayMillis), now+state.Time(record.StandInDelayMillis)
 		if record.Since > horizon || record.DelayedUntil > delayed.Add(step.HarmlessSkew) || record.StandInsUntil > standIns.Add(step.HarmlessSkew) {
@@ -45,6 +46,7 @@ func (f *Fleet) Postpone(by time.Duration) {
 	records := f.step.State.Freeze()
 	f.postponeRuns(records, by)
 	for record := range records.Services(spec.Root) {
+		f.retime(f.services[record.ID], func(t state.Time) state.Time { return f.step.Postponed(t, by) })
 		if record.Since != 0 {
 			f.Edit(f.services[record.ID], func(s *state.Service) { s.Since = f.step.Postponed(s.Since, by) })
 		}

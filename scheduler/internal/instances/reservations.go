@@ -88,9 +88,15 @@ func (r *Round) useReservation(i *Instance, offered placement.Reservation) {
 	if f.delayed(s, run) || !r.mayReuse(s) {
 		return
 	}
+	run, held := r.fitting(i, run, on)
+	if run == nil {
+		return
+	}
 	if p, ok := r.round.Reuse(run, i.ID); ok {
 		r.spendOnReuse(s, run)
 		r.start(p, s, run, launch.Identity{InstanceID: i.ID, Incarnation: i.Incarnation + 1, Index: i.Index}, false)
+		held.Raise(new(resizable(run.Need)))
+		f.recordSize(f.instances[i.ID], held, false)
 	}
 }
 

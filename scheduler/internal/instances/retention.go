@@ -78,7 +78,7 @@ func (f *Fleet) deletion(i *Instance, retain bool) Stake {
 // fits reports whether the run could be launched on the instance's reservation.
 // While its patterns are too slow to tell, it keeps the volumes.
 func (f *Fleet) fits(i *Instance, run *spec.Run) bool {
-	return spec.SameReservation(i.run, run) && (!f.Sieve.Sift(run, i.agent.Agent) || f.Sieve.Suits(run, i.agent.Agent))
+	return spec.SameReservation(i.run, run) && (f.config.Fair || spec.SameSize(i.run, run)) && (!f.Sieve.Sift(run, i.agent.Agent) || f.Sieve.Suits(run, i.agent.Agent))
 }
 
 // removeInstances ends the instances of a service that is deleted.

@@ -20,6 +20,11 @@ type Round struct {
 	spentOnReuse map[*Service]int
 	// postponed says that a reservation was left unused for lack of budget.
 	postponed bool
+	// used has the agents that something was taken from, by id, while anybody is scouting.
+	used map[string]bool
+	// These are worked out when first needed.
+	known      []Sighting
+	prospected map[placement.WantKey]prospects
 
 	// These are about the service being filled.
 	tally *placement.Tally
@@ -31,7 +36,9 @@ type Round struct {
 
 // NewRound starts to use a round of offers.
 func (f *Fleet) NewRound(round *placement.Round) *Round {
-	return &Round{fleet: f, round: round, fresh: roundBytes, reused: roundBytes}
+	r := &Round{fleet: f, round: round, fresh: roundBytes, reused: roundBytes}
+	r.claim()
+	return r
 }
 
 // Fill launches as much of what a service wants as fits into the offers and into its share, and notes
@@ -41,7 +48,15 @@ func (r *Round) Fill(s *Service, tally *placement.Tally, share Share) (cutShort 
 		return false
 	}
 	r.tally, r.turn = tally, turn{Share: share}
-	s.mode.fill(r, s, r.fleet.Demand(s))
+	if s.misfit.len() > 0 {
+		r.resize(s)
+	}
+	switch d := r.fleet.Demand(s); {
+	case !share.Mending:
+		s.mode.fill(r, s, d)
+	case !s.mode.traits().inPlace:
+		s.mode.fill(r, s, s.mending(d))
+	}
 	return r.turn.cutShort
 }
 
@@ -70,7 +85,7 @@ func (r *Round) launch(s *Service, run *spec.Run, n int, test func(*offers.Agent
 		}
 	}
 	spread, void := r.fleet.spread(s, run), false
-	for _, p := range r.round.Place(run, spread, n, only, r.tally) {
+	for _, p := range r.place(s, run, spread, n, only) {
 		// Two agents can share a slot, which the first of them has now filled. Constraints
 		// have counted on the second in choosing the rest, so those must be chosen again.
 		if void = void && len(run.Constraints) > 0 || test != nil && !test(p.Agent); void {
@@ -103,6 +118,7 @@ func (r *Round) start(p placement.Placement, s *Service, run *spec.Run, identity
 		Index: identity.Index, Incarnation: identity.Incarnation, Role: run.Role,
 		AgentID: p.Agent.ID, Host: p.Agent.Hostname, Ports: p.Ports,
 		Tasks: make([]state.Task, len(run.Containers)), StagedAt: now, Since: now,
+		Unreserved: p.Unreserved && f.config.Fair && run.Role != spec.Unreserved,
 	}
 	for t, container := range run.Containers {
 		task := &record.Tasks[t]
@@ -129,6 +145,10 @@ func (r *Round) start(p placement.Placement, s *Service, run *spec.Run, identity
 	if f.askAt(i, now.Add(f.config.ConfirmLaunch)); r.part != nil {
 		r.started = append(r.started, i)
 	}
+	if r.use(p.Agent.ID); s.Evictions != nil {
+		f.arrive(s, p.Agent.ID)
+	}
+	s.Scouting = 0
 }
 
 func (f *Fleet) template(s *Service, run *spec.Run) *launch.Template {

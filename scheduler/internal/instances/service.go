@@ -22,6 +22,9 @@ type Service struct {
 	mode      mode
 	// overlaps says that an old instance and its successor can run side by side.
 	overlaps bool
+	// These are the target's.
+	priority    int
+	near, apart []string
 
 	// These count the instances, retired or not: all, those that have not ended, and those that constraints count.
 	records, alive, placed int
@@ -38,7 +41,10 @@ type Service struct {
 	// spreads, by ConfigVersion, and templates, by Version, are built when first needed.
 	spreads   map[spec.Version]*placement.Spread
 	templates map[spec.Version]*launch.Template
-	touched   bool
+	// others is nil, or has the instances whose ConfigVersion is not othersThan.
+	others     *placement.Spread
+	othersThan spec.Version
+	touched    bool
 
 	secretVerdict secretVerdict
 }
@@ -61,7 +67,11 @@ type Orders struct {
 func (f *Fleet) Instruct(s *Service, orders Orders) {
 	s.Orders = orders
 	s.overlaps = s.TargetRun == nil || s.mode.overlaps(s)
-	s.aim(aim{rollingTo: RollingTo(s.Service, s.TargetRun)}.guardedIf(s))
+	at := aim{rollingTo: RollingTo(s.Service, s.TargetRun)}
+	if s.mode.traits().inPlace {
+		at.need = s.TargetRun.Need
+	}
+	s.aim(at.guardedIf(s))
 }
 
 // Run returns a version with the cluster's defaults, or nil.
@@ -81,7 +91,7 @@ func (f *Fleet) Rescale(s *Service, run *spec.Run) *spec.Run {
 func (f *Fleet) Ensure(id string) *Service {
 	s := f.services[id]
 	if s == nil {
-		s = &Service{Service: &state.Service{ID: id}, mode: stopped{}}
+		s = &Service{Service: &state.Service{ID: id}, mode: stopped{}, priority: spec.DefaultPriority}
 		f.services[id] = s
 	}
 	return s
@@ -101,13 +111,19 @@ func (f *Fleet) follow(s *Service, record *state.Service) {
 	old := s.Service
 	s.Service = record
 	if record.Target != old.Target || record.Rescaled != old.Rescaled || record.Rescaled && (record.Spec != old.Spec || record.Count != old.Count) {
+		former := s.TargetRun
 		s.TargetRun, s.templates = f.Rescale(s, f.Run(s.ID, record.Target)), nil
+		f.rank(s, former)
+		f.meetNeighbours(s)
 		s.secretVerdict = secretVerdict{}
 		s.mode = modeOf(s.TargetRun)
 		s.Untrimmed = s.mode.traits().perAgent
 		maps.DeleteFunc(s.spreads, func(config spec.Version, _ *placement.Spread) bool {
 			return s.TargetRun == nil || config != s.TargetRun.ConfigVersion
 		})
+	}
+	if record.Evictions != old.Evictions || record.Rebalance != old.Rebalance {
+		f.noteBookings(s)
 	}
 	f.Instruct(s, s.Orders)
 }
@@ -124,7 +140,7 @@ func RollingTo(s *state.Service, target *spec.Run) spec.Version {
 // record. The caller then gives it its orders, and calls Retargeted.
 func (f *Fleet) Retarget(s *Service, change func(*state.Service)) {
 	fresh := reconfigures(s.TargetRun, f.step.State.RunAt(s.ID, s.Spec))
-	s.trialMemory = trialMemory{}
+	s.trialMemory, s.roomMemory = trialMemory{}, roomMemory{}
 	f.Edit(s, func(record *state.Service) {
 		if record.Target = record.Spec; fresh {
 			forgetBackoff(record)
@@ -146,10 +162,14 @@ func (f *Fleet) Retargeted(s *Service, old *spec.Run) {
 		}
 	}
 	f.retargetRuns(s)
+	if old != nil && old.Ext.Priority() != s.priority {
+		f.Reranked = f.step.Now
+	}
 	switch next := s.TargetRun; {
 	case reconfigures(old, next):
 		f.step.Emit(news.Event{Kind: news.RunStarted, Run: next})
 		f.probing.Start(next)
+		f.ResumeEvictions(s)
 		f.dropVacated(s)
 		f.reclaim(s)
 	case next == nil && old != nil:
@@ -165,6 +185,7 @@ func (f *Fleet) DropIfUnused(s *Service) bool {
 	}
 	f.step.Remove(s.Service)
 	delete(f.services, s.ID)
+	delete(f.booked, s.ID)
 	return true
 }
 

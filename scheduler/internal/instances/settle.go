@@ -14,7 +14,11 @@ const (
 )
 
 // Settle kills what a service has too much of, and returns when to look again, or 0.
-func (f *Fleet) Settle(s *Service) state.Time {
+func (f *Fleet) Settle(s *Service) (alarm state.Time) {
+	f.tellNeighbours(s)
+	if s.Rebalance.InProgress() {
+		alarm = f.rebalance(s)
+	}
 	s.mode.prepare(f, s)
 	if s.TargetRun == nil || f.Holds(s) {
 		return 0
@@ -28,7 +32,7 @@ func (f *Fleet) Settle(s *Service) state.Time {
 	}
 	s.mode.trim(f, s)
 	f.thinCrowds(s)
-	alarm := state.Earliest(s.mode.advance(f, s), f.judgeTrial(s))
+	alarm = state.Earliest(alarm, state.Earliest(s.mode.advance(f, s), f.judgeTrial(s)))
 	if s.aiming.guarded {
 		alarm = state.Earliest(alarm, f.guard(s))
 	} else {
@@ -46,7 +50,7 @@ func (f *Fleet) finishMoves(s *Service) {
 		if !s.canLose(i) {
 			return
 		}
-		f.kill(i, state.Evacuated)
+		f.finishMove(i)
 	}
 }
 
@@ -69,7 +73,7 @@ func (f *Fleet) makeRoom(s *Service) {
 			return
 		}
 		if i.Evacuating && i.Condemned == 0 && s.holding() {
-			f.kill(i, state.Evacuated)
+			f.finishMove(i)
 		} else {
 			f.dismiss(i)
 		}
@@ -142,7 +146,7 @@ func (f *Fleet) dismiss(i *Instance) {
 	case i.service.isOld(i):
 		f.kill(i, state.Upgraded)
 	default:
-		f.kill(i, state.Evacuated)
+		f.finishMove(i)
 	}
 }
 

@@ -37,6 +37,8 @@ type slots struct {
 	// In a guarded trial, fallen slots have lost their old instance, and bereft ones are fallen and have no other.
 	// Spare ones have a condemned instance that they can do without.
 	fallen, bereft, spare slotSet
+	// misfit slots have an undersized or an oversized instance. An undersized one is not outgoing.
+	misfit slotSet
 }
 
 // aim is all that a slot's standing depends on besides its instances.
@@ -47,6 +49,8 @@ type aim struct {
 	guarded bool
 	// room is Trial.Room.
 	room int
+	// need is that of a resident target.
+	need spec.Resources
 }
 
 type slot struct {
@@ -83,6 +87,9 @@ func (s *slots) file(index int, st *standing, in bool) {
 	if st.fallen && st.staying+st.leaving == 0 {
 		s.bereft.include(0, index, in)
 	}
+	if st.undersized+st.oversized > 0 {
+		s.misfit.include(0, index, in)
+	}
 	if st.leaving > 0 {
 		s.fileLeaving(index, st, in)
 	}
@@ -105,7 +112,9 @@ func (s *slots) fileLeaving(index int, st *standing, in bool) {
 		s.replaced.include(int64(st.worst), index, in)
 		return
 	}
-	s.outgoing.include(int64(st.worst), index, in)
+	if st.undersized == 0 {
+		s.outgoing.include(int64(st.worst), index, in)
+	}
 	if st.staying == 0 && !st.awaiting {
 		s.unreplaced.include(int64(st.worst), index, in)
 		if st.condemned != 0 {

@@ -17,6 +17,8 @@ type counts struct {
 	old, evacuating   int32
 	// unreachableWithVolumes counts the resident instances that are unreachable.
 	unreachableWithVolumes int32
+	// undersized ones are old, and lack the reservation for the target. Oversized ones have reserved too much.
+	undersized, oversized int32
 
 	// filled slots have a staying instance, served ones a good staying one, serving
 	// ones any good one, and absent ones only lost instances.
@@ -32,6 +34,8 @@ func (c *counts) add(other *counts, n int32) {
 	c.old += n * other.old
 	c.evacuating += n * other.evacuating
 	c.unreachableWithVolumes += n * other.unreachableWithVolumes
+	c.undersized += n * other.undersized
+	c.oversized += n * other.oversized
 	c.filled += n * other.filled
 	c.served += n * other.served
 	c.serving += n * other.serving
@@ -113,6 +117,9 @@ func (s *slots) assessActive(i *Instance, st *standing) {
 	rank := i.rank()
 	good := int32(count(rank.good()))
 	st.good += good
+	if i.Reservation != nil {
+		s.assessSize(i, st)
+	}
 	if !s.isLeaving(i) {
 		st.staying++
 		st.goodStaying += good

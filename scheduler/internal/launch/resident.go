@@ -54,7 +54,7 @@ func (a *Accept) reserve(t *Template, instanceID string, site Site) Site {
 	shares := slices.Concat(site.Shares, site.Volumes)
 	reserved := make([]mesos.Resource, len(shares))
 	for i, share := range shares {
-		reserved[i] = t.reserved(*new(value).of(share), instanceID)
+		reserved[i] = t.reserved(*new(value).of(share), instanceID, t.run.Role)
 		shares[i].Resource = &reserved[i]
 	}
 	a.operate(mesos.Offer_Operation_RESERVE, reserved)
@@ -72,17 +72,26 @@ func (a *Accept) reserve(t *Template, instanceID string, site Site) Site {
 	return site
 }
 
+// Grow adds the RESERVE by which an instance's reservation for a role gets these unreserved shares too.
+func (a *Accept) Grow(t *Template, instanceID, role string, shares []Share) {
+	reserved := make([]mesos.Resource, len(shares))
+	for i, share := range shares {
+		reserved[i] = t.reserved(*new(value).of(share), instanceID, role)
+	}
+	a.operate(mesos.Offer_Operation_RESERVE, reserved)
+}
+
 // reserved answers in the format of the offer, which names a role
 // on each resource only for a framework without RESERVATION_REFINEMENT.
-func (t *Template) reserved(r mesos.Resource, instanceID string) mesos.Resource {
+func (t *Template) reserved(r mesos.Resource, instanceID, role string) mesos.Resource {
 	info := mesos.Resource_ReservationInfo{
 		Principal: optional(t.config.Principal),
 		Labels:    mesosLabels(map[string]string{FrameworkLabel: t.config.FrameworkID, InstanceLabel: instanceID}),
 	}
 	if r.Role != nil {
-		r.Role, r.Reservation = &t.run.Role, &info
+		r.Role, r.Reservation = &role, &info
 	} else {
-		info.Type, info.Role = mesos.Resource_ReservationInfo_DYNAMIC.Enum(), &t.run.Role
+		info.Type, info.Role = mesos.Resource_ReservationInfo_DYNAMIC.Enum(), &role
 		r.Reservations = []mesos.Resource_ReservationInfo{info}
 	}
 	return r

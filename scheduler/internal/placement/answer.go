@@ -15,6 +15,9 @@ import (
 // declineBatch bounds the time for which one DECLINE occupies the master.
 const declineBatch = 1000
 
+// soonSeconds is the filter on an offer that something is about to have a use for.
+const soonSeconds = 2
+
 // Refusal is a declined offer. Where runs were left short, Reason is that of the first of them.
 type Refusal struct {
 	OfferID string
@@ -29,39 +32,50 @@ func (r Refusal) Why() string { return r.Reason.Or(r.OwnReason) }
 
 // Answer accepts or declines every offer exactly once. The master withholds what was not
 // used for refuseSeconds, except on agents that are wanted again at once: where something
-// was released, or MaxPerOffer was reached.
+// was released, or MaxPerOffer was reached. Where a wait that will end shortly is the cause, it does so briefly.
 func (r *Round) Answer(refuseSeconds float64) ([]mesosclient.Call, []Refusal) {
 	var (
-		calls      []mesosclient.Call
-		refusals   []Refusal
-		declined   []mesos.OfferID
-		operations launch.Accept
+		calls              []mesosclient.Call
+		refusals           []Refusal
+		declined, deferred []mesos.OfferID
+		operations         launch.Accept
 	)
 	framework := &mesos.FrameworkID{Value: r.config.FrameworkID}
 	later, atOnce := &mesos.Filters{RefuseSeconds: &refuseSeconds}, &mesos.Filters{RefuseSeconds: new(0.0)}
+	soon := &mesos.Filters{RefuseSeconds: new(min(soonSeconds, refuseSeconds))}
 	for _, s := range r.bundles {
-		if s.firstLaunch == nil && s.released == nil {
+		if s.firstLaunch == nil && s.released == nil && s.grown == nil {
 			reason := r.refusal(s)
 			for _, offer := range s.offers {
 				refusals = append(refusals, Refusal{OfferID: offer.ID, Agent: s.agent, Reason: reason, OwnReason: s.marks.OwnReason})
 			}
-			declined = s.appendIDs(declined)
+			if s.soon {
+				deferred = s.appendIDs(deferred)
+			} else {
+				declined = s.appendIDs(declined)
+			}
 			continue
 		}
 		accept := &scheduler.Call_Accept{OfferIDs: s.appendIDs(nil), Filters: later}
 		if s.released != nil || r.capped(s) {
 			accept.Filters = atOnce
+		} else if s.soon {
+			accept.Filters = soon
 		}
 		calls = append(calls, mesosclient.Call{
 			Message: &scheduler.Call{FrameworkID: framework, Type: scheduler.Call_ACCEPT, Accept: accept},
 			Extra:   s.write(&operations),
 		})
 	}
-	for batch := range slices.Chunk(declined, declineBatch) {
-		decline := &scheduler.Call_Decline{OfferIDs: batch, Filters: later}
+	return appendDeclines(appendDeclines(calls, framework, declined, later), framework, deferred, soon), refusals
+}
+
+func appendDeclines(calls []mesosclient.Call, framework *mesos.FrameworkID, ids []mesos.OfferID, filters *mesos.Filters) []mesosclient.Call {
+	for batch := range slices.Chunk(ids, declineBatch) {
+		decline := &scheduler.Call_Decline{OfferIDs: batch, Filters: filters}
 		calls = append(calls, mesosclient.Call{Message: &scheduler.Call{FrameworkID: framework, Type: scheduler.Call_DECLINE, Decline: decline}})
 	}
-	return calls, refusals
+	return calls
 }
 
 func (s *bundle) appendIDs(ids []mesos.OfferID) []mesos.OfferID {
@@ -74,6 +88,9 @@ func (s *bundle) appendIDs(ids []mesos.OfferID) []mesos.OfferID {
 func (s *bundle) write(operations *launch.Accept) []byte {
 	if s.released != nil {
 		operations.Release(s.released)
+	}
+	for _, g := range s.grown {
+		operations.Grow(g.template, g.instanceID, g.role, g.shares)
 	}
 	for l := s.firstLaunch; l != nil; l = l.next {
 		operations.Launch(l.template, l.identity, l.site)
@@ -102,7 +119,7 @@ func (r *Round) refusal(s *bundle) offers.Reason {
 func (r *Round) Leftovers() []*offers.Offer {
 	left := make([]*offers.Offer, len(r.bundles))
 	for i, s := range r.bundles {
-		if len(s.offers) == 1 && s.placed == 0 && s.released == nil {
+		if len(s.offers) == 1 && s.placed == 0 && s.released == nil && s.grown == nil {
 			left[i] = s.offers[0]
 			continue
 		}

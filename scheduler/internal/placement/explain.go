@@ -64,6 +64,8 @@ type obstacle struct {
 	free int64
 	// ownReason may be set for marked.
 	ownReason string
+	// label is set for unwelcome.
+	label string
 }
 
 func (o obstacle) name() string { return o.reason.Or(o.ownReason) }
@@ -81,6 +83,7 @@ const (
 	portTaken
 	unsuited
 	crowded
+	unwelcome
 	daemonPresent
 	otherRegion
 	otherRole
@@ -93,7 +96,7 @@ const (
 func Explain(run *spec.Run, spread *Spread, last []*offers.Offer, config Config) Explanation {
 	own := &Spread{}
 	if spread != nil {
-		own.agents = spread.agents
+		own.agents, own.Terms = spread.agents, spread.Terms
 	}
 	own.Follow(run)
 	round := NewRound(last, config)
@@ -184,6 +187,8 @@ func obstacles(s *bundle, spread *Spread, policy spec.AcceptPolicy, yield func(o
 	for _, c := range q.hard.counted {
 		report(!c.admits(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: crowded, constraint: c.Constraint})
 	}
+	label := spread.unwelcome(s.agent)
+	report(label != "", obstacle{reason: offers.UnfulfilledConstraint, cause: unwelcome, label: label})
 	report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
 	report(s.marks.Decline != offers.None, s.marking())
 	for kind, free := range &s.free[key.access] {

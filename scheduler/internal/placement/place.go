@@ -27,6 +27,8 @@ type search struct {
 	rejected Counts
 	// blocked says that GROUP_BY dropped some, which a later placement may undo.
 	blocked bool
+	// withheld says that claims have kept the run off some bundle, which other runs may take.
+	withheld bool
 }
 
 // Place finds room for up to count new instances of the run, and adds them to the spread.
@@ -54,6 +56,7 @@ func (r *Round) Place(run *spec.Run, spread *Spread, count int, only map[string]
 	if placed < count {
 		s.rejected.add(&s.pool(s.requirement.hard).refused)
 		tally.unused(&s.rejected, r.config.Now)
+		tally.claimed(s.withheld, r.config.Now)
 		tally.declinedAs(s.base.ownReason)
 		r.noteShort(spread)
 	}
@@ -144,7 +147,7 @@ func (s *search) begin(p *pool) bool {
 
 // remember spares other runs a sweep that failed for lack of resources alone.
 func (s *search) remember(p *pool) {
-	if s.rejected[offers.UnfulfilledConstraint] == 0 {
+	if s.rejected[offers.UnfulfilledConstraint] == 0 && !s.withheld {
 		p.recordNoRoom(s.requirement.shape, s.rejected, s.access)
 	}
 }
@@ -196,8 +199,10 @@ func (s *search) nextIn(g *group, r *rules) *bundle {
 		case reason != offers.None:
 			s.rejected[reason]++
 		case s.round.capped(bundle):
-		case r.refusal(bundle.agent, false) != nil || s.spread.hasDaemon(bundle.agent) || s.only != nil && !s.only[bundle.agent.ID]:
+		case r.refusal(bundle.agent, false) != nil || s.spread.hasDaemon(bundle.agent) || s.only != nil && !s.only[bundle.agent.ID] ||
+			s.spread.unwelcome(bundle.agent) != "":
 			s.rejected[offers.UnfulfilledConstraint]++
+		case bundle.claims != nil && s.claimed(bundle):
 		default:
 			return bundle
 		}
@@ -239,5 +244,9 @@ func (s *search) take(bundle *bundle) Placement {
 	}
 	p := s.round.take(bundle, &bundle.stock, s.requirement, s.access)
 	p.volumes, p.reserve = volumes, volumes != nil
+	p.Unreserved = s.access&bundle.classes&reserved == 0
+	if bundle.claims != nil {
+		bundle.redeem(s.requirement.run.ID)
+	}
 	return p
 }

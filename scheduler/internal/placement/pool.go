@@ -55,7 +55,7 @@ type group struct {
 }
 
 func (q *requirement) baseKey(policy spec.AcceptPolicy) baseKey {
-	return baseKey{role: q.run.Role, access: q.access(policy), remote: q.remote, scarcity: q.scarcity}
+	return baseKey{role: q.run.Role, access: accessOf(q.run, policy), remote: q.remote, scarcity: q.scarcity}
 }
 
 func (k baseKey) refusal(s *bundle) offers.Reason {

@@ -44,12 +44,15 @@ func (r *Round) reservation(s *bundle, instanceID string) *reservation {
 func (r *Round) Reserved() iter.Seq[Reservation] {
 	return func(yield func(Reservation) bool) {
 		for _, held := range r.reservations {
-			hasVolumes := slices.ContainsFunc(held.pieces, func(p piece) bool { return p.Kind == offers.Volume })
-			if !held.spent && !yield(Reservation{InstanceID: held.instanceID, Agent: held.bundle.agent, HasVolumes: hasVolumes}) {
+			if !held.spent && !yield(Reservation{InstanceID: held.instanceID, Agent: held.bundle.agent, HasVolumes: held.hasVolumes()}) {
 				return
 			}
 		}
 	}
+}
+
+func (held *reservation) hasVolumes() bool {
+	return slices.ContainsFunc(held.pieces, func(p piece) bool { return p.Kind == offers.Volume })
 }
 
 // Volumes returns the volumes that are on offer for an instance, and the role that they are reserved for.

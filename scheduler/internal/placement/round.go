@@ -45,6 +45,8 @@ type Round struct {
 	fields  map[string]bool
 	// servings counts the bundles by the role that they are offered to. Await fills it.
 	servings map[string]int
+	// byAgent is built when first needed.
+	byAgent map[string][]*bundle
 
 	reservations []*reservation // in the order of the offers
 	byInstance   map[string][]*reservation
@@ -74,6 +76,10 @@ type bundle struct {
 	tier    int
 	hasGPUs bool
 	held    []*reservation
+	claims  []Claim
+	// soon says that what is left is wanted again shortly.
+	soon  bool
+	grown []growth
 
 	placed                  int
 	firstLaunch, lastLaunch *pending
@@ -90,6 +96,8 @@ type Placement struct {
 	bundle          *bundle
 	shares, volumes []launch.Share
 	reserve         bool
+	// Unreserved says that it surely has no reserved resources.
+	Unreserved bool
 }
 
 // pending is a launch that Answer has yet to write.

@@ -40,17 +40,7 @@ const (
 
 func newRequirement(run *spec.Run, counter func(field string) *counter) *requirement {
 	q := &requirement{run: run, counter: counter}
-	q.shape.need = amounts{offers.CPUs: run.Need.CPUs, offers.Mem: run.Need.Mem, offers.Disk: run.Need.Disk, offers.GPUs: run.Need.GPUs}
-	for i := range run.Ports {
-		if port := &run.Ports[i]; port.WantsHostPort && port.HostPort == 0 {
-			q.shape.need[offers.Ports]++
-		} else if port.WantsHostPort {
-			q.fixedPorts = append(q.fixedPorts, port.HostPort)
-		}
-	}
-	slices.Sort(q.fixedPorts)
-	q.fixedPorts = slices.Compact(q.fixedPorts)
-	q.shape.need[offers.Ports] += int64(len(q.fixedPorts))
+	q.shape.need, q.fixedPorts = sizeAndPorts(run)
 	q.orderVolumes()
 	if len(q.fixedPorts) > 0 || len(q.volumes) > 0 {
 		q.shape.special = fmt.Sprintf("%d %q", q.fixedPorts, describeVolumes(run.Volumes))
@@ -71,16 +61,16 @@ func onFaultDomain(c spec.Constraint) bool {
 	return c.Field == spec.RegionField || c.Field == spec.ZoneField
 }
 
-// access says which resources the run may take. A resident run reserves its own.
-func (q *requirement) access(policy spec.AcceptPolicy) access {
-	if q.run.Resident() {
+// accessOf says which resources the run may take. A resident run reserves its own.
+func accessOf(run *spec.Run, policy spec.AcceptPolicy) access {
+	if run.Resident() {
 		return unreserved
 	}
 	var a access
-	if q.run.Accepts(spec.Unreserved, policy) {
+	if run.Accepts(spec.Unreserved, policy) {
 		a |= unreserved
 	}
-	if q.run.Role != spec.Unreserved && q.run.Accepts(q.run.Role, policy) {
+	if run.Role != spec.Unreserved && run.Accepts(run.Role, policy) {
 		a |= reserved
 	}
 	return a
@@ -170,11 +160,11 @@ func (c *counted) admits(agent *offers.Agent) bool {
 	n, inUse := c.counter.counts[value], len(c.counter.counts)
 	switch c.Operator {
 	case spec.Unique:
-		return n == 0
+		return n == 0 && c.counter.others(value) == 0
 	case spec.MaxPer:
-		return n < c.N
+		return n+c.counter.others(value) < c.N
 	case spec.GroupBy:
-		return n == 0 || inUse >= c.N && n == c.counter.lowest()
+		return n == 0 || c.counter.evenWith(n, c.N)
 	default:
 		return inUse == 0 || n > 0
 	}

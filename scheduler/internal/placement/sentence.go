@@ -30,7 +30,7 @@ var units = [len(amounts{})]string{
 
 func (s *sentence) add(o obstacle) {
 	i := slices.IndexFunc(s.clauses, func(c clause) bool {
-		return c.reason == o.reason && c.cause == o.cause && c.constraint == o.constraint && c.ownReason == o.ownReason
+		return c.reason == o.reason && c.cause == o.cause && c.constraint == o.constraint && c.ownReason == o.ownReason && c.label == o.label
 	})
 	if i < 0 {
 		i, s.clauses = len(s.clauses), append(s.clauses, clause{obstacle: o})
@@ -94,6 +94,8 @@ func (s *sentence) words(c clause) (need, singular, plural string) {
 		return verb("fails", "fail", describe(c.constraint))
 	case crowded:
 		return verb("is", "are", "ruled out by "+describe(c.constraint)+" and the other instances")
+	case unwelcome:
+		return verb("is", "are", "ruled out by "+c.label)
 	case daemonPresent:
 		return verb("has", "have", "an instance already")
 	case otherRegion:

@@ -13,6 +13,9 @@ import (
 // It follows the run last given to NewSpread, Follow or Place, so it outlives scaling and
 // changes of labels. It is not safe for concurrent use.
 type Spread struct {
+	// Terms are for the caller to set, around each use that needs any.
+	Terms Terms
+
 	requirement *requirement
 	// agents is keyed by agent id. An id has several entries only if its attributes changed.
 	agents   map[string][]hosted
@@ -44,7 +47,7 @@ func (s *Spread) counter(field string) *counter {
 			return c
 		}
 	}
-	c := &counter{field: field, counts: map[string]int{}, frequency: []int{0}}
+	c := &counter{spread: s, field: field, counts: map[string]int{}, frequency: []int{0}}
 	for _, entries := range s.agents {
 		for _, entry := range entries {
 			for range entry.count {
@@ -101,10 +104,10 @@ func (s *Spread) On(agentID string) int {
 	return n
 }
 
-// Admits reports whether the run's other instances leave room for one more on an agent that suits it.
+// Admits reports whether the run's other instances and the terms leave room for one more on an agent that suits it.
 func (s *Spread) Admits(agent *offers.Agent) bool {
 	hard := s.requirement.hard
-	return hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil
+	return hard.refusal(agent, true) == nil && hard.refusal(agent, false) == nil && s.unwelcome(agent) == ""
 }
 
 // Crowding is the number of instances that share the agent's value, added up over the
@@ -120,6 +123,7 @@ func (s *Spread) CanRefuse() bool {
 
 // A counter counts instances by the value of one field of their agents.
 type counter struct {
+	spread *Spread
 	field  string
 	counts map[string]int // no zeros
 	// frequency[n] is how many values have the count n, for n > 0.

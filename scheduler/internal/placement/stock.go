@@ -131,6 +131,11 @@ func (s *stock) consume(p *piece, amount int64) launch.Share {
 func (s *stock) takeScalars(shares []launch.Share, q *requirement, a access) []launch.Share {
 	need := q.shape.need
 	need[offers.Disk] = q.run.Need.Disk
+	return s.takeAmounts(shares, need, a)
+}
+
+// takeAmounts leaves out ports.
+func (s *stock) takeAmounts(shares []launch.Share, need amounts, a access) []launch.Share {
 	for kind, missing := range need[:offers.Ports] {
 		for missing > 0 {
 			p := s.first(offers.Kind(kind), a)

@@ -23,6 +23,8 @@ type Tally struct {
 	LastUnused time.Time
 	// OwnReason is the latest of the operators' own, which Rejected counts under the nearest of Marathon's.
 	OwnReason string `json:",omitzero"`
+	// LastClaimed is when an offer last had room that was kept for another service.
+	LastClaimed time.Time `json:",omitzero"`
 }
 
 // Step is one line of Marathon's reject summary: Processed offers came this far,
@@ -68,6 +70,12 @@ func (t *Tally) unused(rejected *Counts, now time.Time) {
 		t.Processed += n
 		t.Unused += n
 		t.LastUnused = now
+	}
+}
+
+func (t *Tally) claimed(withheld bool, now time.Time) {
+	if t != nil && withheld {
+		t.LastClaimed = now
 	}
 }
 
