@@ -56,8 +56,8 @@ var contestants = []struct {
 func (w *world) holdContest() {
 	c := &w.contest
 	c.dice, c.w = dice{rand.New(rand.NewPCG(w.number, 17))}, w
-	// A limit on deployments would keep its apps out.
-	if w.failure != nil || w.oldCopy != nil || w.config.MaxDeployments > 0 || !c.chance(0.12) {
+	// A limit on deployments would keep its apps out, and a scheduled job may rightly evict each time that it is due.
+	if w.failure != nil || w.oldCopy != nil || w.batch != nil || w.config.MaxDeployments > 0 || !c.chance(0.15) {
 		return
 	}
 	w.note("contest", "")
