@@ -115,7 +115,7 @@ type Unreachable struct {
 func (r *Run) Resident() bool { return len(r.Volumes) > 0 }
 
 // Replicated reports whether it keeps a number of instances running, which may be anywhere.
-func (r *Run) Replicated() bool { return !r.Resident() && !r.Ext.Daemon }
+func (r *Run) Replicated() bool { return !r.Resident() && !r.Ext.Daemon && !r.Ext.IsJob }
 
 // HealthChecked reports whether the scheduler or Mesos runs any health check.
 func (r *Run) HealthChecked() bool {

@@ -55,7 +55,7 @@ func (k killing) undeserved() string {
 
 func (k killing) lacksInstance(s *state.Service, target *spec.Run) bool {
 	staying := k.filledSlots(s.ID, func(i *state.Instance) bool { return present(i) && !dying(i) && !i.Evacuating && i.Condemned == 0 })
-	return target.Ext.Daemon || rolling(s) || s.Action != state.NoAction || staying < target.Instances
+	return target.Ext.Daemon || target.Ext.IsJob || rolling(s) || s.Action != state.NoAction || staying < target.Instances
 }
 
 // couldFit reports whether a run, which may be nil, suits the victim's agent and has room beside what the target cannot evict.

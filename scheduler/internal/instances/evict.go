@@ -107,6 +107,8 @@ func (f *Fleet) evictsFor(s *Service) (*spec.Run, int) {
 	}
 	good, all := int(s.total.goodStaying), int(s.total.staying)
 	switch {
+	case s.mode.traits().finite:
+		good, all = f.step.State.Counts(s.ID).Running, s.alive
 	case run != s.TargetRun:
 		good, all = int(s.total.good), all+int(s.total.leaving)
 	case s.Trial != nil && (s.Failing() || all > 0):
@@ -140,7 +142,7 @@ func (f *Fleet) crashes(s *Service, run *spec.Run) bool {
 	for i := range f.step.State.Instances(s.ID) {
 		lasting += count(i.Good() && i.Since <= before)
 	}
-	return 2*lasting < len(s.byIndex)
+	return 2*lasting < max(1, len(s.byIndex))
 }
 
 // affordsEvictions allows a minute's worth at once, or any number when none is owed for.

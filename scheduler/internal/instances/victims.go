@@ -187,7 +187,7 @@ func (v *victimSearch) outranks(i *Instance) bool {
 
 // evictable spares what the service wants to be near, since it could not run without.
 func (v *victimSearch) evictable(i *Instance) bool {
-	return v.outranks(i) && i.presence() == Active && !v.fleet.Holds(i.service) &&
+	return v.outranks(i) && i.presence() == Active && i.service.TargetRun != nil && !v.fleet.Holds(i.service) &&
 		v.want.Inherits(i.run, i.Unreserved) && !slices.Contains(v.service.near, i.RunID)
 }
 
