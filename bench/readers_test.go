@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -66,16 +67,25 @@ func BenchmarkPollers(b *testing.B) {
 	r := startRig(b, standard, 1)
 	r.launch(b, rolling)
 	defer profile(b, r.leader, "profile?seconds=10")()
+	r.rollUnderPollers(b, rolling, slices.Repeat([]string{r.leader.URL}, pollers))
+}
+
+const pollers = 20
+
+// rollUnderPollers takes the member's URL for each client.
+func (r *rig) rollUnderPollers(b *testing.B, w workload, urls []string) {
 	var alone, polled time.Duration
+	cpu := cpuSeconds(b, r.leader.PID())
 	var samples []time.Duration
 	for round := range 5 {
 		r.leader.AwaitDeployments(b)
-		alone += r.deploy(b, rolling, fmt.Sprint("alone ", round))
+		alone += r.deploy(b, w, fmt.Sprint("alone ", round))
 		r.leader.AwaitDeployments(b)
-		stop := poll(b, r.leader.URL+"/v2/apps?embed=apps.tasks", 20, time.Second)
-		polled += r.deploy(b, rolling, fmt.Sprint("polled ", round))
+		stop := poll(b, urls, "/v2/apps?embed=apps.tasks", time.Second)
+		polled += r.deploy(b, w, fmt.Sprint("polled ", round))
 		samples = append(samples, stop()...)
 	}
+	report(b, cpuSeconds(b, r.leader.PID())-cpu, "leader-cpu-s")
 	report(b, float64(len(samples)), "requests")
 	reportMillis(b, percentile(samples, 50), "p50")
 	reportMillis(b, percentile(samples, 99), "p99")
@@ -84,7 +94,8 @@ func BenchmarkPollers(b *testing.B) {
 }
 
 // poll starts clients spread over the interval. The result stops them and returns their latencies.
-func poll(b *testing.B, url string, clients int, interval time.Duration) (stop func() []time.Duration) {
+func poll(b *testing.B, urls []string, path string, interval time.Duration) (stop func() []time.Duration) {
+	clients := len(urls)
 	ctx, cancel := context.WithCancel(b.Context())
 	var polling sync.WaitGroup
 	latencies := make([][]time.Duration, clients)
@@ -97,7 +108,7 @@ func poll(b *testing.B, url string, clients int, interval time.Duration) (stop f
 				case <-next:
 				}
 				next = time.After(interval)
-				a, err := fetch(b.Context(), url)
+				a, err := fetch(b.Context(), urls[n]+path)
 				if err != nil {
 					b.Error(err)
 				}

@@ -28,11 +28,15 @@ type rig struct {
 // zookeeperPath is the same in every rig, since each has a server of its own.
 const zookeeperPath = "/ekiden"
 
-func startRig(b *testing.B, c cluster, members int) *rig {
+func startRig(b *testing.B, c cluster, members int, changes ...func(*noderig.Options)) *rig {
 	r := &rig{master: startMaster(b, c), zookeeper: zkrig.StartWith(b, zkrig.Options{Config: []string{"forceSync=yes"}})}
-	r.group = noderig.StartGroup(b, members, noderig.Options{
+	options := noderig.Options{
 		Master: r.master.url, ZK: r.zookeeper.URL(zookeeperPath), Args: []string{"--local_port_max", "60000", "--profiling"},
-	})
+	}
+	for _, change := range changes {
+		change(&options)
+	}
+	r.group = noderig.StartGroup(b, members, options)
 	r.leader = r.group.Leader(b)
 	r.leader.AwaitReconciled(b)
 	return r

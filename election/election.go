@@ -41,6 +41,8 @@ type Roster struct {
 	Leader string
 	// Members holds each candidate's host:port once, in order of succession.
 	Members []string
+	// Fingerprints has one for each candidate. That of a process with a key is its [Fingerprint].
+	Fingerprints []string
 }
 
 // Elector is an election seen from one member.

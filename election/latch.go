@@ -3,7 +3,9 @@ package election
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -44,7 +46,19 @@ func Connect(zkURL string, opts Options) (*Conn, error) {
 // loses when its node goes, or when a dropped connection is not back with the same
 // session within a third of the session timeout.
 func OnZooKeeper(conn *Conn, member string) Elector {
-	return &latch{conn: conn, member: member, process: rand.Text()[:12]}
+	return OnZooKeeperWithKey(conn, member, rand.Text())
+}
+
+// OnZooKeeperWithKey is OnZooKeeper for a process that will prove to the others that it is a
+// candidate, by showing them key. The key must be random and its own. Only its Fingerprint is published.
+func OnZooKeeperWithKey(conn *Conn, member, key string) Elector {
+	return &latch{conn: conn, member: member, process: Fingerprint(key)}
+}
+
+// Fingerprint identifies a key without giving it away.
+func Fingerprint(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:16])
 }
 
 type latch struct {

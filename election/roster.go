@@ -49,6 +49,7 @@ func queue(names []string) []candidate {
 func rosterOf(candidates []candidate) Roster {
 	var r Roster
 	for _, c := range candidates {
+		r.Fingerprints = append(r.Fingerprints, c.process)
 		// A member that has restarted stands twice until its old session expires.
 		if !slices.Contains(r.Members, c.member) {
 			r.Members = append(r.Members, c.member)
@@ -83,8 +84,8 @@ func (l *latch) Watch(ctx context.Context, changed func(Roster)) error {
 		if err != nil {
 			return err
 		}
-		if roster := rosterOf(queue(names)); first || !slices.Equal(roster.Members, last) {
-			last = slices.Clone(roster.Members)
+		if roster := rosterOf(queue(names)); first || !slices.Equal(roster.Fingerprints, last) {
+			last = slices.Clone(roster.Fingerprints)
 			changed(roster)
 		}
 		if err := wait(ctx, event); err != nil {

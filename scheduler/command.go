@@ -1,9 +1,12 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -44,6 +47,9 @@ type Steer struct {
 	Move Move
 	// Force promotes a canary that is failing, and waives the trial.
 	Force bool `json:",omitempty"`
+	// Origin and Scope are those of the Deploy that a RollBack makes. Scope is a pointer so that a Steer can be compared.
+	Origin news.Origin    `json:",omitzero"`
+	Scope  *permit.Grants `json:",omitempty"`
 }
 
 // Move is what a Steer does.
@@ -60,7 +66,10 @@ const (
 
 func (st Steer) handle(c *Core) {
 	move := map[Move]func(string) (*state.Deployment, error){
-		Pause: c.deployer.Pause, Resume: c.deployer.Resume, RollBack: c.deployer.RollBack, Cancel: c.deployer.Cancel,
+		Pause: c.deployer.Pause, Resume: c.deployer.Resume, Cancel: c.deployer.Cancel,
+		RollBack: func(id string) (*state.Deployment, error) {
+			return c.deployer.RollBack(id, st.Origin, *cmp.Or(st.Scope, new(permit.Grants)))
+		},
 		Promote: func(id string) (*state.Deployment, error) { return c.deployer.Promote(id, st.Force) },
 	}[st.Move]
 	if move == nil {
@@ -168,6 +177,7 @@ var (
 	ErrConflict           = deploy.ErrConflict
 	ErrTooManyDeployments = deploy.ErrTooManyDeployments
 	ErrCanaryFailing      = deploy.ErrCanaryFailing
+	ErrOutOfScope         = deploy.ErrOutOfScope
 	ErrNotSubscribed      = errors.New("not subscribed to Mesos")
 )
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -143,7 +144,7 @@ func TestMistakesAreRefusedAndChangeNothing(t *testing.T) {
 		if got := c.do(row.line, row.body); got.status != row.status || got.str("message") == "" {
 			t.Errorf("%s %s: %d %s, want %d", rest.Clip(row.line), rest.Clip(row.body), got.status, got.text, row.status)
 		}
-		if after, _ := c.View(t.Context()); after != before {
+		if after, _ := c.View(t.Context()); !reflect.DeepEqual(besidesAudit(after), besidesAudit(before)) {
 			t.Fatalf("%s %s changed the state", row.line, row.body)
 		}
 	}

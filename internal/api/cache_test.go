@@ -77,7 +77,7 @@ func TestAListingRewritesOnlyWhatChanged(t *testing.T) {
 	}}
 	list := func() []string {
 		written = nil
-		_, err := kept.List(&rest.Request{Ctx: t.Context(), Backend: c.member}, all)
+		_, err := kept.List(&rest.Request{Ctx: t.Context(), Backend: c.member, Caller: everything}, all)
 		c.must(err)
 		return written
 	}
@@ -114,7 +114,7 @@ func TestALargeAppIsRewrittenOnlyInPart(t *testing.T) {
 			equal(t, path+" is as if written whole", fetch(c.server, "GET "+path, "", "").Body.String() == want, true)
 		}
 		written = 0
-		_, err := kept.List(&rest.Request{Ctx: t.Context(), Backend: c.member}, counted)
+		_, err := kept.List(&rest.Request{Ctx: t.Context(), Backend: c.member, Caller: everything}, counted)
 		c.must(err)
 		if round == 0 && written != instances+2 || round > 0 && (written == 0 || written > instances/2) {
 			t.Errorf("round %d wrote %d tasks", round, written)

@@ -194,7 +194,7 @@ func (c *cluster) join(options ...func(*Config)) *member {
 	listener := httptest.NewUnstartedServer(nil)
 	m := &member{c: c, address: listener.Listener.Addr().String(), hub: events.NewHub(0)}
 	config := Config{
-		Member: m.address, Events: m.hub, Log: slog.New(slog.DiscardHandler), LeaderWait: time.Minute, Timeout: time.Minute,
+		Member: m.address, MemberKey: memberKey, Events: m.hub, Log: slog.New(slog.DiscardHandler), LeaderWait: time.Minute, Timeout: time.Minute,
 		Spec: marathon.Options{MesosRole: "web", Features: []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs}},
 		Info: v2.Info{Version: "1.2.3", Marathon: v2.MarathonConfig{FrameworkName: "marathon"}},
 	}
@@ -227,6 +227,17 @@ func (m *member) View(context.Context) (*state.View, error) {
 	return m.c.current, m.unreadable
 }
 
+func (m *member) Latest() *state.View {
+	m.c.mu.Lock()
+	defer m.c.mu.Unlock()
+	return m.c.current
+}
+
+// memberKey is every member's.
+const memberKey = "key"
+
+func (*member) IsMember(key string) bool { return key == memberKey }
+
 // asLeader runs do under the cluster's mutex, if the member leads.
 func (m *member) asLeader(do func()) error {
 	m.c.mu.Lock()
@@ -243,16 +254,22 @@ func (m *member) Outlook(context.Context) (view *state.View, outlook *scheduler.
 	return view, outlook, err
 }
 
-func (m *member) Submit(_ context.Context, command scheduler.Command) (reply *scheduler.Reply, err error) {
+func (m *member) Submit(_ context.Context, command scheduler.Command, sequel scheduler.Sequel) (reply *scheduler.Reply, err error) {
 	m.c.mu.Lock()
 	intercept := m.intercept
 	m.c.mu.Unlock()
-	if intercept != nil {
+	if _, audits := command.(scheduler.Audit); intercept != nil && !audits {
 		if err := intercept(command); err != nil {
 			return nil, err
 		}
 	}
-	err = m.asLeader(func() { reply = m.c.step(command) })
+	err = m.asLeader(func() {
+		if reply = m.c.step(command); sequel != nil {
+			if next := sequel(reply); next != nil {
+				m.c.step(next)
+			}
+		}
+	})
 	return reply, err
 }
 

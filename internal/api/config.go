@@ -1,12 +1,16 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/ekiden-mesos/ekiden/internal/api/access"
 	"github.com/ekiden-mesos/ekiden/internal/api/events"
+	"github.com/ekiden-mesos/ekiden/internal/api/proxy"
 	v2 "github.com/ekiden-mesos/ekiden/internal/api/v2"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
@@ -24,8 +28,13 @@ type Config struct {
 	// logs; it adds any credentials that agents need. nil connects directly.
 	Peers, Agents http.RoundTripper
 
-	// Credentials is user:password for basic authentication. Empty lets everybody in.
+	// Credentials is a list of user:password, as --http_credentials has it. Without any,
+	// and without tokens in the store, everybody is let in.
 	Credentials string
+	// ReloadedPasswords, if set, is asked at each request in place of Credentials.
+	ReloadedPasswords func() []access.Password
+	// MemberKey is this process's credential toward the other members.
+	MemberKey string
 	// AllowOrigins are the origins of web pages that may use the API, or "*".
 	AllowOrigins []string
 	// AllowHosts are the names that a request's Host may have when there are no
@@ -69,4 +78,26 @@ type Config struct {
 	Log     *slog.Logger
 	// Level, if set, is shown and changed at /logging.
 	Level *slog.LevelVar
+}
+
+// Passwords returns those that count now.
+func (c *Config) Passwords() []access.Password {
+	if c.ReloadedPasswords != nil {
+		return c.ReloadedPasswords()
+	}
+	var passwords []access.Password
+	for _, pair := range access.SplitPasswords(c.Credentials) {
+		user, secret, _ := strings.Cut(pair, ":")
+		passwords = append(passwords, access.Password{User: user, Secret: secret})
+	}
+	return passwords
+}
+
+// Peer returns this member's way to call another.
+func (c *Config) Peer() proxy.Peer {
+	peer := proxy.Peer{Scheme: cmp.Or(c.Scheme, "http"), Transport: c.Peers, Key: c.MemberKey}
+	if passwords := c.Passwords(); len(passwords) > 0 {
+		peer.User, peer.Password = passwords[0].User, passwords[0].Secret
+	}
+	return peer
 }

@@ -30,10 +30,13 @@ type listener struct {
 	stop  func()
 }
 
-func (m *member) listen(query string) *listener {
+func (m *member) listen(query string, headers ...string) *listener {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	m.c.t.Cleanup(cancel)
 	call, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+m.address+"/v2/events?"+query, nil)
+	for i := 0; i < len(headers); i += 2 {
+		call.Header.Set(headers[i], headers[i+1])
+	}
 	got, err := http.DefaultClient.Do(call)
 	m.c.must(err)
 	reply{t: m.c.t, what: "GET /v2/events", status: got.StatusCode, header: got.Header}.is(200).sets("Content-Type", "text/event-stream")

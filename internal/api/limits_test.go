@@ -42,7 +42,7 @@ func TestAStoredDefinitionAboveTheLimitOnlyCannotGrow(t *testing.T) {
 	c := newCluster(t)
 	run, _, err := marathon.ParseApp([]byte(paddedApp("/g/a", size)), "", nil, marathon.Options{MesosRole: "web", AnySize: true})
 	c.must(err)
-	_, err = c.Submit(t.Context(), scheduler.Deploy{Put: []*spec.Run{run}})
+	_, err = c.Submit(t.Context(), scheduler.Deploy{Put: []*spec.Run{run}}, nil)
 	c.must(err)
 	c.do("PUT /v2/apps/g/a?force=true", `{"instances":10}`).is(200)
 	c.do("POST /ekiden/v1/scale/g/a?instances=100&force=true", "").is(200)

@@ -20,6 +20,8 @@ var parameterTexts = map[string]string{
 	"{taskId}":       "A task's id",
 	"{instanceId}":   "An instance's id",
 	"{deploymentId}": "A deployment's id",
+	"{tokenName}":    "An access token's name",
+	"message":        "Why, for the audit trail; at most 1,000 bytes",
 	"active":         "Only deployments in progress",
 	"cmd":            "Only apps whose cmd contains this, in any case",
 	"condition":      "Only those that are deploying, suspended, delayed, waiting, unhealthy or running, or jobs that are failed, scheduled or finished",
@@ -98,7 +100,7 @@ func schemaName(t reflect.Type) string {
 
 func (s *Server) describe() *openapi.Document {
 	document := openapi.New("Ekiden", cmp.Or(s.config.Info.Version, "unknown"),
-		"Marathon's API under /v2, and what Marathon lacks under /ekiden/v1. Basic authentication applies where it is configured.", forms(), schemaName)
+		"Marathon's API under /v2, and what Marathon lacks under /ekiden/v1. A token or a password is needed where the server has any.", forms(), schemaName)
 	for _, r := range s.routes {
 		op := openapi.Operation{
 			Method: r.Method, Path: r.Path, Summary: r.Summary, Body: r.Body, Answers: r.Answers,
@@ -110,6 +112,9 @@ func (s *Server) describe() *openapi.Document {
 			})
 		}
 		op.Parameters = append(op.Parameters, rest.Each(strings.Fields(r.Query), queryParameter)...)
+		if r.Audited() {
+			op.Parameters = append(op.Parameters, queryParameter(rest.MessageParameter))
+		}
 		document.Add(op)
 	}
 	return document

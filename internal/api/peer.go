@@ -16,7 +16,7 @@ func (s *Server) askMember(r *rest.Request, member, path string, into any) error
 	if err != nil {
 		return err
 	}
-	request.Header["Authorization"], request.Header["Cookie"] = r.Header["Authorization"], r.Header["Cookie"]
+	r.PassCredentials(request.Header, s.config.MemberKey)
 	response, err := s.config.Peers.RoundTrip(request)
 	if err != nil {
 		return err

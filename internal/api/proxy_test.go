@@ -13,6 +13,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/proxy"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 func impatient(config *Config) { config.LeaderWait = 50 * time.Millisecond }
@@ -77,6 +78,7 @@ func TestAnEventStreamWaitsLongerForALeaderThanAWrite(t *testing.T) {
 // leaderless is a member of a group that has no leader.
 type leaderless struct{ rest.Backend }
 
+func (leaderless) Latest() *state.View       { return state.New().Freeze() }
 func (leaderless) Context() election.Context { return election.Context{} }
 func (leaderless) Roster() election.Roster   { return election.Roster{} }
 

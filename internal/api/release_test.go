@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -172,14 +173,14 @@ func (c *cluster) snapshot() []byte {
 	return snapshot.Bytes()
 }
 
-func TestAWriteThatChangesNothingLeavesNoTrace(t *testing.T) {
+func TestAWriteThatChangesNothingLeavesOnlyItsAuditEntry(t *testing.T) {
 	c, _ := runningWeb(t, 1)
-	before := c.snapshot()
+	before := besidesAudit(c.Latest())
 	c.do(putting, web("x", 1)).is(200).str("deploymentId")
 	c.do("PUT /v2/apps", "["+web("x", 1)+"]").is(200)
 	c.do(applying, web("x", 1)).is(200).has("deploymentId", "null", "changes.0.effect", `"none"`)
 	c.do("POST /ekiden/v1/scale/web?instances=1", "").is(200).has("deploymentId", "null")
-	if !bytes.Equal(c.snapshot(), before) {
+	if !reflect.DeepEqual(besidesAudit(c.Latest()), before) {
 		t.Error("the state has changed")
 	}
 }

@@ -25,6 +25,7 @@ func (s *Server) table(closed context.Context) []*rest.Route {
 		v1.Routes(v1.Config{
 			Deployer: deployer, Defaults: c.Defaults, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
 			Keyring: c.Keyring, AnnounceKeys: c.AnnounceKeys, AskMember: s.askMember,
+			HasPasswords: func() bool { return len(c.Passwords()) > 0 }, Revoked: c.Events.Review,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),
 		[]*rest.Route{{Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Permission: rest.AnyCaller, Answers: rest.Answers{302: openapi.Media("text/html")}}},

@@ -12,11 +12,11 @@ import (
 )
 
 // ServeHTTP is the one way in. Every request is routed, checked by the guard,
-// counted, read, and then answered here or by the leader, in this order.
+// counted, read, answered here or by the leader, and audited, in this order.
 func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 	started := time.Now()
 	out := &statusWriter{ResponseWriter: w, status: http.StatusOK}
-	r := &rest.Request{Request: incoming, Out: out, Backend: s.backend}
+	r := &rest.Request{Request: incoming, Out: out, Backend: s.backend, Gate: &s.gate}
 	r.Route = s.match(r)
 	r.Memory = s.budgetOf(r.Route).Open(r.Context())
 	defer r.Memory.Close()
@@ -25,7 +25,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		defer func() { s.config.Observe(r.Route.Name, out.status, time.Since(started)) }()
 	}
 
+	badQuery := r.ReadQuery()
 	answer, err := s.guard.Check(r)
+	if answer == nil && err == nil {
+		err = badQuery
+	}
 	if answer == nil && err == nil {
 		var leave func()
 		if leave, err = s.admit(r); err == nil {
@@ -38,6 +42,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		r.Memory.Close()
 		answer = s.failure(r, err)
 	}
+	s.audit(r, err)
 	answer.Send(r)
 }
 
@@ -62,9 +67,6 @@ func (s *Server) admit(r *rest.Request) (leave func(), _ error) {
 }
 
 func (s *Server) dispatch(r *rest.Request) (*rest.Response, error) {
-	if err := r.ReadQuery(); err != nil {
-		return nil, err
-	}
 	if r.Route.Body != nil {
 		if err := r.ReadBody(); err != nil {
 			return nil, err
@@ -111,6 +113,8 @@ func (s *Server) setHeaders(header http.Header) {
 func (s *Server) failure(r *rest.Request, err error) *rest.Response {
 	status, answer := rest.Classify(err)
 	switch status {
+	case http.StatusUnauthorized:
+		r.Out.Header().Set("WWW-Authenticate", `Basic realm="Ekiden", charset="UTF-8"`)
 	case http.StatusServiceUnavailable:
 		r.Out.Header().Set("Retry-After", "1")
 	case http.StatusInternalServerError:

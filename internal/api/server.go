@@ -16,6 +16,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/access"
@@ -34,12 +35,15 @@ type Server struct {
 	routes []*rest.Route
 	extra  *http.ServeMux
 	guard  access.Guard
+	gate   access.Gate
 	proxy  proxy.Proxy
 	// setAside is for the uncounted routes, and memory for all others.
 	memory, setAside *budget.Budget
 	// inProgress holds a value for each counted request. When it is full, requests are refused.
 	inProgress   chan struct{}
 	closeStreams context.CancelFunc
+	// lastUnknown is when an entry for an unknown caller was last stored.
+	lastUnknown atomic.Pointer[time.Time]
 }
 
 // New returns a server that has no goroutines of its own.
@@ -60,8 +64,9 @@ func New(backend rest.Backend, config Config) *Server {
 	s := &Server{
 		backend: backend, config: config, extra: http.NewServeMux(), closeStreams: closeStreams,
 		memory: budget.New(config.MemoryBytes, config.MemoryWait), setAside: budget.New(config.MemoryBytes/4, config.MemoryWait),
-		guard: access.Guard{Member: config.Member, Credentials: config.Credentials, AllowOrigins: config.AllowOrigins, AllowHosts: config.AllowHosts},
-		proxy: proxy.Proxy{Member: config.Member, Scheme: config.Scheme, Peers: config.Peers, LeaderWait: config.LeaderWait, Closed: closed, Log: config.Log},
+		guard: access.Guard{Member: config.Member, Passwords: config.Passwords, AllowOrigins: config.AllowOrigins, AllowHosts: config.AllowHosts, Timeout: config.Timeout},
+		gate:  access.Gate{MesosRole: config.Spec.MesosRole, EnforceNewGroups: config.EnforceNewGroups, Defaults: config.Defaults},
+		proxy: proxy.Proxy{Member: config.Member, Key: config.MemberKey, Scheme: config.Scheme, Peers: config.Peers, LeaderWait: config.LeaderWait, Closed: closed, Log: config.Log},
 	}
 	s.routes = s.table(closed)
 	if config.MaxConcurrent > 0 {

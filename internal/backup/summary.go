@@ -23,12 +23,14 @@ type Summary struct {
 	Tasks       int `json:"tasks"`
 	Volumes     int `json:"volumes"`
 	Deployments int `json:"deployments"`
+	// AccessTokens is left out of the text.
+	AccessTokens int `json:"accessTokens,omitempty"`
 }
 
 // Summarize counts a view's records.
 func Summarize(view *state.View) Summary {
 	f := view.Framework()
-	s := Summary{FrameworkID: f.ID, FrameworkName: f.Name, Role: f.Role, User: f.User, Takeover: f.Takeover}
+	s := Summary{FrameworkID: f.ID, FrameworkName: f.Name, Role: f.Role, User: f.User, Takeover: f.Takeover, AccessTokens: view.NumAccessTokens()}
 	for run := range view.Runs(spec.Root) {
 		if run.App != nil {
 			s.Apps++

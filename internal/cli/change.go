@@ -14,10 +14,13 @@ import (
 
 // Deploying holds the flags of the commands that start a deployment.
 type Deploying struct {
-	Forcing   `embed:""`
-	Revealing `embed:""`
-	Waiting   `embed:""`
+	Forcing    `embed:""`
+	Revealing  `embed:""`
+	Explaining `embed:""`
+	Waiting    `embed:""`
 }
+
+func (d *Deploying) query() url.Values { return d.explained(d.Forcing.query()) }
 
 type applyCommand struct {
 	Files     `embed:""`
@@ -30,7 +33,7 @@ func (a *applyCommand) Run(ctx context.Context, t *Terminal) error {
 		if err != nil {
 			return err
 		}
-		return a.deploy(ctx, s, func() (wire.Plan, error) { return s.define(ctx, "/apply", definitions, a.Forcing) })
+		return a.deploy(ctx, s, func() (wire.Plan, error) { return s.define(ctx, "/apply", definitions, a.query()) })
 	})
 }
 
@@ -95,7 +98,7 @@ func (d *deleteCommand) Run(ctx context.Context, t *Terminal) error {
 			return err
 		}
 		force := Forcing{d.Force || s.onlyFailingLocks(ctx, doomed)}
-		header, err := s.do(ctx, call{method: http.MethodDelete, path: route + string(d.ID), query: force.query()}, nil)
+		header, err := s.do(ctx, call{method: http.MethodDelete, path: route + string(d.ID), query: d.explained(force.query())}, nil)
 		if err != nil {
 			return err
 		}

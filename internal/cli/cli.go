@@ -41,6 +41,10 @@ type Commands struct {
 	Logs        logsCommand        `cmd:"" group:"Inspection" help:"Print the output of tasks."`
 	Events      eventsCommand      `cmd:"" group:"Inspection" help:"Print events as they happen."`
 
+	Token  tokenCommand  `cmd:"" group:"Access" help:"Create, list or revoke the tokens that teams and tools use."`
+	Whoami whoamiCommand `cmd:"" group:"Access" help:"Show who the server takes you for, and what you may do."`
+	Audit  auditCommand  `cmd:"" group:"Access" help:"List who changed what, and what was refused."`
+
 	Completion completionCommand `cmd:"" help:"Print the completion script for bash, zsh or fish."`
 	Complete   completeCommand   `cmd:"" hidden:""`
 }

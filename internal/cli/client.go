@@ -31,6 +31,7 @@ const (
 type client struct {
 	members []member
 	http    *http.Client
+	token   string
 	// patience is how long a call is repeated.
 	patience time.Duration
 	// current is the index of the member that answered last.
@@ -57,7 +58,7 @@ func (r *refusal) Error() string {
 	case len(r.body.Deployments) > 0:
 		text = fmt.Sprintf("deployment %s is in the way; wait for it, roll it back, or add --force to supersede it", r.body.Deployments[0].ID)
 	case r.status == http.StatusUnauthorized:
-		text = "the server wants the right user and password, in EKIDEN_CREDENTIALS or --credentials"
+		text = "the server wants a valid token in EKIDEN_TOKEN, or the right user and password, in EKIDEN_CREDENTIALS or --credentials"
 	}
 	for _, detail := range r.body.Details {
 		text += fmt.Sprintf("; %s: %s", detail.Path, strings.Join(detail.Errors, ", "))
@@ -117,7 +118,9 @@ func (c *client) send(ctx context.Context, m member, call call) (*http.Response,
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if m.user != nil {
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	} else if m.user != nil {
 		password, _ := m.user.Password()
 		request.SetBasicAuth(m.user.Username(), password)
 	}

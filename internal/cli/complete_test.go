@@ -15,7 +15,7 @@ func TestCompletion(t *testing.T) {
 		"ekiden comp":                           "completion",
 		"ekiden completion ":                    "bash zsh fish",
 		"ekiden nonsense ":                      "",
-		"ekiden apply --t":                      "--timeout --through_canary",
+		"ekiden apply --t":                      "--timeout --through_canary --token",
 		"ekiden apply a.yaml ":                  "",
 		"ekiden status --condition de":          "deploying delayed",
 		"ekiden status ":                        "/db /shop /shop/web",

@@ -35,7 +35,7 @@ func (p *planCommand) Run(ctx context.Context, t *Terminal) error {
 		if err != nil {
 			return err
 		}
-		plan, err := s.define(ctx, "/plan", definitions, p.Forcing)
+		plan, err := s.define(ctx, "/plan", definitions, p.query())
 		if err != nil {
 			return err
 		}
@@ -61,8 +61,7 @@ func drifts(plan wire.Plan) bool {
 }
 
 // define sends definitions to the plan or apply route.
-func (s session) define(ctx context.Context, route string, definitions []definition, f Forcing) (wire.Plan, error) {
-	query := f.query()
+func (s session) define(ctx context.Context, route string, definitions []definition, query url.Values) (wire.Plan, error) {
 	query.Set("strict", "true")
 	plan, err := post[wire.Plan](ctx, s.client, v1+route, query, joinDefinitions(definitions))
 	for _, warning := range plan.Warnings {
@@ -185,6 +184,9 @@ func (d *diffCommand) Run(ctx context.Context, t *Terminal) error {
 			s.linef("%s: %s -> %s, %s", diff.ID, diff.From, diff.To, count(len(diff.Fields), "change"))
 		}
 		d.conceal(t, diff.Fields)
+		if by := byline(diff.Authorship); by != "" {
+			s.linef("by %s", by)
+		}
 		s.showFields("  ", diff.Fields)
 		return s.document(diff)
 	})

@@ -33,7 +33,7 @@ import (
 
 // TestMain keeps a developer's own cluster out of the tests.
 func TestMain(m *testing.M) {
-	for _, name := range []string{"EKIDEN_URL", "EKIDEN_CREDENTIALS", "EKIDEN_CA_FILE"} {
+	for _, name := range []string{"EKIDEN_URL", "EKIDEN_CREDENTIALS", "EKIDEN_TOKEN", "EKIDEN_CA_FILE"} {
 		os.Unsetenv(name)
 	}
 	m.Run()
@@ -234,7 +234,7 @@ func startCluster(t testing.TB, agents int) *cluster {
 	return startClusterWith(t, agents, spec.Defaults{})
 }
 
-func startClusterWith(t testing.TB, agents int, defaults spec.Defaults) *cluster {
+func startClusterWith(t testing.TB, agents int, defaults spec.Defaults, changes ...func(*api.Config)) *cluster {
 	t.Helper()
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
@@ -255,6 +255,9 @@ func startClusterWith(t testing.TB, agents int, defaults spec.Defaults) *cluster
 	}
 	config.Scheduler.User, config.Scheduler.MaxServicePort = "nobody", 60_000
 	config.Scheduler.Defaults, config.API.Defaults = defaults, defaults
+	for _, change := range changes {
+		change(&config.API)
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- node.New(config).Run(ctx) }()
@@ -265,7 +268,7 @@ func startClusterWith(t testing.TB, agents int, defaults spec.Defaults) *cluster
 		}
 		client.Close()
 	})
-	c := &cluster{shell{t: t, url: "http://" + addr}, masters, noderig.NewClient(t, "http://"+addr, "")}
+	c := &cluster{shell{t: t, url: "http://" + strings.TrimPrefix(config.API.Credentials+"@", "@") + addr}, masters, noderig.NewClient(t, "http://"+addr, config.API.Credentials)}
 	c.api.AwaitReconciled(t)
 	return c
 }

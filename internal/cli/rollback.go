@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"net/url"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/scheduler"
@@ -46,7 +47,7 @@ func (r *rollbackCommand) undo(ctx context.Context, s session, id string) error 
 	if d.Outcome == rolledBack {
 		d.ID, d.Reverts = d.Successor, d.ID
 	} else if d.Reverts == "" {
-		if d, err = s.move(ctx, id, scheduler.RollBack, nil); err != nil {
+		if d, err = s.move(ctx, id, scheduler.RollBack, r.explained(url.Values{})); err != nil {
 			return err
 		}
 	}

@@ -26,6 +26,7 @@ const (
 type Server struct {
 	URL         string `name:"url" env:"EKIDEN_URL" default:"http://127.0.0.1:8080" help:"Any member, or several with commas between them."`
 	Credentials string `name:"credentials" env:"EKIDEN_CREDENTIALS" placeholder:"USER:PASSWORD" help:"For a server that has --http_credentials."`
+	Token       string `name:"token" env:"EKIDEN_TOKEN" placeholder:"TOKEN" help:"An access token. It comes before any password."`
 	CAFile      string `name:"ca_file" env:"EKIDEN_CA_FILE" placeholder:"FILE" help:"PEM authorities to trust for HTTPS. Default: the system's."`
 }
 
@@ -84,7 +85,7 @@ func (s *Server) connect() (*client, error) {
 	}
 	// Following a redirect would turn a POST into a GET, and report its success.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &client{members: members, http: &http.Client{Transport: transport, CheckRedirect: stay}, patience: patience}, nil
+	return &client{members: members, http: &http.Client{Transport: transport, CheckRedirect: stay}, token: strings.TrimSpace(s.Token), patience: patience}, nil
 }
 
 // member is one address of the cluster. Its url has no credentials, so it may be shown.

@@ -211,6 +211,9 @@ func (c *statusCommand) serviceRows(status serviceStatus) [][]string {
 	for i := 0; i < len(v.Versions) && (c.All || i < shortVersions); i++ {
 		versions = append(versions, v.Versions[i].String())
 	}
+	if len(v.Authors) > 0 && v.Authors[0].Version == v.Version && byline(v.Authors[0].Authorship) != "" {
+		rows = append(rows, []string{"Changed by", byline(v.Authors[0].Authorship)})
+	}
 	return append(rows, []string{"Versions", strings.Join(versions, " ")})
 }
 
@@ -281,7 +284,7 @@ func (c *deploymentsCommand) Run(ctx context.Context, t *Terminal) error {
 }
 
 func deploymentRows(deployments []wire.Deployment) [][]string {
-	rows := [][]string{{"ID", "VERSION", "TOOK", "OUTCOME", "CHANGES", "NOTE"}}
+	rows := [][]string{{"ID", "VERSION", "TOOK", "OUTCOME", "CHANGES", "BY", "NOTE"}}
 	for _, d := range deployments {
 		took, note := lasted(d).String(), d.Reason
 		if d.Outcome == inProgress {
@@ -290,10 +293,13 @@ func deploymentRows(deployments []wire.Deployment) [][]string {
 				note += ", paused"
 			}
 		}
+		if d.Message != "" {
+			note = strings.TrimSuffix(d.Message+"; "+note, "; ")
+		}
 		if d.Reverts != "" {
 			note = strings.TrimSuffix("undoes "+d.Reverts+"; "+note, "; ")
 		}
-		rows = append(rows, []string{d.ID, d.Version.String(), took, d.Outcome, abridge(d.Affected, d.NumAffected), note})
+		rows = append(rows, []string{d.ID, d.Version.String(), took, d.Outcome, abridge(d.Affected, d.NumAffected), d.Author, note})
 	}
 	return rows
 }

@@ -2,8 +2,10 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -21,13 +23,14 @@ type httpFlags struct {
 	DisableHTTP  bool   `name:"disable_http" help:"Serve only HTTPS, also between members."`
 	Hostname     string `name:"hostname" placeholder:"NAME" help:"Name at which other members and Mesos's UI reach this one. Default: the loopback address, or the machine's name."`
 
-	Credentials   string   `name:"http_credentials" placeholder:"USER:PASSWORD" help:"Require basic authentication. All members need the same."`
-	NoAuth        bool     `name:"insecure_no_auth" help:"Let anyone who reaches the address run commands on the cluster."`
-	AllowOrigins  []string `name:"access_control_allow_origin" placeholder:"ORIGIN" help:"Origins of web pages that may use the API, or *."`
-	AllowHosts    []string `name:"http_allowed_hosts" placeholder:"NAME" help:"Further names, or *, that requests may have as their Host when there are no credentials."`
-	MaxConcurrent count    `name:"http_max_concurrent_requests" default:"0" help:"Most requests at a time; 0 is no limit."`
-	EventBacklog  count    `name:"event_stream_max_outstanding_messages" default:"1024" help:"Events that a stalled reader of /v2/events may fall behind before it is cut off."`
-	ProxyConnect  millis   `name:"leader_proxy_connection_timeout" default:"5000" help:"Milliseconds to wait for a connection to the leader."`
+	Credentials     string   `name:"http_credentials" placeholder:"USER:PASSWORD" help:"Require a password or a token. Each user is an admin; separate several with commas."`
+	CredentialsFile string   `name:"http_credentials_file" placeholder:"FILE" help:"The same from a file with one user:password on each line, which is read again when it changes."`
+	NoAuth          bool     `name:"insecure_no_auth" help:"Let anyone who reaches the address run commands on the cluster."`
+	AllowOrigins    []string `name:"access_control_allow_origin" placeholder:"ORIGIN" help:"Origins of web pages that may use the API, or *."`
+	AllowHosts      []string `name:"http_allowed_hosts" placeholder:"NAME" help:"Further names, or *, that requests may have as their Host when there are no credentials."`
+	MaxConcurrent   count    `name:"http_max_concurrent_requests" default:"0" help:"Most requests at a time; 0 is no limit."`
+	EventBacklog    count    `name:"event_stream_max_outstanding_messages" default:"1024" help:"Events that a stalled reader of /v2/events may fall behind before it is cut off."`
+	ProxyConnect    millis   `name:"leader_proxy_connection_timeout" default:"5000" help:"Milliseconds to wait for a connection to the leader."`
 
 	Certificate certificateFlags `embed:""`
 }
@@ -51,8 +54,8 @@ func (d *frontDoor) close() {
 }
 
 // listen opens nothing unless every address is safe to open.
-func (f *httpFlags) listen() (*frontDoor, error) {
-	server, client, err := f.Certificate.load()
+func (f *httpFlags) listen(log *slog.Logger) (*frontDoor, error) {
+	server, client, err := f.Certificate.follow(log)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +63,12 @@ func (f *httpFlags) listen() (*frontDoor, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &frontDoor{loopback: true, peers: newTransport(client, f.ProxyConnect.Duration())}
+	d := &frontDoor{loopback: true, peers: newTransport(nil, f.ProxyConnect.Duration())}
+	if client != nil {
+		d.peers.DialTLSContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: f.ProxyConnect.Duration()}, Config: client()}).DialContext(ctx, network, address)
+		}
+	}
 	if d.httpPort, err = d.open("http", plain, nil); err == nil {
 		d.httpsPort, err = d.open("https", secure, server)
 	}
@@ -80,9 +88,6 @@ func (f *httpFlags) listen() (*frontDoor, error) {
 
 // addresses returns where to serve HTTP and HTTPS, with nil for one that is off.
 func (f *httpFlags) addresses(haveCertificate bool) (plain, secure *net.TCPAddr, err error) {
-	if user, password, _ := strings.Cut(f.Credentials, ":"); f.Credentials != "" && (user == "" || password == "") {
-		return nil, nil, badFlagf("--http_credentials must be user:password, with neither empty")
-	}
 	if f.DisableHTTP && !haveCertificate {
 		return nil, nil, badFlagf("--disable_http leaves nothing to serve; add --ssl_cert_file and --ssl_key_file, or --ssl_keystore_path")
 	}
@@ -100,7 +105,7 @@ func (f *httpFlags) resolve(scheme, host string, number port) (*net.TCPAddr, err
 	if err != nil {
 		return nil, badFlagf("--%s_address must be an address of this machine, without a port: %v", scheme, err)
 	}
-	if !address.IP.IsLoopback() && f.Credentials == "" && !f.NoAuth {
+	if !address.IP.IsLoopback() && !f.hasPasswords() && !f.NoAuth {
 		return nil, badFlagf("whoever reaches %s could run commands on the cluster; set --http_credentials user:password, or pass --insecure_no_auth", address)
 	}
 	return address, nil

@@ -21,7 +21,7 @@ type foreignFlags struct {
 
 var foreign = []foreignFlags{
 	{refused: true, values: "plugin_dir plugin_conf",
-		why: "JVM plugins cannot be loaded; use --http_credentials or a proxy for authentication, and --secrets_key_file for secrets"},
+		why: "JVM plugins cannot be loaded; use --http_credentials and `ekiden token` for authentication, and --secrets_key_file for secrets"},
 	{refused: true, switches: "metrics_statsd metrics_datadog", why: "metrics are not pushed; have a collector scrape /metrics"},
 	{refused: true, values: "logstash sentry", why: "logs go to standard error only; use --logging_format json and a log shipper"},
 	{refused: true, values: "executor", harmless: "//cmd", why: `there is no default executor to set; give each app an "executor" field`},

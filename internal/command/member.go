@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -58,7 +59,11 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 	if err != nil {
 		return nil, err
 	}
-	door, err := f.HTTP.listen()
+	passwords, err := f.HTTP.passwords(log)
+	if err != nil {
+		return nil, err
+	}
+	door, err := f.HTTP.listen(log)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +77,7 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 		EventBacklog: int(f.HTTP.EventBacklog), SnapshotBytes: int(f.SnapshotBytes), ShutdownTimeout: f.ShutdownTimeout.Duration(),
 		API: api.Config{
 			Member: door.member, Scheme: door.scheme, Peers: door.peers, Level: level,
-			Credentials: f.HTTP.Credentials, MaxConcurrent: int(f.HTTP.MaxConcurrent),
+			Credentials: f.HTTP.Credentials, ReloadedPasswords: passwords, MemberKey: rand.Text(), MaxConcurrent: int(f.HTTP.MaxConcurrent),
 			AllowOrigins: trimmed(f.HTTP.AllowOrigins), AllowHosts: append(trimmed(f.HTTP.AllowHosts), door.hostname),
 			Spec: f.Scheduler.specOptions(), EnforceNewGroups: settings.EnforceNewGroups, Defaults: settings.Defaults,
 		},
@@ -187,8 +192,8 @@ func (m *member) run(ctx context.Context, state string) error {
 	defer stopRecording()
 	defer collectAt(memberGCPercent)()
 	m.Log.Info("Ekiden is starting", "version", m.API.Info.Version, "url", m.door.url(), "master", m.API.Info.Marathon.Master, "state", state)
-	if !m.door.loopback && m.API.Credentials == "" {
-		m.Log.Warn("the API has no authentication; whoever reaches it can run commands on the cluster")
+	if !m.door.loopback && len(m.API.Passwords()) == 0 {
+		m.Log.Warn("the API has no password; unless the store has tokens, whoever reaches it can run commands on the cluster")
 	}
 	return node.New(m.Config).Run(ctx)
 }

@@ -42,7 +42,7 @@ func (f *storeFlags) with(ctx context.Context, openFile func(string) (*store.Sto
 }
 
 func (f *storeFlags) withZooKeeper(ctx context.Context, use func(context.Context, *store.Store) error) error {
-	secure, err := f.TLS.config("zk_")
+	secure, err := f.TLS.config("zk_", slog.Default())
 	if err != nil {
 		return err
 	}

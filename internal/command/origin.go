@@ -1,6 +1,7 @@
 package command
 
 import (
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -44,7 +45,7 @@ func (f *originFlags) dial() (*url.URL, *http.Client, error) {
 		}
 		model.Header.Set(name, strings.TrimSpace(value))
 	}
-	secure, err := f.TLS.config("")
+	secure, err := f.TLS.config("", slog.Default())
 	if err != nil {
 		return nil, nil, err
 	}

@@ -52,15 +52,15 @@ func (s *serveCommand) Run(ctx context.Context, c *console) error {
 	if err := s.ZooKeeper.check(c); err != nil {
 		return err
 	}
-	zkTLS, err := s.ZooKeeper.TLS.config("zk_")
-	if err != nil {
-		return err
-	}
 	m, err := s.Member.newMember(c)
 	if err != nil {
 		return err
 	}
 	defer m.door.close()
+	zkTLS, err := s.ZooKeeper.TLS.config("zk_", m.Log)
+	if err != nil {
+		return err
+	}
 	if err := s.Mesos.connect(m, zkTLS); err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (f *zooKeeperFlags) join(ctx context.Context, m *member, secure *tls.Config
 		return badFlagf("--zk: %v", err)
 	}
 	defer conn.Close()
-	m.Store, m.Elector, m.StoreTimeout = store.New(conn), election.OnZooKeeper(conn, m.door.member), f.Timeout.Duration()
+	m.Store, m.Elector, m.StoreTimeout = store.New(conn), election.OnZooKeeperWithKey(conn, m.door.member, m.API.MemberKey), f.Timeout.Duration()
 	m.API.Info.Marathon.HA = true
 	m.API.Info.ZooKeeper = v2.ZooKeeperConfig{ZK: conn.URL().String(), SessionTimeout: int64(f.SessionTimeout), MaxVersions: m.Scheduler.MaxVersions}
 	if m.door.loopback {
@@ -121,7 +121,7 @@ func (f *zooKeeperFlags) join(ctx context.Context, m *member, secure *tls.Config
 
 func (f *mesosFlags) connect(m *member, zkTLS *tls.Config) (err error) {
 	config := mesosclient.Config{Master: f.Master, ZooKeeperTLS: zkTLS, Window: int(f.Window), MissedHeartbeats: int(f.MissedHeartbeats)}
-	if config.TLS, err = f.TLS.config("mesos_"); err != nil {
+	if config.TLS, err = f.TLS.config("mesos_", m.Log); err != nil {
 		return err
 	}
 	if config.Principal, config.Secret, err = f.credentials(); err != nil {

@@ -3,6 +3,7 @@ package command
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"log/slog"
 	"os"
 
 	"software.sslmate.com/src/go-pkcs12"
@@ -18,24 +19,40 @@ type certificateFlags struct {
 	IgnoreHostname   bool   `name:"leader_proxy_ssl_ignore_hostname" help:"Accept any name in the leader's certificate. The system's authorities then do not count."`
 }
 
-// load returns the settings for serving and for calling other members, or nil if there is no certificate.
-func (f *certificateFlags) load() (server, client *tls.Config, err error) {
-	var own tls.Certificate
-	switch pem := f.CertFile != "" || f.KeyFile != ""; {
-	case pem && f.Keystore != "":
-		return nil, nil, badFlagf("give either --ssl_keystore_path, or --ssl_cert_file and --ssl_key_file")
-	case pem:
-		own, err = loadKeyPair("", f.CertFile, f.KeyFile)
-	case f.Keystore != "":
-		own, err = loadKeystore(f.Keystore, f.KeystorePassword)
-	default:
+// identity is what a member shows, and the settings with which it calls the others.
+type identity struct {
+	own    tls.Certificate
+	client *tls.Config
+}
+
+// follow returns the settings for serving and for calling other members, or nil if there is no certificate.
+// Each new connection gets what the files hold then.
+func (f *certificateFlags) follow(log *slog.Logger) (server *tls.Config, client func() *tls.Config, err error) {
+	if f.CertFile == "" && f.KeyFile == "" && f.Keystore == "" {
 		return nil, nil, nil
 	}
+	files, err := newReloading("the certificate for HTTPS", log, f.load, f.CertFile, f.KeyFile, f.Keystore, f.CAFile)
 	if err != nil {
 		return nil, nil, err
 	}
-	client, err = f.trust(own)
-	return &tls.Config{Certificates: []tls.Certificate{own}}, client, err
+	server = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &files.get().own, nil }}
+	return server, func() *tls.Config { return files.get().client }, nil
+}
+
+func (f *certificateFlags) load() (loaded *identity, err error) {
+	loaded = new(identity)
+	switch {
+	case f.Keystore == "":
+		loaded.own, err = loadKeyPair("", f.CertFile, f.KeyFile)
+	case f.CertFile != "" || f.KeyFile != "":
+		err = badFlagf("give either --ssl_keystore_path, or --ssl_cert_file and --ssl_key_file")
+	default:
+		loaded.own, err = loadKeystore(f.Keystore, f.KeystorePassword)
+	}
+	if err == nil {
+		loaded.client, err = f.trust(loaded.own)
+	}
+	return loaded, err
 }
 
 // trust includes our own chain, as Marathon trusts its keystore: members often share one certificate.
@@ -118,7 +135,7 @@ type clientTLSFlags struct {
 }
 
 // config returns nil for plain connections. prefix is that of the flags' names.
-func (f *clientTLSFlags) config(prefix string) (config *tls.Config, err error) {
+func (f *clientTLSFlags) config(prefix string, log *slog.Logger) (config *tls.Config, err error) {
 	if *f == (clientTLSFlags{}) {
 		return nil, nil
 	}
@@ -127,8 +144,10 @@ func (f *clientTLSFlags) config(prefix string) (config *tls.Config, err error) {
 		config.RootCAs, err = loadAuthorities(prefix, f.CAFile)
 	}
 	if err == nil && (f.CertFile != "" || f.KeyFile != "") {
-		config.Certificates = make([]tls.Certificate, 1)
-		config.Certificates[0], err = loadKeyPair(prefix, f.CertFile, f.KeyFile)
+		var files *reloading[tls.Certificate]
+		load := func() (tls.Certificate, error) { return loadKeyPair(prefix, f.CertFile, f.KeyFile) }
+		files, err = newReloading("the certificate of --"+prefix+"ssl_cert_file", log, load, f.CertFile, f.KeyFile)
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return new(files.get()), nil }
 	}
 	return config, err
 }

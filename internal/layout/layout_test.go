@@ -43,7 +43,7 @@ var layers = [][]string{
 	{"scheduler/internal/deploy"},
 	{"scheduler/internal/queue", "scheduler/internal/maintenance", "scheduler/internal/reconcile"},
 	{"scheduler/internal/instances"},
-	{"scheduler/internal/subscription", "scheduler/internal/probing"},
+	{"scheduler/internal/subscription", "scheduler/internal/probing", "scheduler/internal/audit"},
 	{"scheduler/internal/step"},
 	{"scheduler/internal/placement", "scheduler/internal/launch", "scheduler/internal/rollout"},
 	{"scheduler/news", "scheduler/permit", "scheduler/spec", "scheduler/state"},

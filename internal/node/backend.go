@@ -40,6 +40,9 @@ func (n *Node) View(ctx context.Context) (*state.View, error) {
 	return now.view, err
 }
 
+// Latest returns the records that this member has, or nil before they are loaded.
+func (n *Node) Latest() *state.View { return n.shown.get().view }
+
 // Outlook is View with what only the leader knows.
 func (n *Node) Outlook(ctx context.Context) (*state.View, *scheduler.Outlook, error) {
 	now, err := n.current(ctx)
@@ -70,12 +73,12 @@ func (n *Node) Views(ctx context.Context) iter.Seq[*state.View] {
 
 // Submit gives a command to the core and returns its reply once that is durable.
 // The error is election.ErrNotLeader only if the core never saw the command.
-func (n *Node) Submit(ctx context.Context, command scheduler.Command) (*scheduler.Reply, error) {
+func (n *Node) Submit(ctx context.Context, command scheduler.Command, sequel scheduler.Sequel) (*scheduler.Reply, error) {
 	now := n.shown.get()
 	if !now.cluster.TakesWrites() {
 		return nil, election.ErrNotLeader
 	}
-	return now.term.ask(ctx, now.term.requests, command)
+	return now.term.askThen(ctx, now.term.requests, command, sequel)
 }
 
 // Report gives a member's report to the core of this member's term.

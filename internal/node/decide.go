@@ -85,17 +85,27 @@ func (d *decider) take(a arrival) (rest arrival) {
 				break
 			}
 		}
-		step.Frame = d.step(input)
-		d.pending = append(d.pending, step)
-		d.pendingWeight += 1 + len(step.Frame.Changes) + weigh(step.Frame.Calls)
-		if len(step.Frame.Changes) > 0 {
-			d.view = nil
+		if reply := d.decide(step); a.sequel != nil && reply != nil {
+			if next := a.sequel(reply); next != nil {
+				d.decide(commit.Step{Input: scheduler.Input{At: input.At, Message: next}})
+			}
 		}
 	}
 	d.metrics.steps.Add(float64(len(d.pending) - before))
 	d.metrics.stepSeconds.Add(time.Since(began).Seconds())
 	d.metrics.uncommitted.Set(float64(len(d.pending)))
 	return rest
+}
+
+// decide adds a step to the next batch.
+func (d *decider) decide(step commit.Step) *scheduler.Reply {
+	step.Frame = d.step(step.Input)
+	d.pending = append(d.pending, step)
+	d.pendingWeight += 1 + len(step.Frame.Changes) + weigh(step.Frame.Calls)
+	if len(step.Frame.Changes) > 0 {
+		d.view = nil
+	}
+	return step.Frame.Reply
 }
 
 func (d *decider) step(input scheduler.Input) scheduler.Frame {

@@ -1,15 +1,11 @@
 package node
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -77,25 +73,8 @@ func (n *Node) SendReport(ctx context.Context, report scheduler.Report) error {
 	if leader == "" || leader == peer.Member {
 		return fmt.Errorf("%w: there is no leader", election.ErrNotLeader)
 	}
-	body, err := json.Marshal(report)
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, cmp.Or(peer.Scheme, "http")+"://"+leader+wire.ReportsPath, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if user, password, ok := strings.Cut(peer.Credentials, ":"); ok {
-		request.SetBasicAuth(user, password)
-	}
-	response, err := peer.Peers.RoundTrip(request)
-	if err != nil {
+	if err := peer.Peer().Post(ctx, leader, wire.ReportsPath, report); err != nil {
 		return fmt.Errorf("reporting to %s: %w", leader, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusNoContent {
-		return fmt.Errorf("reporting to %s: %s", leader, response.Status)
 	}
 	return nil
 }

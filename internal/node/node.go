@@ -112,6 +112,8 @@ type Node struct {
 	roster    *latest[election.Roster]
 	keys      *latest[[]string]       // those of the key file
 	stop      context.CancelCauseFunc // begins an orderly end; set by Run
+
+	memberKeys memberKeys
 }
 
 // New returns a node that does nothing until Run.
@@ -246,6 +248,7 @@ func (n *Node) rosterChanged(roster election.Roster) {
 		n.metrics.leaderChanges.Inc()
 	}
 	n.log.Info("members", "leader", roster.Leader, "members", roster.Members)
+	n.memberKeys.follow(roster)
 	n.roster.update(func(r *election.Roster) { *r = roster })
 	n.shown.update(func(s *shown) { s.cluster.LeaderAddress = roster.Leader })
 }

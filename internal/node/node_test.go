@@ -35,7 +35,7 @@ func putGroup(id string) scheduler.Deploy {
 func (m *member) submitLater(command scheduler.Command) <-chan error {
 	result := make(chan error, 1)
 	go func() {
-		reply, err := m.Submit(context.Background(), command)
+		reply, err := m.Submit(context.Background(), command, nil)
 		if err == nil {
 			err = reply.Err
 		}

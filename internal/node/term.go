@@ -180,6 +180,7 @@ func (t *term) followMembers(ctx context.Context) error {
 type arrival struct {
 	inputs []scheduler.Input
 	answer func(*scheduler.Reply)
+	sequel scheduler.Sequel
 	out    *outbox // goes with a subscription's events
 	ended  error
 }
@@ -205,11 +206,16 @@ func (t *term) tell(ctx context.Context, queue chan<- arrival, message scheduler
 
 // ask delivers a message and waits for its durable reply.
 func (t *term) ask(ctx context.Context, queue chan<- arrival, message scheduler.Message) (*scheduler.Reply, error) {
+	return t.askThen(ctx, queue, message, nil)
+}
+
+// askThen is ask with a sequel, which may be nil.
+func (t *term) askThen(ctx context.Context, queue chan<- arrival, message scheduler.Message, sequel scheduler.Sequel) (*scheduler.Reply, error) {
 	t.metrics.queuedCommands.Inc()
 	defer t.metrics.queuedCommands.Dec()
 	replied := make(chan *scheduler.Reply, 1)
 	a := t.arriving(message)
-	a.answer = func(reply *scheduler.Reply) { replied <- reply }
+	a.answer, a.sequel = func(reply *scheduler.Reply) { replied <- reply }, sequel
 	if err := t.deliver(ctx, queue, a); err != nil {
 		return nil, err
 	}

@@ -44,6 +44,10 @@ func describeCue(c *cue) []Line {
 		return lines
 	case scheduler.Rebalance:
 		return []Line{inputLine("rebalance %s", m.RunID).of(m.RunID)}
+	case scheduler.Audit:
+		return []Line{inputLine("audit %s", describeAudit(&m.Entry))}
+	case scheduler.CreateAccessToken:
+		return []Line{inputLine("create the access token %s", m.Token.Name)}
 	case scheduler.ResetDelay:
 		return []Line{inputLine("reset the backoff of %s", m.RunID).of(m.RunID)}
 	case scheduler.EnforceRole:

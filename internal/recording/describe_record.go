@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -48,6 +49,10 @@ func describeChange(change state.Change) Line {
 		for _, run := range r.Runs {
 			line.apps = append(line.apps, run.ID)
 		}
+	case *state.AccessToken:
+		key, body = r.Name, fmt.Sprint(r.Rights.Grants)
+	case *state.AuditEntry:
+		key, body = fmt.Sprint(r.Number), describeAudit(r)
 	case *state.Shard:
 		key, body = fmt.Sprint(r.Number), r.Member+when(r.Claimed, ", claimed")
 	case *state.Token:
@@ -110,6 +115,10 @@ func describeDeployment(d *state.Deployment) string {
 		text += fmt.Sprintf(", %s %s%s", actionName(actions[0]), actions[0].RunID, when(len(actions) > 1, fmt.Sprintf(" and %d more", len(actions)-1)))
 	}
 	return text + when(d.Paused, ", paused") + when(d.Promoted, ", promoted") + when(d.Awaits != "", ", awaits "+d.Awaits) + when(d.Reverts != "", ", reverts "+d.Reverts)
+}
+
+func describeAudit(e *state.AuditEntry) string {
+	return fmt.Sprintf("%s by %s%s", e.Request, cmp.Or(e.Caller, "an unknown caller"), when(e.Status != 0, fmt.Sprint(", refused with ", e.Status)))
 }
 
 func describeToken(t *state.Token) string {

@@ -101,7 +101,7 @@ func partsOf(calls [][]byte, o outcome, stripped bool) (parts []part) {
 	for _, change := range o.changes {
 		if stripped {
 			// Stripping a text and then cutting it short is not the same as the reverse.
-			change.Record = rewriteRecord(change.Record, func(string) string { return masked })
+			change.Record = state.Rewriter(func(string) string { return masked }).Record(change.Record)
 		}
 		entry, _ := state.AppendEntry(nil, change)
 		parts = append(parts, part{"change " + string(entry), func() ([]Line, []string) {

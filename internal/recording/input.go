@@ -48,6 +48,10 @@ var messages = map[string]scheduler.Message{
 	"deleteSecret": scheduler.DeleteSecret{},
 	"reseal":       scheduler.Reseal{},
 	"setQuota":     scheduler.SetQuota{},
+
+	"createAccessToken": scheduler.CreateAccessToken{},
+	"revokeAccessToken": scheduler.RevokeAccessToken{},
+	"audit":             scheduler.Audit{},
 }
 
 var messageNames = func() map[reflect.Type]string {

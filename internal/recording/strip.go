@@ -151,7 +151,7 @@ func (s *stripper) record(record state.Record) state.Record {
 		stripped := *run
 		stripped.Command, record = s.command(run.Command), &stripped
 	}
-	return rewriteRecord(record, s.quoted.Replace)
+	return state.Rewriter(s.quoted.Replace).Record(record)
 }
 
 // command hides each word of a one-off's command. A shell's text of several words stands for that of their aliases.

@@ -16,6 +16,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/mesosclient"
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -194,6 +195,9 @@ func (w *world) story(between func()) {
 	w.do(scheduler.DeleteSecret{ID: "/hunter2-source2"})
 	w.do(scheduler.Reseal{Key: "k2", Boxes: []scheduler.Rebox{{ID: "/hunter2-source", Old: "hunter2-source-box", New: "hunter2-source-box2"}}})
 	w.do(scheduler.SetQuota{ID: "/shop", Limits: []state.Limit{{Resource: "cpus", Amount: 100_000}}})
+	w.do(scheduler.CreateAccessToken{Token: state.AccessToken{Name: "ci", Hash: "00", Rights: permit.Rights{Grants: permit.Everything(), Privileges: []permit.Privilege{permit.User}}}})
+	w.do(scheduler.Audit{Entry: state.AuditEntry{Caller: "token:ci", Request: "PUT /v2/apps/web", Message: "why", Changes: []state.AuditChange{{ID: "/web", What: "create"}}}})
+	w.do(scheduler.RevokeAccessToken{Name: "ci"})
 	w.deploy(storyApp, 1)
 	w.deploy(storyRest)
 	between()

@@ -34,6 +34,8 @@ type EventDetail struct {
 // Origin says who asked.
 type Origin struct {
 	ClientIP, URI string
+	// Caller and Message become a deployment's Author and Message.
+	Caller, Message string `json:",omitempty"`
 }
 
 // EventKind says what happened.

@@ -4,6 +4,7 @@ package permit
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,4 +59,26 @@ func (gs Grants) May(level Level, id string) bool {
 		}
 	}
 	return false
+}
+
+// Reaches reports whether the grants give a level on a group, or on anything below it.
+func (gs Grants) Reaches(level Level, groupID string) bool {
+	return gs.May(level, groupID) || slices.ContainsFunc(gs, func(g Grant) bool { return g.Level >= level && spec.Within(g.Path, groupID) })
+}
+
+// Everything is what the passwords of --http_credentials may do.
+func Everything() Grants { return Grants{{spec.Root, Admin}} }
+
+// mention is an id in a sentence, after the character that comes before it.
+var mention = regexp.MustCompile(`(^|[\s'"(\[])(/[a-z0-9]([-a-z0-9./]*[a-z0-9])?)`)
+
+// Conceal takes the ids that may not be read out of one of the scheduler's own sentences.
+// It goes by their form alone, so that the result does not tell which ids exist.
+func (gs Grants) Conceal(text string) string {
+	return mention.ReplaceAllStringFunc(text, func(match string) string {
+		if start := strings.IndexByte(match, '/'); !gs.Reaches(Read, match[start:]) {
+			return match[:start] + spec.Hidden
+		}
+		return match
+	})
 }

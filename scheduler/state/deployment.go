@@ -42,6 +42,9 @@ type Deployment struct {
 	Successor string
 	// Failure is the task whose failure ended it, or nil.
 	Failure *Failure
+
+	// Author is the caller that asked for it, and Message that caller's word on it. A rollback that nobody asked for has neither.
+	Author, Message string
 }
 
 // CommonGroup returns the lowest group that holds all of a deployment's apps and pods.

@@ -53,19 +53,25 @@ func (d *Deployment) apply(s *State, remove bool) {
 }
 
 // Deployment returns a deployment that is in progress or still in the history.
-func (v *View) Deployment(id string) *Deployment { return lookup(v.plans.byID, id) }
+func (v *View) Deployment(id string) *Deployment { return v.ShowDeployment(lookup(v.plans.byID, id)) }
 
 // Deployments returns those in progress and those in the history.
-func (v *View) Deployments() iter.Seq[*Deployment] { return all(v.plans.byID) }
+func (v *View) Deployments() iter.Seq[*Deployment] {
+	return every(v, all(v.plans.byID), (*View).ShowDeployment)
+}
 
 // Stage returns the record that last moved a deployment on, or nil.
 func (v *View) Stage(deploymentID string) *Stage { return lookup(v.plans.stages, deploymentID) }
 
 // NewestDeployments is Deployments with the newest first.
-func (v *View) NewestDeployments() iter.Seq[*Deployment] { return newestFirst(v.plans.byVersion) }
+func (v *View) NewestDeployments() iter.Seq[*Deployment] {
+	return every(v, newestFirst(v.plans.byVersion), (*View).ShowDeployment)
+}
 
 // ActiveDeployments returns those in progress, the newest first.
-func (v *View) ActiveDeployments() iter.Seq[*Deployment] { return newestFirst(v.plans.active) }
+func (v *View) ActiveDeployments() iter.Seq[*Deployment] {
+	return every(v, newestFirst(v.plans.active), (*View).ShowDeployment)
+}
 
 func newestFirst(table *btree.Map[spec.Version, *Deployment]) iter.Seq[*Deployment] {
 	return func(yield func(*Deployment) bool) {

@@ -43,6 +43,9 @@ const (
 	scalingTag    tag = 12
 	stageTag      tag = 13
 
+	accessTokenTag tag = 14
+	auditTag       tag = 15
+
 	secretTag    tag = 18
 	secretKeyTag tag = 19
 	quotaTag     tag = 20
@@ -65,6 +68,9 @@ var kinds = [...]kind{
 	revocationTag: {"revocation", func() Record { return new(Revocation) }},
 	scalingTag:    {"scaling", func() Record { return new(Scaling) }},
 	stageTag:      {"stage", func() Record { return new(Stage) }},
+
+	accessTokenTag: {"accessToken", func() Record { return new(AccessToken) }},
+	auditTag:       {"audit", func() Record { return new(AuditEntry) }},
 
 	secretTag:    {"secret", func() Record { return new(Secret) }},
 	secretKeyTag: {"secretKey", func() Record { return new(SecretKey) }},
@@ -331,6 +337,8 @@ func (d *Deployment) codeBody(c *coder) {
 	flag(c, 16, &d.Returns)
 	flag(c, 17, &d.Guarded)
 	optional(c, 18, &d.Failure, (*Failure).code)
+	name(c, 40, &d.Author)
+	text(c, 41, &d.Message)
 	name(c, 60, &d.Awaits)
 }
 

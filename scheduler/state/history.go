@@ -28,6 +28,9 @@ func (v *View) history() iter.Seq[*Deployment] {
 // GroupVersions returns the versions of a group that TreeAt can give, newest first.
 // Those are left out that need a definition which is no longer kept.
 func (v *View) GroupVersions(id string) []spec.Version {
+	if !v.Sees(id) {
+		return nil
+	}
 	var versions []spec.Version
 	if group := v.Group(id); group != nil && group.Version != 0 {
 		versions = append(versions, group.Version)

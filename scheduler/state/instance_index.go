@@ -102,10 +102,10 @@ func (v *View) Listed(runID string) List[*Instance] {
 	if _, indexed := v.large.progress.Get(runID); !indexed {
 		return ListOf(slices.SortedFunc(where(v.Instances(runID), (*Instance).Listed), byIndex))
 	}
-	return between(v.large.listed.Len(), func(i int) (string, *Instance) {
+	return listed(v, runID, between(v.large.listed.Len(), func(i int) (string, *Instance) {
 		entry, _ := v.large.listed.GetAt(i)
 		return entry.runID, entry.instance
-	}, runID, runID+"\x00")
+	}, runID, runID+"\x00"), (*View).narrowInstance)
 }
 
 // AllListed joins the Listed of all apps and pods, in the order of their ids. It
@@ -120,6 +120,9 @@ func (v *View) AllListed() List[*Instance] {
 		}
 		if i >= start+run.Len {
 			v.counts.Ascend(runID, func(id string, counts *Counts) bool {
+				if !v.Sees(id) {
+					return true
+				}
 				if runID = id; i < start+counts.Listed {
 					return false
 				}
@@ -137,7 +140,7 @@ func (v *View) Unsettled(runID string) iter.Seq[*Instance] {
 	if _, indexed := v.large.progress.Get(runID); !indexed {
 		return where(v.Instances(runID), (*Instance).unsettled)
 	}
-	return instancesIn(v.large.unsettled, runID)
+	return every(v, instancesIn(v.large.unsettled, runID), (*View).narrowInstance)
 }
 
 // Good reports whether the instance is serving, healthy and ready.
@@ -193,9 +196,12 @@ func (p progressByConfig) add(i *Instance, n int) progressByConfig {
 
 // Progress says how far an app or pod has come toward a configuration.
 func (v *View) Progress(runID string, config spec.Version) (sum Progress) {
+	if !v.Sees(runID) {
+		return sum
+	}
 	progress, indexed := v.large.progress.Get(runID)
 	if !indexed {
-		for instance := range v.Instances(runID) {
+		for instance := range instancesIn(v.instances, runID) {
 			progress = progress.add(instance, 1)
 		}
 	}

@@ -68,9 +68,14 @@ func (r *JobRun) apply(s *State, remove bool) {
 }
 
 // Job returns nil for a service that is no job and has had no one-off.
-func (v *View) Job(id string) *Job { return lookup(v.jobs.byID, id) }
+func (v *View) Job(id string) *Job {
+	if !v.Sees(id) {
+		return nil
+	}
+	return lookup(v.jobs.byID, id)
+}
 
-// Jobs returns all of those records.
+// Jobs returns all of those records in the whole view.
 func (v *View) Jobs() iter.Seq[*Job] { return all(v.jobs.byID) }
 
 // HasJobs reports whether there is any.
@@ -79,7 +84,7 @@ func (v *View) HasJobs() bool { return v.jobs.byID.Len() > 0 }
 // JobRun returns a run that is in progress or still in the history.
 func (v *View) JobRun(id string, number int) *JobRun {
 	entry, _ := v.jobs.runs.Get(runEntry{id: id, number: number})
-	return entry.run
+	return one(v, entry.run, (*View).narrowJobRun)
 }
 
 // LastRun returns a job's run that ended last, other than a skipped one or a one-off. It is always kept.
@@ -93,21 +98,23 @@ func (v *View) LastRun(id string) *JobRun {
 // JobRuns returns the kept runs and one-offs of a service, the newest first.
 func (v *View) JobRuns(id string) iter.Seq[*JobRun] {
 	return func(yield func(*JobRun) bool) {
-		v.jobs.runs.Descend(runEntry{id: id, number: math.MaxInt}, func(e runEntry) bool { return e.id == id && yield(e.run) })
+		v.jobs.runs.Descend(runEntry{id: id, number: math.MaxInt}, func(e runEntry) bool {
+			return e.id == id && v.Sees(id) && yield(one(v, e.run, (*View).narrowJobRun))
+		})
 	}
 }
 
 // OpenRuns returns the runs in progress whose Service has this id, the oldest first.
 func (v *View) OpenRuns(id string) iter.Seq[*JobRun] {
 	return func(yield func(*JobRun) bool) {
-		v.jobs.open.Ascend(runEntry{id: id}, func(e runEntry) bool { return e.id == id && yield(e.run) })
+		v.jobs.open.Ascend(runEntry{id: id}, func(e runEntry) bool { return e.id == id && v.Sees(id) && yield(one(v, e.run, (*View).narrowJobRun)) })
 	}
 }
 
 // AllOpenRuns returns every run in progress.
 func (v *View) AllOpenRuns() iter.Seq[*JobRun] {
 	return func(yield func(*JobRun) bool) {
-		v.jobs.open.Scan(func(e runEntry) bool { return yield(e.run) })
+		v.jobs.open.Scan(func(e runEntry) bool { return !v.Sees(e.id) || yield(one(v, e.run, (*View).narrowJobRun)) })
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Record is a pointer to a Framework, Group, Definition, Service, Instance,
-// Agent, Deployment, Scaling, Stage, Job, JobRun, Zone, Shard, Token or Revocation. The file fields.go says how to
+// Agent, Deployment, Scaling, Stage, Job, JobRun, Zone, Shard, Token, Revocation, AccessToken or AuditEntry. The file fields.go says how to
 // add a record type, or a field to one.
 type Record interface {
 	tag() tag
@@ -50,6 +50,9 @@ func New() *State {
 		tree:        newTreeIndex(),
 		large:       newLargeIndex(),
 		jobs:        newJobIndex(),
+
+		accessTokens: btree.NewMap[string, *AccessToken](degree),
+		audit:        newAuditIndex(),
 	}}
 }
 
@@ -98,6 +101,9 @@ func (s *State) Freeze() *View {
 		tree:        s.tree.copy(),
 		large:       s.large.copy(),
 		jobs:        s.jobs.copy(),
+
+		accessTokens: s.accessTokens.Copy(),
+		audit:        s.audit.copy(),
 	}
 }
 

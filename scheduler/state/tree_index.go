@@ -74,28 +74,35 @@ func (t *treeIndex) addAbove(id string, change func(Totals) Totals) {
 }
 
 // Run returns the present definition of an app or pod.
-func (v *View) Run(id string) *spec.Run { return lookup(v.tree.runs, id) }
+func (v *View) Run(id string) *spec.Run { return v.ShowRun(lookup(v.tree.runs, id)) }
 
 // Runs returns the present definitions below a group, at any depth.
 func (v *View) Runs(groupID string) iter.Seq[*spec.Run] {
-	return withPrefix(v.tree.runs, below(groupID))
+	return every(v, withPrefix(v.tree.runs, below(groupID)), (*View).narrowRun)
 }
 
 // RunList is Runs as a List.
-func (v *View) RunList(groupID string) List[*spec.Run] { return prefixed(v.tree.runs, below(groupID)) }
+func (v *View) RunList(groupID string) List[*spec.Run] {
+	return listed(v, groupID, prefixed(v.tree.runs, below(groupID)), (*View).narrowRun)
+}
 
 // Pods returns the present definitions of all pods.
-func (v *View) Pods() iter.Seq[*spec.Run] { return all(v.tree.pods) }
+func (v *View) Pods() iter.Seq[*spec.Run] { return every(v, all(v.tree.pods), (*View).narrowRun) }
 
 // ChildRuns lists the present definitions directly in a group.
 func (v *View) ChildRuns(groupID string) List[*spec.Run] {
-	return prefixed(v.tree.childRuns, groupID+" ")
+	return listed(v, groupID, prefixed(v.tree.childRuns, groupID+" "), (*View).narrowRun)
 }
 
 // ChildGroups lists the groups directly in a group.
 func (v *View) ChildGroups(groupID string) List[*Group] {
-	return prefixed(v.tree.childGroups, groupID+" ")
+	return listed(v, groupID, prefixed(v.tree.childGroups, groupID+" "), (*View).narrowGroup)
 }
 
 // Totals includes the instances that deleted apps and pods still have.
-func (v *View) Totals(groupID string) Totals { return lookup(v.tree.totals, groupID) }
+func (v *View) Totals(groupID string) Totals {
+	if !v.Sees(groupID) {
+		return v.narrowTotals(groupID)
+	}
+	return lookup(v.tree.totals, groupID)
+}

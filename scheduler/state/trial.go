@@ -72,6 +72,9 @@ func (v *View) Stale(run *spec.Run) (n int) {
 	if v.Progress(run.ID, run.ConfigVersion).Old == 0 {
 		return 0
 	}
+	if v.Masks(run.ID) {
+		return v.Whole().Stale(v.Whole().RunAt(run.ID, run.Version))
+	}
 	differs := map[spec.Version]bool{run.ConfigVersion: false}
 	for i := range v.Instances(run.ID) {
 		if i.Idle() || !i.Listed() || i.Kill != nil || i.Part != nil {

@@ -30,9 +30,14 @@ type View struct {
 	secretKey   SecretKey
 	quotas      *btree.Map[string, *Quota]
 
+	accessTokens *btree.Map[string, *AccessToken]
+	audit        auditIndex
+
 	tree  treeIndex
 	large largeIndex
 	jobs  jobIndex
+	// sight is nil unless the view has been narrowed.
+	sight *sight
 }
 
 // NumShards is how many parts the scheduler-run checks are split into.
@@ -76,41 +81,47 @@ func (v *View) Group(id string) *Group {
 	if group == nil && id == spec.Root {
 		return emptyRoot
 	}
-	return group
+	return one(v, group, (*View).narrowGroup)
 }
 
 // Groups returns the groups below one, at any depth, each after its parent.
-func (v *View) Groups(groupID string) iter.Seq[*Group] { return withPrefix(v.groups, below(groupID)) }
+func (v *View) Groups(groupID string) iter.Seq[*Group] {
+	return every(v, withPrefix(v.groups, below(groupID)), (*View).narrowGroup)
+}
 
 // Service returns the record of an app or pod, which may have been deleted.
-func (v *View) Service(id string) *Service { return lookup(v.services, id) }
+func (v *View) Service(id string) *Service {
+	return one(v, lookup(v.services, id), (*View).narrowService)
+}
 
 // Services returns the services below a group, at any depth, deleted ones included.
 func (v *View) Services(groupID string) iter.Seq[*Service] {
-	return withPrefix(v.services, below(groupID))
+	return every(v, withPrefix(v.services, below(groupID)), (*View).narrowService)
 }
 
 // RunAt returns one version of an app or pod. The versions that a Service, an
 // Instance or a Deployment in progress names are always there.
 func (v *View) RunAt(id string, version spec.Version) *spec.Run {
 	entry, _ := v.definitions.Get(definitionEntry{id: id, version: version})
-	return entry.run
+	return v.ShowRun(entry.run)
 }
 
 // Versions returns the kept versions of an app or pod, oldest first.
 func (v *View) Versions(id string) iter.Seq[*spec.Run] {
 	return func(yield func(*spec.Run) bool) {
 		v.definitions.Ascend(definitionEntry{id: id}, func(e definitionEntry) bool {
-			return e.id == id && (e.run == nil || yield(e.run))
+			return e.id == id && v.Sees(id) && (e.run == nil || yield(v.ShowRun(e.run)))
 		})
 	}
 }
 
 // Instance returns an instance, listed or not.
-func (v *View) Instance(id string) *Instance { return lookup(v.instances, id) }
+func (v *View) Instance(id string) *Instance { return v.ShowInstance(lookup(v.instances, id)) }
 
 // Instances returns those of one app or pod, listed or not.
-func (v *View) Instances(runID string) iter.Seq[*Instance] { return instancesIn(v.instances, runID) }
+func (v *View) Instances(runID string) iter.Seq[*Instance] {
+	return every(v, instancesIn(v.instances, runID), (*View).narrowInstance)
+}
 
 func instancesIn(table *btree.Map[string, *Instance], runID string) iter.Seq[*Instance] {
 	return func(yield func(*Instance) bool) {
@@ -126,14 +137,16 @@ func instancesIn(table *btree.Map[string, *Instance], runID string) iter.Seq[*In
 }
 
 // AllInstances returns every instance, listed or not.
-func (v *View) AllInstances() iter.Seq[*Instance] { return all(v.instances) }
+func (v *View) AllInstances() iter.Seq[*Instance] {
+	return every(v, all(v.instances), (*View).narrowInstance)
+}
 
-// NumInstances is the length of AllInstances.
+// NumInstances is the length of AllInstances in the whole view.
 func (v *View) NumInstances() int { return v.instances.Len() }
 
 // Counts sums up the instances of an app or pod. It is never nil.
 func (v *View) Counts(runID string) *Counts {
-	if counts, ok := v.counts.Get(runID); ok {
+	if counts, ok := v.counts.Get(runID); ok && v.Sees(runID) {
 		return counts
 	}
 	return noCounts
@@ -157,7 +170,7 @@ func (v *View) Tokens() iter.Seq[*Token] { return all(v.tokens) }
 // Revocations returns the most recently revoked tokens.
 func (v *View) Revocations() iter.Seq[*Revocation] { return all(v.revocations) }
 
-// Records returns every record.
+// Records returns every record of the whole view.
 func (v *View) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		more := v.framework == Framework{} || yield(&v.framework)
@@ -168,6 +181,7 @@ func (v *View) Records() iter.Seq[Record] {
 		_ = more && each(v.groups, yield) && each(v.services, yield) && each(v.agents, yield) &&
 			each(v.instances, yield) && each(v.plans.byID, yield) && each(v.plans.stages, yield) && v.jobs.each(yield) &&
 			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield) &&
+			each(v.accessTokens, yield) && each(v.audit.byNumber, yield) &&
 			each(v.secrets, yield) && each(v.quotas, yield) && (v.secretKey == SecretKey{} || yield(&v.secretKey))
 	}
 }

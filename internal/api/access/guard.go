@@ -1,39 +1,33 @@
 // Package access decides who may use the API: by the name that was asked for, by
-// the page that asks, and by credentials.
+// the page that asks, and by credentials. Its Gate then judges each command against what the caller may do.
 package access
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
-	"github.com/ekiden-mesos/ekiden/scheduler/permit"
-	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 var sameOrigin = http.NewCrossOriginProtection()
 
 // Guard holds what decides who may use the API. Its fields are those of api.Config.
 type Guard struct {
-	Member, Credentials      string
+	Member                   string
+	Passwords                func() []Password
 	AllowOrigins, AllowHosts []string
+	Timeout                  time.Duration
 }
 
-// Check returns nil twice if the request may go on. Otherwise it returns the
-// refusal, or the answer to a browser that asks what it may send.
+// Check returns nil twice if the request may go on, and has then set its Caller. Otherwise
+// it returns the refusal, or the answer to a browser that asks what it may send.
 func (g *Guard) Check(r *rest.Request) (*rest.Response, error) {
-	open := r.Route.Permission == rest.Nothing
-	// A page that rebinds its own name to us is same-origin to the browser, but
-	// the browser has no credentials for that name.
-	if g.Credentials == "" && !open && !g.knownHost(r) {
-		return nil, rest.Refuse(http.StatusForbidden,
-			"The host name %q is not one of this server's. Use its address, allow the name with --http_allowed_hosts, or set --http_credentials.", rest.Clip(r.Host))
-	}
+	key := r.Header.Get(rest.MemberKeyHeader)
+	r.FromMember = key != "" && r.Backend.IsMember(key)
 	if g.allowOrigin(r) {
 		if r.Method == http.MethodOptions {
 			return preflight(r), nil
@@ -41,21 +35,13 @@ func (g *Guard) Check(r *rest.Request) (*rest.Response, error) {
 	} else if sameOrigin.Check(r.Request) != nil {
 		return nil, rest.Refuse(http.StatusForbidden, "A page from another origin may use this API only if --access_control_allow_origin lists it.")
 	}
-	if g.Credentials != "" && !open && !g.authenticated(r) {
-		r.Out.Header().Set("WWW-Authenticate", `Basic realm="Ekiden", charset="UTF-8"`)
-		return nil, rest.Refuse(http.StatusUnauthorized, "A user name and password are required.")
+	if r.Route.Permission == rest.Nothing {
+		return nil, nil
 	}
-	if !open {
-		r.Caller = rest.Caller{Name: "admin", Grants: permit.Grants{{Path: spec.Root, Level: permit.Admin}}}
+	if err := g.identify(r); err != nil {
+		return nil, err
 	}
 	return nil, r.Authorize()
-}
-
-// authenticated compares hashes, so that its time tells nothing about the length.
-func (g *Guard) authenticated(r *rest.Request) bool {
-	user, password, ok := r.BasicAuth()
-	given, wanted := sha256.Sum256([]byte(user+":"+password)), sha256.Sum256([]byte(g.Credentials))
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && ok
 }
 
 func hostName(hostPort string) string {

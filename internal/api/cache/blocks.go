@@ -28,12 +28,14 @@ var boundarySeed = maphash.MakeSeed()
 
 func endsBlock(id string, oneIn uint64) bool { return maphash.String(boundarySeed, id)%oneIn == 0 }
 
-// stamp differs whenever something about an app, or about one of its tasks, does.
+// stamp differs whenever something about an app, or about one of its tasks, does. Its records are
+// those that are stored, so that callers who are shown the same of them can share a block.
 type stamp struct {
 	run      *spec.Run
 	service  *state.Service
 	counts   *state.Counts
 	instance *state.Instance
+	masked   bool
 }
 
 // block holds the elements of neighbouring apps, of one split app, or of neighbouring tasks of that.
@@ -51,7 +53,9 @@ type assembly struct {
 	view *state.View
 	// old and blocks are keyed by the id of the first app or instance.
 	old, blocks map[string]*block
-	pieces      []*rest.Piece
+	// others are the blocks of the same query as other callers see it.
+	others []map[string]*block
+	pieces []*rest.Piece
 }
 
 var (
@@ -68,7 +72,7 @@ func (a *assembly) body(apps iter.Seq[*spec.Run]) (*rest.Body, error) {
 		if err := a.grow(0); err != nil {
 			return nil, err
 		}
-		s := stamp{run: app, service: a.view.Service(app.ID), counts: a.view.Counts(app.ID)}
+		s := stamp{run: app, service: a.view.Whole().Service(app.ID), counts: a.view.Counts(app.ID), masked: a.view.Masks(app.ID)}
 		if a.Tasks != nil && s.counts.Records >= SplitInstances {
 			stamps = a.flush(stamps, a.appendApp)
 			a.add(app.ID, []stamp{s}, func(old *block) *block { return a.split(app, old.parts) })
@@ -82,7 +86,7 @@ func (a *assembly) body(apps iter.Seq[*spec.Run]) (*rest.Body, error) {
 
 func (a *assembly) appendApp(buf []byte, s stamp) []byte {
 	if a.App != nil {
-		buf = a.App(render.Comma(buf), a.view, s.run)
+		buf = a.App(render.Comma(buf), a.view, a.view.ShowRun(s.run))
 	}
 	switch {
 	case a.Tasks == nil:
@@ -97,16 +101,17 @@ func (a *assembly) appendApp(buf []byte, s stamp) []byte {
 // split returns what appendApp would write, in many pieces.
 func (a *assembly) split(app *spec.Run, old map[string]*block) *block {
 	tasks, w := assembly{Query: a.Query, old: old, blocks: make(map[string]*block, len(old))}, a.Tasks(a.view, app)
-	appendTask := func(buf []byte, s stamp) []byte { return w.AppendKept(buf, s.instance) }
+	appendTask := func(buf []byte, s stamp) []byte { return w.AppendKept(buf, a.view.ShowInstance(s.instance)) }
 	var stamps []stamp
-	for instance := range a.view.Instances(app.ID) {
-		if stamps = append(stamps, stamp{run: app, instance: instance}); endsBlock(instance.ID, blockTasks) {
+	masked := a.view.Masks(app.ID)
+	for instance := range a.view.Whole().Instances(app.ID) {
+		if stamps = append(stamps, stamp{run: app, instance: instance, masked: masked}); endsBlock(instance.ID, blockTasks) {
 			stamps = tasks.flush(stamps, appendTask)
 		}
 	}
 	tasks.flush(stamps, appendTask)
 	if a.App != nil {
-		head := rest.NewPiece(render.OpenTasks(a.App(nil, a.view, app)))
+		head := rest.NewPiece(render.OpenTasks(a.App(nil, a.view, a.view.ShowRun(app))))
 		tasks.pieces = slices.Concat([]*rest.Piece{head}, tasks.pieces, []*rest.Piece{closeTasks})
 	}
 	return &block{pieces: tasks.pieces, parts: tasks.blocks}
@@ -138,9 +143,14 @@ func (a *assembly) flush(stamps []stamp, write func([]byte, stamp) []byte) []sta
 	return stamps[:0]
 }
 
-// add takes the old block under an id, or if its stamps differ the one that remake returns.
+// add takes an old block under an id, or if the stamps of each differ the one that remake returns.
 func (a *assembly) add(id string, stamps []stamp, remake func(old *block) *block) {
 	b := cmp.Or(a.old[id], noBlock)
+	for i := 0; i < len(a.others) && !slices.Equal(b.stamps, stamps); i++ {
+		if other := a.others[i][id]; other != nil && (b == noBlock || slices.Equal(other.stamps, stamps)) {
+			b = other
+		}
+	}
 	if !slices.Equal(b.stamps, stamps) {
 		b = remake(b)
 		b.stamps = slices.Clone(stamps)

@@ -4,6 +4,7 @@ package cache
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"net/http"
 	"slices"
@@ -34,9 +35,12 @@ type listing struct {
 	round   uint64
 	view    *state.View
 	body    *rest.Body
-	blocks  map[string]*block
+	// blocks is never changed, only replaced, so that other listings may read it.
+	blocks atomic.Pointer[map[string]*block]
 
 	// These belong to the listings' mutex.
+	// query is the part of the key that does not depend on the caller.
+	query  string
 	size   int
 	used   time.Time
 	expiry *time.Timer
@@ -45,7 +49,8 @@ type listing struct {
 // List answers a query.
 func (c *Listings) List(r *rest.Request, q Query) (*rest.Response, error) {
 	q.memory = r.Memory
-	l := c.get(q.Key)
+	l := c.get(q.Key, fmt.Sprint(r.Caller.Grants))
+	q.viewAtHand, q.others = r.ViewAtHand != nil, func() []map[string]*block { return c.blocksBeside(l) }
 	b, err := l.answer(r.Ctx, q, r.View)
 	if err != nil {
 		return nil, err
@@ -91,20 +96,34 @@ func (l *listing) answer(ctx context.Context, q Query, read func() (*state.View,
 	if err != nil {
 		return nil, err
 	}
-	if view != l.view {
-		apps, err := q.Apps(view)
+	if view.Whole() != l.view {
+		apps, err := q.Apps(view.Unmasked())
 		if err != nil {
 			return nil, err
 		}
-		a := assembly{Query: q, view: view, old: l.blocks}
+		a := assembly{Query: q, view: view, old: l.lastBlocks()}
+		if q.others != nil {
+			a.others = q.others()
+		}
 		body, err := a.body(apps)
 		if err != nil {
 			return nil, err
 		}
-		l.body, l.view, l.blocks = body, view, a.blocks
+		l.body, l.view = body, view.Whole()
+		l.blocks.Store(&a.blocks)
 	}
-	l.round = round
+	// A view that was read before the round began is too old for those who came in between.
+	if l.round = round; q.viewAtHand {
+		l.round = 0
+	}
 	return l.body, nil
+}
+
+func (l *listing) lastBlocks() map[string]*block {
+	if blocks := l.blocks.Load(); blocks != nil {
+		return *blocks
+	}
+	return nil
 }
 
 // Listings keeps those that were used lately, within a budget that one alone may exceed.
@@ -113,13 +132,15 @@ type Listings struct {
 	byKey map[string]*listing
 }
 
-func (c *Listings) get(key string) *listing {
+// get returns the listing for a query, as callers with these grants see it.
+func (c *Listings) get(query, grants string) *listing {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	key := grants + "\n" + query
 	l := c.byKey[key]
 	if l == nil {
-		l = &listing{turn: make(chan struct{}, 1)}
-		if key == "" {
+		l = &listing{turn: make(chan struct{}, 1), query: query}
+		if query == "" {
 			return l
 		}
 		if c.byKey == nil {
@@ -138,6 +159,18 @@ func (c *Listings) get(key string) *listing {
 	l.expiry.Reset(listingIdle)
 	c.trim()
 	return l
+}
+
+// blocksBeside returns the blocks of the other listings for the same query.
+func (c *Listings) blocksBeside(own *listing) (others []map[string]*block) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, l := range c.byKey {
+		if l != own && l.query == own.query {
+			others = append(others, l.lastBlocks())
+		}
+	}
+	return others
 }
 
 func (c *Listings) account(l *listing, size int) {

@@ -48,15 +48,15 @@ func TestListingsAreBoundedAndExpire(t *testing.T) {
 			return len(cache.byKey)
 		}
 		for i := range 100 {
-			cache.get(fmt.Sprint(i))
+			cache.get(fmt.Sprint(i), "")
 			time.Sleep(time.Millisecond)
 		}
 		if got, want := size(), maxListings; got != want {
 			t.Errorf("after many queries: %v, want %v", got, want)
 		}
-		huge := cache.get("huge")
+		huge := cache.get("huge", "")
 		cache.account(huge, 2*maxListingBytes)
-		if got, want := size() == 1 && cache.get("huge") == huge, true; got != want {
+		if got, want := size() == 1 && cache.get("huge", "") == huge, true; got != want {
 			t.Errorf("after a huge one: %v, want %v", got, want)
 		}
 		time.Sleep(listingIdle + time.Second)

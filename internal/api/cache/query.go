@@ -25,6 +25,10 @@ type Query struct {
 
 	// memory hears of each block that is written. It may be nil.
 	memory *budget.Account
+	// viewAtHand says that the request has its view already.
+	viewAtHand bool
+	// others returns the blocks that may be shared. It may be nil.
+	others func() []map[string]*block
 }
 
 // grow fails from the moment that the answer may not be written on.

@@ -16,7 +16,7 @@ func (c *Draft) missingDependencies() []marathon.Warning {
 	}
 	put, removed := withAncestors(c.putIDs()), setOf(c.removedIDs())
 	return marathon.MissingDependencies(dependents, func(id string) bool {
-		if put[id] {
+		if put[id] || !c.View.Sees(id) {
 			return false
 		}
 		if c.View.Run(id) == nil && c.View.Group(id) == nil {

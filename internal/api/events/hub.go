@@ -13,6 +13,8 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
 const (
@@ -48,24 +50,35 @@ type batch struct {
 	// start counts the events before it.
 	start uint64
 	ready chan struct{}
-	write func(*render.Stream)
 	next  *batch
+	// A batch has events of the core, or else one of the hub's own, which write adds if a reader may see it.
+	events []news.Event
+	write  func(*render.Stream, *reader)
 
 	// rendered is shared by the readers that pass at about the same time. It is
 	// weak, so that one far behind does not keep the text of all it has yet to read.
 	mu       sync.Mutex
-	rendered weak.Pointer[render.Stream]
+	rendered weak.Pointer[rendering]
 }
 
-func (b *batch) render() *render.Stream {
+// rendering is the text of a batch's events. The spans of the nth end before ends[n].
+type rendering struct {
+	render.Stream
+	ends []int
+}
+
+func (b *batch) render() *rendering {
 	const usualEventSize = 450
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	stream := b.rendered.Value()
 	if stream == nil {
-		count := b.next.start - b.start
-		stream = &render.Stream{Text: make([]byte, 0, count*usualEventSize), Spans: make([]render.Span, 0, count)}
-		b.write(stream)
+		count := len(b.events)
+		stream = &rendering{render.Stream{Text: make([]byte, 0, count*usualEventSize), Spans: make([]render.Span, 0, count)}, make([]int, count)}
+		for i := range b.events {
+			stream.Add(&b.events[i])
+			stream.ends[i] = len(stream.Spans)
+		}
 		b.rendered = weak.Make(stream)
 	}
 	return stream
@@ -73,6 +86,7 @@ func (b *batch) render() *render.Stream {
 
 type reader struct {
 	address string
+	caller  rest.Caller
 	cancel  context.CancelFunc
 	// position counts the events that it has taken.
 	position atomic.Uint64
@@ -124,11 +138,7 @@ func (h *Hub) Publish(events []news.Event) {
 		return
 	}
 	for part := range slices.Chunk(events, batchEvents) {
-		h.append(len(part), func(stream *render.Stream) {
-			for i := range part {
-				stream.Add(&part[i])
-			}
-		})
+		h.append(part, nil)
 	}
 }
 
@@ -137,14 +147,25 @@ func (h *Hub) Refused(groupID string, reason error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if at := rest.Now(); len(h.readers) > 0 {
-		h.append(1, func(stream *render.Stream) { stream.AddRefusal(groupID, reason.Error(), at) })
+		h.append(nil, func(stream *render.Stream, to *reader) {
+			if to.caller.May(permit.Read, groupID) {
+				stream.AddRefusal(groupID, to.caller.Conceal(reason.Error()), at)
+			}
+		})
 	}
 }
 
-func (h *Hub) append(count int, write func(*render.Stream)) {
+// Review wakes the readers, so that those whose token has been revoked leave.
+func (h *Hub) Review() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.append(nil, func(*render.Stream, *reader) {})
+}
+
+func (h *Hub) append(events []news.Event, write func(*render.Stream, *reader)) {
 	b := h.tail
-	h.tail = &batch{start: b.start + uint64(count), ready: make(chan struct{})}
-	b.next, b.write = h.tail, write
+	h.tail = &batch{start: b.start + uint64(max(1, len(events))), ready: make(chan struct{})}
+	b.next, b.events, b.write = h.tail, events, write
 	close(b.ready)
 	if h.inspection == nil {
 		h.inspection = time.AfterFunc(inspectionInterval, h.inspect)
@@ -208,5 +229,9 @@ func (h *Hub) remove(r *reader) {
 
 func (h *Hub) announce(r *reader, attached bool) {
 	at := rest.Now()
-	h.append(1, func(stream *render.Stream) { stream.AddReader(r.address, attached, at) })
+	h.append(nil, func(stream *render.Stream, to *reader) {
+		if to.caller.May(permit.Read, spec.Root) || to.caller.Name == r.caller.Name {
+			stream.AddReader(r.address, attached, at)
+		}
+	})
 }

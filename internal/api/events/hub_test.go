@@ -14,6 +14,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -88,6 +89,7 @@ func TestAStalledReaderIsCutOffAndTheOthersStay(t *testing.T) {
 	hub.Open()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, incoming *http.Request) {
 		r := &rest.Request{Request: incoming, Out: w, Query: incoming.URL.Query()}
+		r.Caller.Grants = permit.Everything()
 		if answer, err := hub.Serve(t.Context(), r); err == nil {
 			answer.Send(r)
 		}

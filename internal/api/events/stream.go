@@ -10,6 +10,9 @@ import (
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/marathon/render"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
+	"github.com/ekiden-mesos/ekiden/scheduler/spec"
+	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 const (
@@ -26,12 +29,15 @@ type cursor struct {
 	next *batch
 	// types is empty if every event is wanted.
 	types map[string]bool
+	// latest returns the records, which show all that the events so far report.
+	latest func() *state.View
 }
 
 // Serve answers with the events from now on, until the term or closed ends.
 func (h *Hub) Serve(closed context.Context, r *rest.Request) (*rest.Response, error) {
 	ctx, cancel := context.WithCancel(r.Context())
-	c := &cursor{reader: &reader{address: r.ClientAddress(), cancel: cancel}, types: map[string]bool{}}
+	c := &cursor{reader: &reader{address: r.ClientAddress(), caller: r.Caller, cancel: cancel}, types: map[string]bool{}}
+	c.latest = func() *state.View { return r.Backend.Latest() }
 	for _, eventType := range r.Query["event_type"] {
 		c.types[eventType] = true
 	}
@@ -60,7 +66,9 @@ func (c *cursor) stream(ctx context.Context, out *rest.StreamWriter) {
 		case <-c.next.ready:
 			err = c.catchUp(ctx, out)
 		case <-ticker.C:
-			_, err = out.Write([]byte(keepAlive))
+			if err = c.checkToken(); err == nil {
+				_, err = out.Write([]byte(keepAlive))
+			}
 		case <-ctx.Done():
 			return
 		}
@@ -76,22 +84,73 @@ func (c *cursor) catchUp(ctx context.Context, w *rest.StreamWriter) error {
 		default:
 			return out.Flush()
 		}
-		stream := c.next.render()
-		c.next = c.next.next
+		b := c.next
+		c.next = b.next
 		c.position.Store(c.next.start)
-		if err := cmp.Or(c.write(out, stream), ctx.Err()); err != nil {
+		if err := c.checkToken(); err != nil {
+			return cmp.Or(out.Flush(), err)
+		}
+		if err := cmp.Or(c.deliver(out, b), ctx.Err()); err != nil {
 			return err
 		}
 	}
 }
 
-func (c *cursor) write(out *bufio.Writer, stream *render.Stream) (err error) {
-	if len(c.types) == 0 {
-		_, err = out.Write(stream.Text)
-		return err
+func (c *cursor) checkToken() error {
+	if c.caller.Token != nil && c.caller.Revoked(c.latest()) {
+		return rest.ErrRevoked
+	}
+	return nil
+}
+
+// deliver shares the batch's text with the other readers, for each event that this one is shown whole.
+func (c *cursor) deliver(out *bufio.Writer, b *batch) (err error) {
+	if b.write != nil {
+		var own render.Stream
+		b.write(&own, c.reader)
+		return c.write(out, &own, 0, len(own.Spans))
+	}
+	if c.caller.May(permit.Deploy, spec.Root) {
+		shared := b.render()
+		return c.write(out, &shared.Stream, 0, len(shared.Spans))
+	}
+	view := c.latest().Narrow(c.caller.Grants)
+	var shared *rendering
+	for i := 0; i < len(b.events) && err == nil; i++ {
+		switch event := shown(view, &b.events[i]); event {
+		case nil:
+		case &b.events[i]:
+			if shared == nil {
+				shared = b.render()
+			}
+			from := 0
+			if i > 0 {
+				from = shared.ends[i-1]
+			}
+			err = c.write(out, &shared.Stream, from, shared.ends[i])
+		default:
+			var own render.Stream
+			own.Add(event)
+			err = c.write(out, &own, 0, len(own.Spans))
+		}
+	}
+	return err
+}
+
+// write sends the wanted ones among the spans from one index up to, and without, another.
+func (c *cursor) write(out *bufio.Writer, stream *render.Stream, from, to int) (err error) {
+	if from == to {
+		return nil
 	}
 	start := 0
-	for _, span := range stream.Spans {
+	if from > 0 {
+		start = stream.Spans[from-1].End
+	}
+	if len(c.types) == 0 {
+		_, err = out.Write(stream.Text[start:stream.Spans[to-1].End])
+		return err
+	}
+	for _, span := range stream.Spans[from:to] {
 		if c.types[span.Type] {
 			_, err = out.Write(stream.Text[start:span.End]) // a bufio.Writer keeps its first error
 		}

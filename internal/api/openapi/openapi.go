@@ -78,7 +78,7 @@ func New(title, version, description string, forms map[reflect.Type]any, name fu
 	d := &Document{OpenAPI: "3.0.3", Paths: map[string]map[string]operation{}, forms: forms, name: name}
 	d.Info.Title, d.Info.Version, d.Info.Description = title, version, description
 	d.Components.Schemas = map[string]*Schema{}
-	d.Components.SecuritySchemes = map[string]map[string]string{"basic": {"type": "http", "scheme": "basic"}}
+	d.Components.SecuritySchemes = map[string]map[string]string{"basic": {"type": "http", "scheme": "basic"}, "bearer": {"type": "http", "scheme": "bearer"}}
 	return d
 }
 
@@ -92,7 +92,7 @@ func (d *Document) Add(op Operation) {
 		out.Responses[strconv.Itoa(status)] = d.content(http.StatusText(status), answer, output)
 	}
 	if !op.Public {
-		out.Security = []map[string][]string{{"basic": {}}, {}}
+		out.Security = []map[string][]string{{"basic": {}}, {"bearer": {}}, {}}
 	}
 	if d.Paths[op.Path] == nil {
 		d.Paths[op.Path] = map[string]operation{}

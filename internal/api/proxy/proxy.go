@@ -36,6 +36,8 @@ const (
 type Proxy struct {
 	// Member is this process's host:port, and Scheme how members reach each other.
 	Member, Scheme string
+	// Key proves to the leader that this is a member.
+	Key string
 	// Peers carries requests to the leader.
 	Peers http.RoundTripper
 	// LeaderWait is how long a request waits for a leader.
@@ -118,6 +120,7 @@ func (p *Proxy) forward(r *rest.Request, leader string) (*rest.Response, error) 
 		finish()
 		return nil, election.ErrNotLeader
 	}
+	r.Trail.Relayed = true
 	return rest.Delegate(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		defer finish()
 		p.relay(ctx, r, reply)
@@ -133,9 +136,10 @@ func (p *Proxy) send(ctx context.Context, r *rest.Request, leader string) (*http
 		return nil, err
 	}
 	out.Header.Set("Accept-Encoding", "identity")
-	copyHeaders(out.Header, r.Header, "Accept", "Accept-Encoding", "Authorization", "Content-Type")
+	copyHeaders(out.Header, r.Header, "Accept", "Accept-Encoding", "Content-Type")
 	out.Header.Set(rest.ViaHeader, "1.1 "+p.Member)
 	out.Header.Set(rest.ForwardedHeader, r.ClientAddress())
+	r.PassCredentials(out.Header, p.Key)
 	return p.Peers.RoundTrip(out)
 }
 

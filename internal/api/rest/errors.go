@@ -10,6 +10,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -53,6 +54,28 @@ func Clip(text string) string {
 	return strings.ToValidUTF8(text[:most], "") + "..."
 }
 
+// conceal takes out of the core's refusal the ids that the caller may not read.
+func (r *Request) conceal(err error) error {
+	if err == nil || r.Caller.May(permit.Read, spec.Root) {
+		return err
+	}
+	if invalid, ok := errors.AsType[*spec.Error](err); ok {
+		return &spec.Error{Status: invalid.Status, Message: r.Caller.Conceal(invalid.Message), Details: Each(invalid.Details, func(d spec.Detail) spec.Detail {
+			return spec.Detail{Path: d.Path, Errors: Each(d.Errors, r.Caller.Conceal)}
+		})}
+	}
+	return concealed{err, r.Caller.Conceal(err.Error())}
+}
+
+// concealed is an error with another text.
+type concealed struct {
+	cause error
+	text  string
+}
+
+func (e concealed) Error() string { return e.text }
+func (e concealed) Unwrap() error { return e.cause }
+
 // Classify returns the status and the body that answer an error.
 func Classify(err error) (int, wire.Error) {
 	if invalid, ok := errors.AsType[*spec.Error](err); ok {
@@ -71,6 +94,8 @@ func Classify(err error) (int, wire.Error) {
 	switch refusal, ok := errors.AsType[*statusError](err); {
 	case ok:
 		status = refusal.status
+	case errors.Is(err, scheduler.ErrLastAccessToken):
+		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrNotFound):
 		status = http.StatusNotFound
 	case errors.Is(err, scheduler.ErrConflict), errors.Is(err, scheduler.ErrStale), errors.Is(err, scheduler.ErrInUse), errors.Is(err, scheduler.ErrCanaryFailing),
@@ -78,7 +103,7 @@ func Classify(err error) (int, wire.Error) {
 		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrSecretInUse):
 		status = http.StatusConflict
-	case errors.Is(err, scheduler.ErrTooManyDeployments):
+	case errors.Is(err, scheduler.ErrTooManyDeployments), errors.Is(err, scheduler.ErrOutOfScope), errors.Is(err, scheduler.ErrTooManyAccessTokens):
 		status = http.StatusForbidden
 	}
 	return status, wire.Error{Message: err.Error()}

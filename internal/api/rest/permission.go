@@ -29,11 +29,13 @@ const (
 	Membership
 )
 
-// These let every caller in, and leave the rest to the handler.
+// These leave it to the handler which ids the caller may use.
 const (
-	// ReadEach is for a handler that shows only what Caller.May read.
+	// ReadEach is for a handler that shows only what the caller may read. View and Outlook see to
+	// that for apps, pods, groups, instances and deployments; for other records, ask Caller.May.
 	ReadEach Permission = iota + Membership + 1
-	// DeployEach is for a handler that calls Require for each id that it finds in the body, the query or the records.
+	// DeployEach is for a handler that calls Require for each id that it finds in the body, the query or
+	// the records. Submit does that for the commands that access.Gate lists.
 	DeployEach
 )
 
@@ -46,25 +48,31 @@ func (r *Route) Needs(permission Permission) *Route {
 // Stated reports whether a route with this permission has called Needs.
 func (p Permission) Stated() bool { return p != unstated }
 
-// Caller is who sent a request. Its zero value may do nothing.
-type Caller struct {
-	Name string
-	permit.Grants
-}
-
 // Require returns a 403 unless the caller has a level on an app, pod or group. The
 // answer depends only on the id, so call it before looking the id up.
 func (r *Request) Require(level permit.Level, id string) error {
-	if r.Caller.May(level, id) {
-		return nil
+	if !r.Caller.May(level, id) {
+		r.Trail.targets, r.cleared = []string{id}, false
+		return Refuse(http.StatusForbidden, "%s has no %s permission on %s.", r.Caller.Name, level, Clip(id))
 	}
-	return Refuse(http.StatusForbidden, "%s has no %s permission on %s.", r.Caller.Name, level, Clip(id))
+	if level >= permit.Deploy {
+		r.Trail.targets, r.cleared = append(r.Trail.targets, id), true
+	}
+	return nil
 }
+
+// Cleared reports whether the caller has been found to be allowed to change something that the request names.
+func (r *Request) Cleared() bool { return r.cleared }
 
 // Authorize checks as much of the route's permission as the path tells.
 func (r *Request) Authorize() error {
 	switch r.Route.Permission {
-	case Nothing, AnyCaller, ReadEach, DeployEach:
+	case Nothing, AnyCaller, ReadEach:
+		return nil
+	case DeployEach:
+		if !r.Caller.Reaches(permit.Deploy, spec.Root) {
+			return Refuse(http.StatusForbidden, "%s may only read.", r.Caller.Name)
+		}
 		return nil
 	case ReadID:
 		return r.Require(permit.Read, r.ID())
@@ -74,7 +82,12 @@ func (r *Request) Authorize() error {
 		return r.Require(permit.Admin, r.ID())
 	case ReadRoot:
 		return r.Require(permit.Read, spec.Root)
-	default:
-		return r.Require(permit.Admin, spec.Root)
+	case Membership:
+		if r.FromMember {
+			return nil
+		}
 	}
+	err := r.Require(permit.Admin, spec.Root)
+	r.Trail.targets = nil // it concerns the cluster, and not the root group
+	return err
 }

@@ -26,6 +26,12 @@ type Request struct {
 	Route *Route
 	// Caller is set once the guard has let the request in.
 	Caller Caller
+	// FromMember means that a member of the group has sent it, for itself or for the caller.
+	FromMember bool
+	// ViewAtHand, if set, was read after the request came. The next View takes it.
+	ViewAtHand *state.View
+	Gate       Gate
+	Trail      Trail
 	// Backend is the member that serves the request. Handlers use View, Outlook and
 	// Submit in place of its methods of those names.
 	Backend Backend
@@ -40,6 +46,9 @@ type Request struct {
 	Memory *budget.Account
 	// Warnings are sent with the answer, whatever it is.
 	Warnings []marathon.Warning
+
+	lastView *state.View
+	cleared  bool
 }
 
 // Reads reports whether the request changes nothing.
@@ -92,6 +101,9 @@ func (r *Request) ReadQuery() (err error) {
 	// A semicolon is text to Marathon, and a fault to net/url.
 	if r.Query, err = url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B")); err != nil {
 		return Refuse(http.StatusBadRequest, "The query cannot be read: %v", err)
+	}
+	if r.Route.Audited() && len(r.Query.Get(MessageParameter)) > maxMessage {
+		return Refuse(http.StatusBadRequest, "The message is longer than %d bytes, and nothing was changed.", maxMessage)
 	}
 	writes := r.Route.Method != "" && !r.Reads()
 	if writes && r.Query.Has("dryRun") && !r.Off("dryRun") && !strings.Contains(r.Route.Query, "dryRun") {
@@ -152,9 +164,9 @@ func Each[R, T any](records []R, convert func(R) T) []T {
 	return items
 }
 
-// ClientAddress takes a standby's word for whom it speaks.
+// ClientAddress is that of the connection, unless a member says for whom it speaks.
 func (r *Request) ClientAddress() string {
-	if forwarded := r.Header.Get(ForwardedHeader); forwarded != "" && r.Header.Get(ViaHeader) != "" {
+	if forwarded := r.Header.Get(ForwardedHeader); forwarded != "" && r.FromMember {
 		return Clip(forwarded)
 	}
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
@@ -163,7 +175,7 @@ func (r *Request) ClientAddress() string {
 
 // Origin tells the core where a command came from.
 func (r *Request) Origin() news.Origin {
-	return news.Origin{ClientIP: r.ClientAddress(), URI: r.URL.EscapedPath()}
+	return news.Origin{ClientIP: r.ClientAddress(), URI: r.URL.EscapedPath(), Caller: r.Caller.Name, Message: r.message()}
 }
 
 // Now returns the time as the records hold it.

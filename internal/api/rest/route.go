@@ -41,6 +41,7 @@ const (
 	LeaderOnly Flags = 1 << iota // standbys pass it on
 	Uncounted                    // exempt from MaxConcurrent, and with memory set aside
 	Streamed                     // the answer is a stream
+	Unaudited                    // changes nothing for a user, whatever its method
 )
 
 var parameterPattern = regexp.MustCompile(`\{\w+\}`)

@@ -12,6 +12,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
 	"github.com/ekiden-mesos/ekiden/scheduler"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -20,7 +21,11 @@ import (
 const readyTimeout = 2 * time.Second
 
 func (h *handlers) status(r *rest.Request) wire.Status {
-	return wire.Status{Context: r.Backend.Context(), Member: h.config.Member, LeaderAddress: r.Backend.Roster().Leader, Version: h.config.Version}
+	cluster := r.Backend.Context()
+	if !r.Caller.May(permit.Read, spec.Root) {
+		cluster.ExitRules = nil // they count everybody's instances
+	}
+	return wire.Status{Context: cluster, Member: h.config.Member, LeaderAddress: r.Backend.Roster().Leader, Version: h.config.Version}
 }
 
 func (h *handlers) getStatus(r *rest.Request) (*rest.Response, error) { return rest.OK(h.status(r)) }

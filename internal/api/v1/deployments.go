@@ -24,9 +24,12 @@ const (
 func steer(move scheduler.Move) rest.Handler {
 	return func(r *rest.Request) (*rest.Response, error) {
 		id := r.Param("deploymentId")
+		if err := requireInProgress(r, id); err != nil {
+			return nil, err
+		}
 		reply, err := r.Submit(scheduler.Steer{ID: id, Move: move, Force: move == scheduler.Promote && r.On("force")})
 		if errors.Is(err, scheduler.ErrNotFound) {
-			return nil, notInProgress(r, id)
+			err = cmp.Or(requireInProgress(r, id), err)
 		}
 		if err != nil {
 			return nil, err
@@ -35,17 +38,26 @@ func steer(move scheduler.Move) rest.Handler {
 	}
 }
 
-func notInProgress(r *rest.Request, id string) error {
-	if view, err := r.View(); err == nil && view.Deployment(id) != nil {
-		return rest.Refuse(http.StatusConflict, "Deployment '%s' has already ended: %s.", id, view.Deployment(id).Outcome)
+func requireInProgress(r *rest.Request, id string) error {
+	view, err := r.View()
+	if err != nil {
+		return err
 	}
-	return rest.Missing("Deployment", id)
+	switch d := view.Deployment(id); {
+	case d == nil:
+		return rest.Missing("Deployment", id)
+	case !lookup.InProgress(d):
+		return rest.Refuse(http.StatusConflict, "Deployment '%s' has already ended: %s.", id, d.Outcome)
+	default:
+		return nil
+	}
 }
 
 func summarize(d *state.Deployment) wire.Deployment {
 	return wire.Deployment{
 		ID: d.ID, Version: d.Version, Outcome: d.Outcome.String(), Ended: d.Ended, Reason: d.Reason, Failure: failureOf(d.Failure),
 		Paused: d.Paused, Promoted: d.Promoted, Reverts: d.Reverts, Successor: d.Successor,
+		Authorship:  wire.Authorship{Author: d.Author, Message: d.Message},
 		Scaling:     len(d.Runs) > 0 && !slices.ContainsFunc(d.Runs, func(c state.RunChange) bool { return !c.Scaled }),
 		CurrentStep: render.CurrentStep(d), TotalSteps: len(d.Steps),
 		Affected: rest.Each(rest.First(d.Runs, maxAffected), func(c state.RunChange) string { return c.ID }), NumAffected: len(d.Runs),

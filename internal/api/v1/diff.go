@@ -32,7 +32,12 @@ func (h *handlers) diff(r *rest.Request) (*rest.Response, error) {
 			}
 		}
 	}
-	return rest.OK(wire.Diff{ID: to.ID, From: cmp.Or(from, &spec.Run{}).Version, To: to.Version, Fields: marathon.List(spec.Diff(from, h.config.Defaults.Apply(to)))})
+	answer := wire.Diff{ID: to.ID, From: cmp.Or(from, &spec.Run{}).Version, To: to.Version, Authorship: authorship(view, to.ID, to.Version)}
+	if whole := view.Whole(); view.Masks(to.ID) && from != nil {
+		to = whole.RunAt(to.ID, to.Version).WithoutValues(whole.RunAt(to.ID, from.Version))
+	}
+	answer.Fields = marathon.List(spec.Diff(from, h.config.Defaults.Apply(to)))
+	return rest.OK(answer)
 }
 
 // versionParameter defaults to the current version.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/internal/api/wire"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -112,6 +113,13 @@ func (h *handlers) getLog(r *rest.Request) (*rest.Response, error) {
 	}
 	offset, err := r.Number("offset", 0, math.MinInt64/2, math.MaxInt64/2)
 	if err != nil {
+		return nil, err
+	}
+	ref, valid := spec.ParseTaskID(r.Param("taskId"))
+	if !valid {
+		return nil, rest.Missing("Task", r.Param("taskId"))
+	}
+	if err := r.Require(permit.Deploy, ref.RunID()); err != nil {
 		return nil, err
 	}
 	view, err := r.View()

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -61,6 +62,12 @@ func changeQuota(r *rest.Request, limits []state.Limit) error {
 	if !spec.ValidPath(r.ID()) || r.HasEmptySegment() {
 		return spec.Invalid("/id", "must be a group's id, such as /shop")
 	}
+	r.Note(r.ID(), "set the quota: "+strings.Join(rest.Each(limits, func(limit state.Limit) string {
+		if limit.Amount < 0 {
+			return limit.Resource + " none"
+		}
+		return limit.Resource + " " + strconv.FormatFloat(float64(limit.Amount)/1000, 'f', -1, 64)
+	}), ", "))
 	_, err := r.Submit(scheduler.SetQuota{ID: r.ID(), Limits: limits})
 	return err
 }

@@ -16,6 +16,7 @@ func rebalance(r *rest.Request) (*rest.Response, error) {
 	if _, _, err := lookup.InPath(r, lookup.Service); err != nil {
 		return nil, err
 	}
+	r.Note(r.ID(), "rebalance")
 	reply, err := r.Submit(scheduler.Rebalance{RunID: r.ID()})
 	if errors.Is(err, scheduler.ErrCannotRebalance) {
 		return nil, rest.Refuse(http.StatusConflict, "%s.", err)

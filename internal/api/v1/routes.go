@@ -30,6 +30,9 @@ type Config struct {
 	// Backup and Series may be nil.
 	Backup http.Handler
 	Series func() []wire.Sample
+	// HasPasswords reports whether the server stays closed without any token. Revoked is called after a revocation.
+	HasPasswords func() bool
+	Revoked      func()
 	// Document returns the OpenAPI document of both APIs.
 	Document func() *rest.Body
 	Log      *slog.Logger
@@ -47,7 +50,7 @@ type handlers struct {
 // Routes returns the operations under /ekiden/v1.
 func Routes(config Config) []*rest.Route {
 	h := &handlers{config: config}
-	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes(), runRoutes(), h.secretRoutes(), quotaRoutes())
+	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes(), runRoutes(), h.secretRoutes(), quotaRoutes(), h.accessRoutes())
 }
 
 func (h *handlers) clusterRoutes() []*rest.Route {
@@ -64,7 +67,7 @@ func (h *handlers) clusterRoutes() []*rest.Route {
 		rest.Read("/ekiden/v1/series", "Get recent counts of offers and launches", h.getSeries, "", wire.Series{}).With(rest.LeaderOnly).Needs(rest.ReadRoot),
 		rest.Read("/ekiden/v1/backup", "Download the state", h.backup, "", openapi.Media("application/octet-stream")).Needs(rest.AdminRoot),
 		rest.Read("/ekiden/v1/openapi.json", "Get this document", h.getDocument, "", map[string]json.RawMessage{}).Needs(rest.AnyCaller),
-		{Name: "POST " + wire.ReportsPath, Summary: "Send a member's health verdicts", Handle: takeReport, Flags: rest.Uncounted, Body: scheduler.Report{}, Permission: rest.Membership, Answers: rest.Answers{204: nil}},
+		{Name: "POST " + wire.ReportsPath, Summary: "Send a member's health verdicts", Handle: takeReport, Flags: rest.Uncounted | rest.Unaudited, Body: scheduler.Report{}, Permission: rest.Membership, Answers: rest.Answers{204: nil}},
 	}
 }
 
@@ -80,7 +83,7 @@ func (h *handlers) releaseRoutes() []*rest.Route {
 		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", h.diff, "from to", wire.Diff{}).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}).Needs(rest.DeployEach),
-		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
+		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}).With(rest.Unaudited).Needs(rest.DeployEach),
 		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
 		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
 		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),

@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -47,6 +48,7 @@ func (h *handlers) rotateKey(r *rest.Request) (*rest.Response, error) {
 		if err == nil && len(next.Boxes) == 0 && (view.SecretKey() == key || view.NumSecrets() == 0) {
 			return rest.OK(wire.Rotation{Key: key, Secrets: view.NumSecrets() - len(unopened), Unopened: marathon.List(unopened)})
 		} else if err == nil {
+			r.Note("", fmt.Sprintf("seal %d secrets with the key %s", len(next.Boxes), key))
 			_, err = r.Submit(next)
 		}
 		if err != nil {

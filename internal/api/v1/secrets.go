@@ -99,6 +99,7 @@ func (h *handlers) setSecret(r *rest.Request) (*rest.Response, error) {
 		}
 		set, err := h.seal(view, id, value)
 		if err == nil {
+			r.Note(id, "set the secret")
 			_, err = r.Submit(set)
 		}
 		if err == nil {
@@ -151,6 +152,7 @@ func (h *handlers) seal(view *state.View, id string, value []byte) (scheduler.Se
 func deleteSecret(r *rest.Request) (*rest.Response, error) {
 	id, err := secretInPath(r)
 	if err == nil {
+		r.Note(id, "delete the secret")
 		_, err = r.Submit(scheduler.DeleteSecret{ID: id})
 	}
 	if err != nil {

@@ -118,7 +118,7 @@ func getService(r *rest.Request) (*rest.Response, error) {
 	if record.DelayedUntil > at {
 		detail.DelayedUntil = record.DelayedUntil
 	}
-	detail.LastFailure = failureOf(record.LastFailure)
+	detail.LastFailure, detail.Authors = failureOf(record.LastFailure), authors(view, run.ID, detail.Versions)
 	detail.Evictions, detail.Rebalance = evictionsOf(record, readable(r)), rebalanceOf(record.Rebalance)
 	return rest.OK(detail)
 }

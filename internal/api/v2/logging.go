@@ -70,6 +70,7 @@ func (h *handlers) setLogging(r *rest.Request) (*rest.Response, error) {
 	if !known {
 		return nil, spec.Invalid("/level", "must be trace, debug, info, warn or error")
 	}
+	r.Note("", "set the log level to "+level.String())
 	h.levels.set(h.config.Level, level, time.Duration(wanted.DurationSeconds)*time.Second)
 	return h.getLogging(r)
 }

@@ -88,6 +88,8 @@ func stepDown(r *rest.Request) (*rest.Response, error) {
 	if r.Query.Get("backup") != "" || r.Query.Get("restore") != "" {
 		return nil, rest.Refuse(http.StatusBadRequest, "Use `ekiden backup` and `ekiden restore` instead of the backup and restore parameters. The leader has not stepped down.")
 	}
+	r.Note("", "hand over the leadership")
+	r.Announce()
 	if err := r.Backend.StepDown(); err != nil {
 		return nil, err
 	}

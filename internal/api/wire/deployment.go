@@ -30,6 +30,7 @@ type Deployment struct {
 	// Affected holds the first 10 of NumAffected ids.
 	Affected    []string `json:"affected"`
 	NumAffected int      `json:"numAffected"`
+	Authorship
 }
 
 // DeploymentDetail adds the plan. Progress and Waits are empty once it has ended.

@@ -84,6 +84,8 @@ type ServiceDetail struct {
 	// Evictions are the latest that it had a part in, newest first.
 	Evictions []Eviction `json:"evictions,omitempty"`
 	Rebalance *Rebalance `json:"rebalance,omitempty"`
+	// Authors has those of Versions whose author is on record.
+	Authors []VersionAuthorship `json:"authors,omitempty"`
 }
 
 // Failure is a task that ended without being asked to.
@@ -154,6 +156,8 @@ type Diff struct {
 	From   spec.Version  `json:"from,omitzero"`
 	To     spec.Version  `json:"to"`
 	Fields []spec.Change `json:"fields"`
+	// Authorship is that of To.
+	Authorship
 }
 
 // Log is a part of a task's output. Offsets are in bytes of the file, which

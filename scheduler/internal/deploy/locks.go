@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -38,10 +39,14 @@ func (d *draft) checkLocks() error {
 	}
 	for _, id := range sortedKeys(inTheWay) {
 		locker := d.deployments[id]
-		if inTheWay[id] {
+		foreign := inTheWay[id] && !d.covers(locker)
+		if foreign && (d.Force || d.reverts != nil) {
+			return fmt.Errorf("deployment %s is in the way, and %w", id, ErrOutOfScope)
+		}
+		if inTheWay[id] && !foreign {
 			d.superseded = append(d.superseded, locker)
 		}
-		if d.Intent == "" || inTheWay[id] && !d.inTrouble(locker) {
+		if d.Intent == "" || foreign || inTheWay[id] && !d.inTrouble(locker) {
 			d.lockedBy = append(d.lockedBy, id)
 		}
 	}
@@ -55,6 +60,11 @@ func (d *draft) checkLocks() error {
 		return fmt.Errorf("%w: the limit is %d", ErrTooManyDeployments, limit)
 	}
 	return nil
+}
+
+// covers reports whether the draft's scope has all of a deployment, whose work it would take over.
+func (d *draft) covers(locker *deployment) bool {
+	return len(d.Scope) == 0 || !slices.ContainsFunc(locker.Runs, func(c state.RunChange) bool { return !d.Scope.May(permit.Deploy, c.ID) })
 }
 
 // inTrouble reports whether a deployment is failing or has stalled.

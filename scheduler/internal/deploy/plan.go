@@ -14,6 +14,7 @@ func (d *draft) plan() (*state.Deployment, error) {
 	regrouped := d.stampGroups()
 	record := &state.Deployment{Version: d.version, Parent: d.step.State.Group(spec.Root).Version}
 	record.Guarded, record.Returns = d.Intent != "", d.Intent == Return
+	record.Author, record.Message = d.Origin.Caller, d.Origin.Message
 	if d.paused {
 		record.Paused, record.Resumed = true, d.step.Now
 	}

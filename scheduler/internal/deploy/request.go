@@ -7,6 +7,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -38,6 +39,8 @@ type Request struct {
 	// DryRun only replies with the plan. It ignores locks.
 	DryRun bool        `json:",omitempty"`
 	Origin news.Origin `json:",omitzero"`
+	// Scope, unless it is empty, limits the deployments that it may supersede to those that change only what these grants may deploy.
+	Scope permit.Grants `json:",omitempty"`
 	// Secret is set together with the deployment, for its configurations and later ones.
 	Secret *SecretChange `json:",omitempty"`
 
@@ -91,6 +94,7 @@ var (
 	ErrNotFound           = errors.New("does not exist")
 	ErrConflict           = errors.New("is already taken")
 	ErrCanaryFailing      = errors.New("promoting it needs force")
+	ErrOutOfScope         = errors.New("also changes apps or pods that the caller may not deploy, so it cannot be superseded")
 	ErrTooManyDeployments = errors.New("too many deployments are in progress")
 )
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
+	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -91,13 +92,15 @@ func (p *Deployer) CancelOutlived(adopted []*state.Instance) {
 	}
 }
 
-// RollBack undoes a deployment by a new one, which it returns.
-func (p *Deployer) RollBack(id string) (*state.Deployment, error) {
+// RollBack undoes a deployment by a new one, which it returns. That has this Origin and Scope.
+func (p *Deployer) RollBack(id string, origin news.Origin, scope permit.Grants) (*state.Deployment, error) {
 	d, err := p.find(id)
 	if err != nil {
 		return nil, err
 	}
 	d.why = "an operator rolled it back"
-	result, err := p.deploy(p.undoing(d, operator), d)
+	request := p.undoing(d, operator)
+	request.Origin, request.Scope = origin, scope
+	result, err := p.deploy(request, d)
 	return result.Deployment, err
 }

@@ -26,14 +26,14 @@ type goClient struct {
 	complaints []string
 }
 
-func newGoClient(t *testing.T, members ...*noderig.Member) *goClient {
+func newGoClient(t *testing.T, password string, members ...*noderig.Member) *goClient {
 	// The library never stops reconnecting, and the ports are someone else's after the test.
 	transport := &http.Transport{DialContext: func(_ context.Context, network, address string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(t.Context(), network, address)
 	}}
 	c := &goClient{}
 	c.Marathon = must(marathon.NewClient(marathon.Config{
-		URL: strings.Join(urlsOf(members...), ","), HTTPBasicAuthUser: apiUser, HTTPBasicPassword: apiPassword,
+		URL: strings.Join(urlsOf(members...), ","), HTTPBasicAuthUser: apiUser, HTTPBasicPassword: password,
 		HTTPClient: &http.Client{Transport: transport, Timeout: noderig.Patience}, HTTPSSEClient: &http.Client{Transport: transport},
 		EventsTransport: marathon.EventsTransportSSE, PollingWaitTime: 20 * time.Millisecond, LogOutput: c,
 	}))(t)
@@ -114,12 +114,12 @@ func goApp(id string, instances int) *marathon.Application {
 	return new(marathon.Application).Name(id).Command("sleep 1000").CPU(0.1).Memory(32).Count(instances)
 }
 
-// The steps share a group, which the client reaches through a standby.
+// The steps share a group, which the client reaches through a standby with a deploy token as its password.
 func TestGoMarathon(t *testing.T) {
 	t.Parallel()
 	f := newFarm(t, 2, 12)
 	group := noderig.StartGroup(t, 3, groupOptions(t, f.URL()))
-	c := newGoClient(t, group[2])
+	c := newGoClient(t, group[2].CreateToken(t, "go-marathon", "/=deploy"), group[2])
 	t.Run("apps", func(t *testing.T) { goApps(t, c) })
 	t.Run("failing health check", func(t *testing.T) { goFailingCheck(t, c, f) })
 	t.Run("kills", func(t *testing.T) { goKills(t, c) })
@@ -283,7 +283,10 @@ func goChangeOfLeader(t *testing.T, c *goClient, group noderig.Group) {
 	equal(t, "Ping", must(c.Ping())(t), true)
 	info := must(c.Info())(t)
 	equal(t, "the leader", []string{info.Leader, must(c.Leader())(t)}, []string{group[0].Addr, group[0].Addr})
-	equal(t, "the answer", must(c.AbdicateLeader())(t), "Leadership abdicated")
+	_, err := c.AbdicateLeader()
+	wantRefusal(t, err, marathon.ErrCodeForbidden, "no admin permission")
+	admin := must(marathon.NewClient(marathon.Config{URL: group[2].URL, HTTPBasicAuthUser: apiUser, HTTPBasicPassword: apiPassword, HTTPClient: group[2].HTTP}))(t)
+	equal(t, "the answer", must(admin.AbdicateLeader())(t), "Leadership abdicated")
 	group[0].Wait(t)
 	// The listener has reconnected by itself.
 	awaitSubscribers(t, group.Leader(t), 1)

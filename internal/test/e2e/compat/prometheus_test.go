@@ -13,7 +13,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
-// Prometheus discovers tasks through the standby, and scrapes both members as well.
+// Prometheus discovers tasks through the standby, with a token in DC/OS's form, and scrapes both members as well.
 const prometheusConfig = `
 global: {scrape_interval: 2s}
 scrape_configs:
@@ -21,7 +21,7 @@ scrape_configs:
   marathon_sd_configs:
   - servers: ["http://%[2]s"]
     refresh_interval: 1s
-    basic_auth: {username: %[3]s, password: %[4]s}
+    auth_token: %[3]s
   relabel_configs:
   - {source_labels: [__meta_marathon_port_definition_label_metrics], regex: "yes", action: keep}
   - {source_labels: [__meta_marathon_app, __meta_marathon_app_label_team, __meta_marathon_port_index], target_label: origin}
@@ -29,7 +29,7 @@ scrape_configs:
 - job_name: members
   static_configs:
   - targets: ["%[1]s", "%[2]s"]
-  basic_auth: {username: %[3]s, password: %[4]s}
+  authorization: {credentials: %[4]s}
 `
 
 // sample is the labels of one result of a query.
@@ -44,7 +44,7 @@ func TestPrometheusDiscoversAndScrapesTasks(t *testing.T) {
 	leader, standby := group[0], group[1]
 	leader.Deploy(t, "/shop/web", `{"cmd": "serve", "cpus": 0.1, "mem": 32, "instances": 3, "labels": {"team": "sales"},
 		"portDefinitions": [{"port": 0, "labels": {"metrics": "yes"}}, {"port": 0}]}`)
-	config := fmt.Appendf(nil, prometheusConfig, leader.Addr, standby.Addr, apiUser, apiPassword)
+	config := fmt.Appendf(nil, prometheusConfig, leader.Addr, standby.Addr, leader.CreateToken(t, "discovery", "/shop=read"), leader.CreateToken(t, "scraper", "/=read"))
 	check(t, os.WriteFile(filepath.Join(cmd.Dir, "config.yml"), config, 0o600))
 	daemon(t, cmd)
 	prometheus := noderig.NewClient(t, "http://"+address, "")

@@ -37,17 +37,18 @@ func requireTraefik(t testing.TB) {
 	}
 }
 
-// startTraefik has Traefik watch the members, of which it uses the first that answers.
+// startTraefik has Traefik watch the members, of which it uses the first that answers. Its password is a token that only reads.
 func startTraefik(t testing.TB, throttle time.Duration, members ...*noderig.Member) *traefik {
 	t.Helper()
 	address := freeAddress(t)
+	token := members[len(members)-1].CreateToken(t, "traefik-"+strings.TrimPrefix(address, "127.0.0.1:"), "/=read")
 	output := daemon(t, program(t, "traefik",
 		"--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",
 		"--entryPoints.traefik.address="+address, "--api.insecure", "--api.dashboard=false",
 		"--providers.file.filename="+defaultCertificate(t), "--providers.file.watch=false",
 		"--providers.providersThrottleDuration="+throttle.String(),
 		"--providers.marathon.endpoint="+strings.Join(urlsOf(members...), ","),
-		"--providers.marathon.basic.httpBasicAuthUser="+apiUser, "--providers.marathon.basic.httpBasicPassword="+apiPassword,
+		"--providers.marathon.basic.httpBasicAuthUser=traefik", "--providers.marathon.basic.httpBasicPassword="+token,
 		"--providers.marathon.dialerTimeout=60s", "--providers.marathon.defaultRule=PathPrefix(`/`)"))
 	t.Cleanup(func() {
 		// Traefik outlives a panic in its provider, and only stops following changes.

@@ -29,6 +29,8 @@ const (
 		"container": {"type": "MESOS", "volumes": [{"containerPath": "data", "mode": "RW", "persistent": {"size": 10}}]}}`
 )
 
+const releasedCredentials = "operator:se,cret"
+
 // releasedGroup is three members of the released binary, of which the first leads.
 type releasedGroup struct {
 	*group
@@ -41,7 +43,7 @@ func startReleased(t *testing.T) releasedGroup {
 	g := releasedGroup{&group{mesos: simulated{cluster}, tree: connect(t, url)}, cluster}
 	for i := range 3 {
 		args := append(sessionFlag(longSession), "--mesos_role", "services")
-		g.Group = append(g.Group, noderig.Start(t, noderig.Options{Binary: binary, Master: cluster.URL(), ZK: url, Args: args}))
+		g.Group = append(g.Group, noderig.Start(t, noderig.Options{Binary: binary, Master: cluster.URL(), ZK: url, Credentials: releasedCredentials, Args: args}))
 		g.awaitCandidates(t, i+1)
 	}
 	return g
@@ -167,7 +169,7 @@ func TestAnUpgradeFromTheReleaseInTheMiddleOfACanary(t *testing.T) {
 	must(t, json.Unmarshal(old.Must(t, http.MethodPut, "/v2/apps/web", fmt.Sprintf(probedApp, 3, port, `"ekiden.canary": "25%"`)).Body, &canary))
 	awaitCanary := func(binary string, m *noderig.Member) {
 		t.Helper()
-		if said := run(t, binary, "wait", "--url", m.URL, "web"); !strings.Contains(said, "holds at its canary") {
+		if said := run(t, binary, "wait", "--credentials", releasedCredentials, "--url", m.URL, "web"); !strings.Contains(said, "holds at its canary") {
 			t.Fatalf("`ekiden wait` says %q", said)
 		}
 	}
@@ -258,7 +260,7 @@ func TestAReleasedMemberStopsAtFormat2AndABackupLeadsBack(t *testing.T) {
 	tasks, activity := readTasks(t, first), g.activity()
 	// The new command takes it, as it would where the package has been upgraded already.
 	file := filepath.Join(t.TempDir(), "backup")
-	run(t, noderig.Binary(t), "backup", "--url", first.URL, file)
+	run(t, noderig.Binary(t), "backup", "--credentials", releasedCredentials, "--url", first.URL, file)
 
 	g.upgrade(t, successor)
 	forgotten.Stop(t) // so that it is last in the queue
