@@ -168,7 +168,7 @@ var verdicts = map[state.Verdict]string{
 func instanceOf(view *state.View, i *state.Instance) wire.Instance {
 	launched, current := view.RunAt(i.RunID, i.Version), view.Run(i.RunID)
 	out := wire.Instance{
-		ID: i.ID, Service: i.RunID, Index: i.Index, Version: i.Version, Outdated: current == nil || i.Config != current.ConfigVersion,
+		ID: i.ID, Service: i.RunID, Index: i.Index, Version: i.Version, Outdated: i.Part == nil && (current == nil || i.Config != current.ConfigVersion),
 		Host: i.Host, AgentID: i.AgentID, Ports: marathon.List(i.Ports), State: render.ShownState(i).String(), Since: i.Since,
 		Health: verdicts[i.ShownVerdict()], Unready: i.Unready(),
 	}

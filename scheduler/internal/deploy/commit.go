@@ -38,6 +38,7 @@ func (d *draft) commit(record *state.Deployment) {
 		d.commitRun(record, change)
 	}
 	d.step.Emit(news.Event{Kind: news.GroupChanged, Deployment: record, Detail: &news.EventDetail{GroupID: record.CommonGroup()}})
+	clear(d.clean)
 	d.retireVictims()
 	d.advance(dep, 0)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/queue"
+	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/subscription"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -46,6 +47,8 @@ type Deployer struct {
 	atCanary btree.Set[string]
 	// awaited counts, by job, the deployments whose step waits for it.
 	awaited map[string]int
+	// clean spares each step of a long chain the search of all before it. Only a change of definition makes a job hold anything up.
+	clean rollout.Clean
 }
 
 // New indexes the records, checks that every version which a deployment names is there, and gives the services their orders.
@@ -59,6 +62,7 @@ func New(config Config, step *step.Context, mesos *subscription.Subscription, fl
 		volumes:     externalVolumes{},
 		timers:      map[string]Timers{},
 		awaited:     map[string]int{},
+		clean:       rollout.Clean{},
 	}
 	for d := range step.State.ActiveDeployments() {
 		if err := p.indexDeployment(d); err != nil {

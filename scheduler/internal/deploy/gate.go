@@ -19,7 +19,7 @@ func (p *Deployer) blockers(d *deployment) func(id string) string {
 	if !records.HasJobs() {
 		return func(string) string { return "" }
 	}
-	worst := rollout.WorstDependency(records, func(id string) int { return int(records.Standing(id)) })
+	worst := rollout.WorstDependency(records, p.clean, func(id string) int { return int(records.Standing(id)) })
 	return func(id string) string {
 		s, change, next := p.fleet.Service(id), d.Change(id), records.Run(id)
 		if next == nil || change.Beside || s.TargetRun != nil && s.TargetRun.ConfigVersion == next.ConfigVersion {

@@ -7,10 +7,13 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
+// Clean remembers where a search has found no score. It holds while no definition or group changes, and no score rises from 0.
+type Clean map[node]bool
+
 // WorstDependency returns a function that names, among all that an app or pod depends on at any depth, the one
-// with the highest score above 0, or "". All its calls together visit each part of the view once.
-func WorstDependency(view *state.View, score func(id string) int) func(id string) string {
-	s := search{view, score, map[node]scored{}}
+// with the highest score above 0, or "". All its calls together visit each part of the view once, and none that is clean.
+func WorstDependency(view *state.View, clean Clean, score func(id string) int) func(id string) string {
+	s := search{view, clean, score, map[node]scored{}}
 	return func(id string) string { return s.among(id, view.Run(id).Dependencies).id }
 }
 
@@ -28,12 +31,13 @@ func worse(a, b scored) scored {
 
 type search struct {
 	view  *state.View
+	clean Clean
 	score func(string) int
 	found map[node]scored
 }
 
 func (s search) from(n node) (worst scored) {
-	if known, seen := s.found[n]; seen {
+	if known, seen := s.found[n]; seen || s.clean[n] {
 		return known
 	}
 	s.found[n] = worst
@@ -47,7 +51,7 @@ func (s search) from(n node) (worst scored) {
 			worst = worse(worst, s.from(node{r.ID, run}))
 		}
 	}
-	s.found[n] = worst
+	s.found[n], s.clean[n] = worst, worst.score == 0
 	return worst
 }
 
