@@ -41,8 +41,11 @@ func testMigration(t *testing.T, m *noderig.Member) {
 	before := noderig.IDs(m.AwaitRunning(t, "/web", 1))
 	want(2, "trouble 43", "apply", release("v2", 3))
 	want(0, "failed", "status", "/migrate")
-	m.Restart(t)
-	m.AwaitReconciled(t)
+	// The tasks of `ekiden dev` end with it.
+	if m.Options.Master != "" {
+		m.Restart(t)
+		m.AwaitReconciled(t)
+	}
 	if after := noderig.IDs(m.AwaitRunning(t, "/web", 1)); !slices.Equal(after, before) {
 		t.Errorf("the tasks went from %v to %v", before, after)
 	}
