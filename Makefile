@@ -34,7 +34,7 @@ mutate:
 
 # The figures of docs/performance.md, in about five minutes on Linux. Set MESOS_BIN to include real Mesos.
 bench: tools
-	go test -p 1 -run '^$$' -bench 'Placement|Eviction|Sink$$' -benchtime 3x ./scheduler ./mesosclient
+	go test -p 1 -run '^$$' -bench 'Placement|Eviction|DueTime|Sink$$' -benchtime 3x ./scheduler ./mesosclient
 	go test -run '^$$' -bench '$(BENCH)' -skip Soak -benchtime 1x -timeout 1h ./bench
 
 # Twenty minutes of churn and failovers.

@@ -51,6 +51,8 @@ type Fleet struct {
 
 	watched []*Instance // those with a due time
 	alarmed map[string]*Service
+	// quietUntil is a bound before which no alarm is due.
+	quietUntil state.Time
 	// tombstones have ended or are lost, and have a reservation to release.
 	tombstones  map[string]*Instance
 	alive       int // instances that are not idle
@@ -146,10 +148,20 @@ func (f *Fleet) Roles() []string {
 func (f *Fleet) Tick() {
 	f.sift()
 	f.forgetRooms()
-	for _, s := range matching(f.alarmed, func(s *Service) bool { return s.Alarm <= f.step.Now }) {
-		f.Touch(s)
+	if f.step.Now >= f.quietUntil {
+		f.soundAlarms()
 	}
 	f.attendAll()
+}
+
+func (f *Fleet) soundAlarms() {
+	f.quietUntil = never
+	for _, s := range matching(f.alarmed, func(s *Service) bool {
+		f.quietUntil = min(f.quietUntil, s.Alarm)
+		return s.Alarm <= f.step.Now
+	}) {
+		f.Touch(s)
+	}
 }
 
 // Touch has the service settled before the step ends.
@@ -197,7 +209,7 @@ func (f *Fleet) SetAlarm(s *Service, at state.Time) {
 		return
 	}
 	if s.Alarm = at; at != 0 {
-		f.alarmed[s.ID] = s
+		f.alarmed[s.ID], f.quietUntil = s, min(f.quietUntil, at)
 	} else {
 		delete(f.alarmed, s.ID)
 	}
