@@ -85,7 +85,8 @@ func (d *draft) chooseStable(change *state.RunChange, s *instances.Service, rest
 	case locker != nil && locker.unfinished(s.Service):
 		earlier := locker.Change(s.ID)
 		change.Stable, change.Unproven = earlier.Stable, earlier.Unproven
-		if change.Stable == 0 && d.redefines(s.ID) {
+		// A definition that has only ever waited for a job is nothing to return to.
+		if change.Stable == 0 && d.redefines(s.ID) && (s.TargetRun != nil || d.blockers(locker)(s.ID) == "") {
 			// The app is new, but this change did not create it, so undoing the change does not delete it.
 			change.Stable, change.Unproven = s.Spec, s.TargetRun == nil || s.Trial != nil && s.Trial.Failures > 0
 		}
