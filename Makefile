@@ -7,10 +7,12 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME  ?= 10s
 PACKAGES  ?= ./...
 BENCH     ?= .
+RUN       ?= .
+GUEST     ?= .cache/guest
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/ekiden-mesos/ekiden/internal/command.version=$(VERSION)'
 
-.PHONY: build test bench soak lint tools mutate fuzz dist clean
+.PHONY: build test test-containers bench soak lint tools mutate fuzz dist clean
 
 # A static binary for this machine, as bin/ekiden.
 build:
@@ -19,6 +21,10 @@ build:
 # Everything CI runs. Set MESOS_BIN to include the tests against real Mesos.
 test: lint
 	go test -race -timeout 20m $(PACKAGES)
+
+# Real containers, in an emulated guest that is made from MESOS_BIN and kept in GUEST. RUN picks tests.
+test-containers:
+	scripts/guest/test.sh '$(GUEST)' '$(RUN)'
 
 lint: tools
 	go vet $(PACKAGES)

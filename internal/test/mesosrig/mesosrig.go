@@ -6,6 +6,7 @@
 package mesosrig
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,12 +26,14 @@ type Options struct {
 	Agents      []AgentOptions  // make([]AgentOptions, n) gives n plain ones
 	MasterFlags []string        // as "--name=value"
 	ZooKeeper   *zkrig.Ensemble // a server of the cluster's own if nil
+	Standalone  bool            // one master, and no ZooKeeper
 }
 
 // AgentOptions describes one agent.
 type AgentOptions struct {
 	Resources  string   // in Mesos's syntax; 8 cpus, 8192 MB, 10000 MB of disk and 100 ports of its own if empty
 	Attributes string   // such as "rack:a;level:3"
+	IP         string   // a loopback address of its own if empty
 	Flags      []string // as "--name=value"
 }
 
@@ -50,7 +53,7 @@ type Master struct{ *Process }
 type Agent struct {
 	*Process
 	ID       string
-	Hostname string // a loopback address of its own
+	Hostname string // its IP address
 }
 
 // Require skips the test unless real Mesos is there.
@@ -68,7 +71,7 @@ func Start(t testing.TB, opts Options) *Cluster {
 	bin, err := filepath.Abs(os.Getenv("MESOS_BIN"))
 	require(t, err)
 	c := &Cluster{ZooKeeper: opts.ZooKeeper, bin: bin, zkPath: zkrig.FreshPath()}
-	if c.ZooKeeper == nil {
+	if c.ZooKeeper == nil && !opts.Standalone {
 		c.ZooKeeper = zkrig.Start(t, 1)
 	}
 	// Not t.TempDir: agents put Unix sockets here, whose paths must be short.
@@ -94,8 +97,13 @@ func Start(t testing.TB, opts Options) *Cluster {
 	return c
 }
 
-// URL returns the zk:// URL at which the masters are found.
-func (c *Cluster) URL() string { return c.ZooKeeper.URL(c.zkPath) }
+// URL returns the zk:// URL at which the masters are found, or the address of a standalone one.
+func (c *Cluster) URL() string {
+	if c.ZooKeeper == nil {
+		return c.Masters[0].Addr
+	}
+	return c.ZooKeeper.URL(c.zkPath)
+}
 
 // Addrs returns each master's host:port.
 func (c *Cluster) Addrs() []string {
@@ -117,12 +125,11 @@ func (c *Cluster) AddAgent(t testing.TB, opts AgentOptions) *Agent {
 func (c *Cluster) addMaster(t testing.TB, quorum int, flags []string) {
 	t.Helper()
 	name := "master" + strconv.Itoa(len(c.Masters)+1)
-	p := c.newProcess(t, "mesos-master", name, "127.0.0.1", append([]string{
-		"--zk=" + c.URL(),
-		"--quorum=" + strconv.Itoa(quorum),
-		"--allocation_interval=100ms",
-		"--registry_store_timeout=1mins",
-	}, flags...))
+	own := []string{"--allocation_interval=100ms", "--registry_store_timeout=1mins"}
+	if c.ZooKeeper != nil {
+		own = append(own, "--zk="+c.URL(), "--quorum="+strconv.Itoa(quorum))
+	}
+	p := c.newProcess(t, "mesos-master", name, "127.0.0.1", append(own, flags...))
 	c.Masters = append(c.Masters, &Master{p})
 	p.Restart(t)
 }
@@ -130,7 +137,7 @@ func (c *Cluster) addMaster(t testing.TB, quorum int, flags []string) {
 func (c *Cluster) spawnAgent(t testing.TB, opts AgentOptions) *Agent {
 	t.Helper()
 	n := len(c.Agents)
-	name, hostname := "agent"+strconv.Itoa(n+1), "127.0.0."+strconv.Itoa(11+n)
+	name, hostname := "agent"+strconv.Itoa(n+1), cmp.Or(opts.IP, "127.0.0."+strconv.Itoa(11+n))
 	if opts.Resources == "" {
 		opts.Resources = fmt.Sprintf("cpus:8;mem:8192;disk:10000;ports:[%d-%d]", 31000+100*n, 31099+100*n)
 	}
