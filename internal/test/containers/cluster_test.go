@@ -35,7 +35,7 @@ func startCluster(t *testing.T) *cluster {
 	c := &cluster{disks: t.TempDir()}
 	c.mesos = mesosrig.Start(t, mesosrig.Options{
 		Standalone:  true,
-		MasterFlags: []string{"--allocation_interval=1secs", "--agent_ping_timeout=2mins"},
+		MasterFlags: []string{"--allocation_interval=10secs", "--agent_ping_timeout=2mins"},
 		Agents: []mesosrig.AgentOptions{{IP: ip, Resources: makeDisks(t, c.disks), Flags: []string{
 			"--containerizers=docker,mesos",
 			"--launcher=linux",
@@ -50,6 +50,7 @@ func startCluster(t *testing.T) *cluster {
 		}}},
 	})
 	c.agent = c.mesos.Agents[0]
+	t.Cleanup(func() { c.awaitEmptyAgent(t) })
 	c.member = noderig.Start(t, noderig.Options{Master: c.mesos.URL(), Args: []string{
 		"--mesos_role", "services",
 		"--enable_features", "external_volumes",
@@ -100,7 +101,7 @@ func (c *cluster) create(t *testing.T, s service) {
 	})
 }
 
-// remove deletes a service, if it exists, and waits until Mesos has none of its tasks.
+// remove deletes a service, if it exists, and waits until its tasks have ended.
 func (c *cluster) remove(t *testing.T, s service) {
 	t.Helper()
 	response, err := c.member.Do(http.MethodDelete, s.path()+"?force=true", "")
@@ -108,12 +109,16 @@ func (c *cluster) remove(t *testing.T, s service) {
 		t.Fatalf("deleting %s: %v, %v", s.id(), response, err)
 	}
 	await(t, "the tasks of "+s.id()+" have ended", func() bool {
-		for _, task := range c.mesos.Tasks(t) {
-			if strings.HasPrefix(task.TaskID.Value, s.name+".") {
-				return false
-			}
-		}
-		return true
+		var page struct{ Items []wire.Deployment }
+		c.member.Get(t, "/ekiden/v1/deployments?active=true&service="+s.id(), &page)
+		return len(page.Items) == 0
+	})
+}
+
+// awaitEmptyAgent waits until no container of either engine is left.
+func (c *cluster) awaitEmptyAgent(t *testing.T) {
+	await(t, "every container is gone", func() bool {
+		return shell(t, `docker ps --quiet; ls "$1"/provisioner/containers 2>/dev/null || true`, c.agent.WorkDir) == ""
 	})
 }
 
@@ -163,7 +168,7 @@ func tail(text string) string { return text[max(0, len(text)-2000):] }
 
 func await(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Second) {
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(4 * time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -1,7 +1,6 @@
 package containers
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,35 +9,22 @@ import (
 // testDocker has what is particular to the Docker engine.
 func (c *cluster) testDocker(t *testing.T) {
 	t.Run("one SIGTERM in the grace period", c.testOneSignal)
-	t.Run("a volume driver", c.testVolumeDriver)
 	t.Run("CSI is refused", c.testCSIIsRefused)
 }
 
 // The task outlasts its grace period, in which a KILL would be repeated three times.
+// It keeps its notes on a volume of a Docker volume driver.
 func (c *cluster) testOneSignal(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
 	s := service{
 		name: "stubborn", engine: dockerApp, task: `"taskKillGracePeriodSeconds": 40`,
-		volumes: fmt.Sprintf(`{"containerPath": "/kept", "hostPath": %q, "mode": "RW"}`, dir),
+		volumes: `{"containerPath": "/kept", "mode": "RW", "external": {"name": "ledger", "provider": "dvdi", "options": {"dvdi/driver": "local"}}}`,
 		command: `trap 'echo TERM >>/kept/signals; (sleep 20; echo alive >>/kept/signals) &' TERM; serve $PORT0 & while :; do wait; done`,
 	}
 	c.start(t, s)
 	c.remove(t, s)
+	dir := shell(t, `docker volume inspect --format '{{.Mountpoint}}' ledger`)
 	if got := readFile(t, filepath.Join(dir, "signals")); got != "TERM\nalive" {
 		t.Errorf("the task noted %q, want one SIGTERM and 20 s of life after it", got)
-	}
-}
-
-func (c *cluster) testVolumeDriver(t *testing.T) {
-	t.Parallel()
-	s := service{name: "external", engine: dockerApp, volumes: `{"containerPath": "/data", "mode": "RW",
-		"external": {"name": "ledger", "provider": "dvdi", "options": {"dvdi/driver": "local"}}}`}
-	c.start(t, s).want(t, "echo balanced >/data/note", "")
-	c.remove(t, s)
-	dir := shell(t, `docker volume inspect --format '{{.Mountpoint}}' ledger`)
-	if got := readFile(t, filepath.Join(dir, "note")); got != "balanced" {
-		t.Errorf("Docker's volume holds %q", got)
 	}
 }
 

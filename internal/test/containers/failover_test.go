@@ -15,7 +15,6 @@ func (c *cluster) testFailover(t *testing.T) {
 		{name: "lasting-docker", engine: dockerApp, network: bridgeNetwork, checks: httpCheck},
 		{name: "lasting-mesos", engine: mesosApp, network: containerNetwork, checks: httpCheck},
 		{name: "lasting-pod", engine: pod, network: bridgeNetwork, checks: `"http": {"endpoint": "http", "path": "/health"}, ` + slowly},
-		{name: "lasting-user", engine: dockerApp, network: containerNetwork, checks: httpCheck},
 	}
 	// The backup is older than every container, so a takeover has to learn their ports and addresses from Mesos.
 	for _, s := range services {

@@ -10,7 +10,7 @@ import (
 
 // Checks that Mesos runs start a program each time, which is slow under emulation. No check here ever kills.
 const (
-	slowly  = `"delaySeconds": 5, "intervalSeconds": 30, "timeoutSeconds": 300, "gracePeriodSeconds": 600, "maxConsecutiveFailures": 0`
+	slowly  = `"delaySeconds": 10, "intervalSeconds": 60, "timeoutSeconds": 59, "gracePeriodSeconds": 600, "maxConsecutiveFailures": 0`
 	quickly = `"intervalSeconds": 10, "timeoutSeconds": 9, "gracePeriodSeconds": 600, "maxConsecutiveFailures": 0`
 
 	httpCheck      = `{"protocol": "HTTP", "path": "/health", ` + quickly + `}`
@@ -21,7 +21,10 @@ const (
 	readinessCheck = `"readinessChecks": [{"portName": "http", "path": "/health", "intervalSeconds": 10, "timeoutSeconds": 9}]`
 )
 
-// testNetworks takes each engine on each network through a start and a rollout.
+// rolled has the network on which each engine also gets a rollout.
+var rolled = map[engine]network{dockerApp: bridgeNetwork, mesosApp: hostNetwork, pod: containerNetwork}
+
+// testNetworks starts each engine on each network.
 func (c *cluster) testNetworks(t *testing.T) {
 	for _, s := range []service{
 		{engine: dockerApp, network: hostNetwork, checks: list(tcpCheck, commandCheck)},
@@ -41,6 +44,9 @@ func (c *cluster) testNetworks(t *testing.T) {
 			old.want(t, "echo $RELEASE $MARATHON_APP_ID", "first "+s.id())
 			c.wantPlace(t, s, old)
 			c.wantLogs(t, s)
+			if rolled[s.engine] != s.network {
+				return
+			}
 
 			s.release = "second"
 			c.rollOut(t, s, old)

@@ -54,7 +54,7 @@ func (c *cluster) testVolumes(t *testing.T) {
 
 // resident has two host volumes, of which it may write only to the second, and a persistent volume of each type.
 func resident(e engine, given, kept string) service {
-	const fatally = `"delaySeconds": 5, "intervalSeconds": 10, "timeoutSeconds": 120, "gracePeriodSeconds": 600, "maxConsecutiveFailures": 2`
+	const fatally = `"delaySeconds": 10, "intervalSeconds": 30, "timeoutSeconds": 29, "gracePeriodSeconds": 600, "maxConsecutiveFailures": 1`
 	s := service{name: "resident-" + string(e), engine: e}
 	if e != pod {
 		s.checks = `{"protocol": "MESOS_HTTP", "path": "/health", ` + fatally + `}`
