@@ -12,7 +12,8 @@ rm -f "$share/status"
 thrift='tsc=reliable clocksource=tsc nokaslr norandmaps mitigations=off init_on_alloc=0 apparmor=0 audit=0'
 thrift+=' cryptomgr.notests nowatchdog rootflags=noinit_itable'
 
-qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg -smp 1 -m 4G \
+# With -icount, a busy guest's clock counts instructions, so Mesos's timeouts do not depend on this machine's speed.
+qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -accel tcg -icount shift=0 -m 4G \
   -kernel "$guest/kernel" -initrd "$guest/initrd" \
   -append "root=/dev/vda rw init=/sbin/guest-init console=ttyS0 quiet panic=-1 $thrift" \
   -drive "file=$guest/disk,format=raw,if=virtio,snapshot=on" -device virtio-rng-pci \

@@ -25,6 +25,8 @@ type cluster struct {
 	member *noderig.Member
 	// disks holds the agent's PATH and MOUNT disks.
 	disks string
+	// recording is the member's --record.
+	recording string
 }
 
 func startCluster(t *testing.T) *cluster {
@@ -32,14 +34,14 @@ func startCluster(t *testing.T) *cluster {
 	if ip == "" {
 		t.Skip("real containers run only in the guest of `make test-containers`")
 	}
-	c := &cluster{disks: t.TempDir()}
+	c := &cluster{disks: t.TempDir(), recording: filepath.Join(t.TempDir(), "recording")}
 	c.mesos = mesosrig.Start(t, mesosrig.Options{
 		Standalone:  true,
 		MasterFlags: []string{"--allocation_interval=10secs", "--agent_ping_timeout=2mins"},
 		Agents: []mesosrig.AgentOptions{{IP: ip, Resources: makeDisks(t, c.disks), Flags: []string{
 			"--containerizers=docker,mesos",
 			"--launcher=linux",
-			"--isolation=cgroups/cpu,cgroups/mem,filesystem/linux,docker/runtime,volume/sandbox_path,volume/secret",
+			"--isolation=cgroups/cpu,cgroups/mem,filesystem/linux,docker/runtime,volume/sandbox_path",
 			"--image_providers=docker",
 			"--image_provisioner_backend=overlay",
 			"--docker_registry=" + makeImage(t),
@@ -51,7 +53,12 @@ func startCluster(t *testing.T) *cluster {
 	})
 	c.agent = c.mesos.Agents[0]
 	t.Cleanup(func() { c.awaitEmptyAgent(t) })
+	keys := filepath.Join(t.TempDir(), "keys")
+	shell(t, `umask 077; head -c 32 /dev/urandom | base64 >"$1"`, keys)
 	c.member = noderig.Start(t, noderig.Options{Master: c.mesos.URL(), Args: []string{
+		"--secrets_key_file", keys,
+		"--record", c.recording,
+		"--logging_level", "debug",
 		"--mesos_role", "services",
 		"--enable_features", "external_volumes",
 		"--task_launch_timeout", fmt.Sprint(patience.Milliseconds()),

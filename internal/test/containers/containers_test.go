@@ -14,6 +14,7 @@ func TestContainers(t *testing.T) {
 	t.Run("volumes", c.testVolumes)
 	t.Run("limits", c.testLimits)
 	t.Run("docker", c.testDocker)
+	t.Run("secrets", c.testSecrets)
 	t.Run("failover", c.testFailover)
 }
 
