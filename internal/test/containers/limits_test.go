@@ -21,11 +21,11 @@ func (c *cluster) testLimits(t *testing.T) {
 		i := c.start(t, s)
 
 		// The command executor shares its task's cgroups, and the agent adds 0.1 cpus and 32 MiB for it.
-		limit, request, quota := 160, memMiB, 150_000
+		limit, shares, quota := 160, 256, 150_000
 		if e == mesosApp {
-			limit, request, quota = limit+32, request+32, quota+10_000
+			limit, shares, quota = limit+32, shares+102, quota+10_000
 		}
-		for file, want := range map[string]int{"memory.limit_in_bytes": limit << 20, "memory.soft_limit_in_bytes": request << 20, "cpu.cfs_quota_us": quota} {
+		for file, want := range map[string]int{"memory.limit_in_bytes": limit << 20, "cpu.shares": shares, "cpu.cfs_quota_us": quota} {
 			if got := i.cgroupValue(t, file); got != strconv.Itoa(want) {
 				t.Errorf("%s is %s, want %d", file, got, want)
 			}
