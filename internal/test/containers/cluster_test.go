@@ -35,12 +35,14 @@ func startCluster(t *testing.T) *cluster {
 		t.Skip("real containers run only in the guest of `make test-containers`")
 	}
 	c := &cluster{disks: t.TempDir(), recording: filepath.Join(t.TempDir(), "recording")}
+	runtimeDir := t.TempDir()
 	c.mesos = mesosrig.Start(t, mesosrig.Options{
 		Standalone:  true,
 		MasterFlags: []string{"--allocation_interval=10secs", "--agent_ping_timeout=2mins"},
 		Agents: []mesosrig.AgentOptions{{IP: ip, Resources: makeDisks(t, c.disks), Flags: []string{
 			"--containerizers=docker,mesos",
 			"--launcher=linux",
+			"--runtime_dir=" + runtimeDir,
 			"--isolation=cgroups/cpu,cgroups/mem,filesystem/linux,docker/runtime,volume/sandbox_path",
 			"--image_providers=docker",
 			"--image_provisioner_backend=overlay",
@@ -52,7 +54,7 @@ func startCluster(t *testing.T) *cluster {
 		}}},
 	})
 	c.agent = c.mesos.Agents[0]
-	t.Cleanup(func() { c.awaitEmptyAgent(t) })
+	t.Cleanup(func() { awaitEmptyAgent(t, runtimeDir) })
 	keys := filepath.Join(t.TempDir(), "keys")
 	shell(t, `umask 077; head -c 32 /dev/urandom | base64 >"$1"`, keys)
 	c.member = noderig.Start(t, noderig.Options{Master: c.mesos.URL(), Args: []string{
@@ -123,9 +125,9 @@ func (c *cluster) remove(t *testing.T, s service) {
 }
 
 // awaitEmptyAgent waits until no container of either engine is left.
-func (c *cluster) awaitEmptyAgent(t *testing.T) {
+func awaitEmptyAgent(t *testing.T, runtimeDir string) {
 	await(t, "every container is gone", func() bool {
-		return shell(t, `docker ps --quiet; ls "$1"/provisioner/containers 2>/dev/null || true`, c.agent.WorkDir) == ""
+		return shell(t, `docker ps --quiet; ls "$1"/containers 2>/dev/null || true`, runtimeDir) == ""
 	})
 }
 
