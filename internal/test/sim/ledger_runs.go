@@ -71,6 +71,9 @@ func commandOf(run *spec.Run) string {
 	}
 }
 
+// hasOwnStrategy tells the batch user's unreachable strategy from any that a definition was given by default.
+func hasOwnStrategy(run *spec.Run) bool { return run.Unreachable.InactiveAfter > 0 }
+
 // follow sees a durable change before the records have it.
 func (l *runLedger) follow(records *state.State, change state.Change) {
 	switch next := change.Record.(type) {
@@ -157,7 +160,7 @@ func (l *runLedger) partChanged(records *state.State, old, i *state.Instance) {
 	if old != nil {
 		// A drained agent kills its tasks, as an eviction does.
 		displaced := i.Kill != nil && i.Kill.Reason != state.SiblingEnded && i.Kill.Reason != state.LaunchTimedOut || l.w.mesos.truth(i.Tasks[0].ID).drained
-		part.excused[i.ID] = part.excused[i.ID] || displaced || !launched.Unreachable.Disabled
+		part.excused[i.ID] = part.excused[i.ID] || displaced || hasOwnStrategy(launched)
 		part.finished = part.finished || i.Condition() == mesos.TASK_FINISHED && old.Kill == nil && old.Condition() != mesos.TASK_KILLING
 		return
 	}
@@ -165,7 +168,7 @@ func (l *runLedger) partChanged(records *state.State, old, i *state.Instance) {
 	for _, earlier := range part.launches {
 		ran := slices.ContainsFunc(earlier.Tasks, func(task state.Task) bool { return l.w.mesos.truth(task.ID).ran })
 		attempts += one(ran && !part.excused[earlier.ID])
-		if launched.Unreachable.Disabled && slices.ContainsFunc(earlier.Tasks, func(task state.Task) bool { return l.w.mesos.lives(task.ID) }) {
+		if !hasOwnStrategy(launched) && slices.ContainsFunc(earlier.Tasks, func(task state.Task) bool { return l.w.mesos.lives(task.ID) }) {
 			l.w.fail(Jobs, "%s is started a second time while %s lives", what, earlier.ID)
 		}
 	}
