@@ -117,7 +117,7 @@ var guards = []guard{
 
 	// An eviction is of use, and evictions come to rest.
 	{"only a much lower priority is evicted", "scheduler/spec/priority.go", "a >= b+PriorityGap", "a >= b+PriorityGap/2", []Rule{Kills}},
-	{"an eviction heeds constraints", fleet + "victims.go", " && f.Sieve.Suits(run, a.Agent)", "", []Rule{Kills, Evictions}},
+	{"an eviction heeds constraints", fleet + "victims.go", " && f.Sieve.Suits(run, c.agent.Agent)", "", []Rule{Kills, Evictions}},
 	{"evictions keep to their rate", fleet + "evict.go", "return f.EvictionsPaid <= f.step.Now ||", "return true ||", []Rule{Evictions}},
 	{"a miss pauses evictions", fleet + "evict.go", " || now < s.Evictions.PausedUntil()", "", []Rule{Evictions}},
 	{"a crash loop evicts no more", fleet + "evict.go", "if f.crashes(s, run) {", "if false {", []Rule{Evictions}},

@@ -62,6 +62,8 @@ type Fleet struct {
 	booked map[string]*Service
 	// priorities counts the services that have a target, by priority.
 	priorities [spec.MaxPriority + 1]int
+	// searches counts those for victims.
+	searches uint32
 	// neighbours are by id.
 	neighbours map[string]*neighbour
 	// held names the services with unconfirmed instances, and heldCopy is nil or a copy of it for readers.

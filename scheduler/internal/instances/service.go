@@ -44,7 +44,9 @@ type Service struct {
 	// others is nil, or has the instances whose ConfigVersion is not othersThan.
 	others     *placement.Spread
 	othersThan spec.Version
-	touched    bool
+	// profile is left by the last search for victims.
+	profile profile
+	touched bool
 
 	secretVerdict secretVerdict
 }

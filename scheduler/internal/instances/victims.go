@@ -2,6 +2,7 @@ package instances
 
 import (
 	"cmp"
+	"container/heap"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ const (
 	// maxBatch bounds the instances that one eviction or rebalance finds room for at a time.
 	maxBatch = 32
 	// maxWorkedOut bounds the agents that are compared exactly for one instance, once one will do.
-	maxWorkedOut = 100
+	maxWorkedOut = 50
 )
 
 // price is what room on one agent costs. The fields are in the order of their weight.
@@ -60,27 +61,51 @@ type victimSearch struct {
 	spread  *placement.Spread
 	planned []*offers.Agent
 	// mayGrow says that a daemon may take a new agent.
-	mayGrow bool
-	// clearings are by price.
-	clearings []*clearing
+	mayGrow   bool
+	clearings byPrice
+	// number tells its profiles from those of earlier searches. tenants is scratch space.
+	number  uint32
+	tenants []tenant
+}
+
+type tenant struct {
+	service *Service
+	run     *spec.Run
+}
+
+// profile is all that one search's quick look needs of a service's instances of one version, close together.
+type profile struct {
+	run                 *spec.Run
+	search              uint32
+	priority            uint8
+	outranked, retiring bool
+	size                placement.Size
+}
+
+func (v *victimSearch) profileOf(t tenant) profile {
+	return profile{t.run, v.number, uint8(t.service.priority), v.outranks(t), t.service.retiring > 0, placement.SizeOf(t.run)}
 }
 
 func (f *Fleet) searchVictims(s *Service, run *spec.Run) *victimSearch {
-	v := &victimSearch{fleet: f, service: s, run: run, spread: f.spread(s, run)}
+	f.searches++
+	v := &victimSearch{number: f.searches, fleet: f, service: s, run: run, spread: f.spread(s, run)}
 	v.want, v.spread.Terms = v.spread.Want(f.config.AcceptPolicy), f.terms(s, run)
 	if v.want.NeedsOwnDisk() || !f.siftAgents(run) {
 		return v
 	}
 	v.mayGrow = s.mode.traits().perAgent && f.quotaLeft(s) > 0
 	booked, found := f.bookedClaims(), make([]clearing, 0, len(f.agents))
+	v.clearings = make(byPrice, 0, len(f.agents))
 	for id, a := range f.agents {
-		c := clearing{agent: a}
-		if booked[id] == nil && f.Sieve.Suits(run, a.Agent) && v.measure(&c) && v.estimate(&c) {
-			found = append(found, c)
-			v.clearings = append(v.clearings, &found[len(found)-1])
+		found = append(found, clearing{price: price{agentID: id}, agent: a})
+	}
+	for n := range found {
+		if c := &found[n]; booked[c.agentID] == nil && f.Sieve.Suits(run, c.agent.Agent) && v.measure(c) {
+			v.clearings = append(v.clearings, c)
 		}
 	}
-	slices.SortFunc(v.clearings, func(a, b *clearing) int { return a.compare(&b.price) })
+	v.clearings = slices.DeleteFunc(v.clearings, func(c *clearing) bool { return !v.estimate(c) })
+	heap.Init(&v.clearings)
 	return v
 }
 
@@ -112,7 +137,7 @@ func (v *victimSearch) measure(c *clearing) (usable bool) {
 			return false
 		}
 	}
-	room := f.roomOn(a.ID, s, v.run.Role)
+	room := f.roomOn(c.agentID, s, v.run.Role)
 	if c.silent = room == nil; c.silent {
 		seen := f.Seen[a.ID]
 		// Without any offer, there is no telling what the operators make of the agent.
@@ -146,24 +171,34 @@ func (f *Fleet) allowForClaims(s *Service, want placement.Want, claims []placeme
 // estimate sets a price that the agent cannot beat, and reports whether room could be made there.
 // It reads hardly any record, because there are too many.
 func (v *victimSearch) estimate(c *clearing) bool {
+	// A loop that does nothing else lets the processor fetch many instances at once.
+	v.tenants = v.tenants[:0]
+	for _, i := range c.agent.instances {
+		v.tenants = append(v.tenants, tenant{i.service, i.run})
+	}
 	var all, largest placement.Size
 	lowest, lowestAlone := spec.MaxPriority, -1
-	for _, i := range c.agent.instances {
-		if s := i.service; s.retiring > 0 && v.goesAnyway(i) {
-			size := placement.SizeOf(i.run)
-			c.lack.Add(&size, -1)
+	for n, t := range v.tenants {
+		p := &t.service.profile
+		if p.search != v.number || p.run != t.run {
+			*p = v.profileOf(t)
+		}
+		if i := c.agent.instances[n]; p.retiring && v.goesAnyway(i) {
+			c.lack.Add(&p.size, -1)
 			c.ports = slices.DeleteFunc(c.ports, func(port int) bool { return slices.Contains(i.Ports, port) })
 			lowestAlone = spec.MinPriority
-		} else if v.outranks(i) {
-			size := placement.SizeOf(i.run)
-			all.Add(&size, 1)
-			largest.Raise(&size)
-			if lowest = min(lowest, s.priority); size.Covers(&c.lack) && (lowestAlone < 0 || s.priority < lowestAlone) {
-				lowestAlone = s.priority
+		} else if p.outranked {
+			// short is negative unless this one covers the lack alone.
+			var short int64
+			for kind, amount := range &p.size {
+				all[kind], largest[kind], short = all[kind]+amount, max(largest[kind], amount), short|(amount-c.lack[kind])
+			}
+			if lowest = min(lowest, int(p.priority)); (lowestAlone < 0 || int(p.priority) < lowestAlone) && short >= 0 {
+				lowestAlone = int(p.priority)
 			}
 		}
 	}
-	c.agentID, c.crowding = c.agent.ID, v.spread.On(c.agent.ID)
+	c.crowding = v.spread.On(c.agentID)
 	switch c.count = max(placement.AtLeast(&c.lack, &largest), min(len(c.ports), 1)); {
 	case c.count == 0:
 	case c.count == 1 && lowestAlone >= 0:
@@ -181,13 +216,13 @@ func (v *victimSearch) goesAnyway(i *Instance) bool {
 }
 
 // outranks is the part of evictable that needs no record.
-func (v *victimSearch) outranks(i *Instance) bool {
-	return spec.Outranks(v.service.priority, i.service.priority) && !i.run.Resident()
+func (v *victimSearch) outranks(t tenant) bool {
+	return spec.Outranks(v.service.priority, t.service.priority) && !t.run.Resident()
 }
 
 // evictable spares what the service wants to be near, since it could not run without.
 func (v *victimSearch) evictable(i *Instance) bool {
-	return v.outranks(i) && i.presence() == Active && i.service.TargetRun != nil && !v.fleet.Holds(i.service) &&
+	return v.outranks(tenant{i.service, i.run}) && i.presence() == Active && i.service.TargetRun != nil && !v.fleet.Holds(i.service) &&
 		v.want.Inherits(i.run, i.Unreserved) && !slices.Contains(v.service.near, i.RunID)
 }
 
@@ -244,7 +279,7 @@ func (v *victimSearch) cheapest() (best *clearing) {
 			break
 		}
 		// The next batch looks again at an agent that the constraints refuse now.
-		if v.clearings = v.clearings[1:]; !v.spread.Admits(c.agent.Agent) {
+		if heap.Pop(&v.clearings); !v.spread.Admits(c.agent.Agent) {
 			continue
 		}
 		if tries += count(!c.workedOut); !c.workedOut && !v.workOut(c) {
@@ -256,15 +291,10 @@ func (v *victimSearch) cheapest() (best *clearing) {
 	}
 	for _, c := range looked {
 		if c != best {
-			v.keep(c)
+			heap.Push(&v.clearings, c)
 		}
 	}
 	return best
-}
-
-func (v *victimSearch) keep(c *clearing) {
-	at, _ := slices.BinarySearchFunc(v.clearings, c, func(a, b *clearing) int { return a.compare(&b.price) })
-	v.clearings = slices.Insert(v.clearings, at, c)
 }
 
 // take counts an instance on the agent of a clearing whose victims have been killed.
@@ -280,6 +310,20 @@ func (v *victimSearch) take(c *clearing) {
 		c.lack.Add(&size, -1)
 	}
 	if v.workOut(c) {
-		v.keep(c)
+		heap.Push(&v.clearings, c)
 	}
+}
+
+// byPrice is a heap.
+type byPrice []*clearing
+
+func (h *byPrice) Len() int           { return len(*h) }
+func (h *byPrice) Less(a, b int) bool { return (*h)[a].compare(&(*h)[b].price) < 0 }
+func (h *byPrice) Swap(a, b int)      { (*h)[a], (*h)[b] = (*h)[b], (*h)[a] }
+func (h *byPrice) Push(c any)         { *h = append(*h, c.(*clearing)) }
+
+func (h *byPrice) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }
