@@ -47,7 +47,7 @@ func (o *Outlook) explainOffers(view *state.View, s *state.Service, now state.Ti
 	}
 	config := placementConfig(o.config, view, now, o.sieve.Sieve())
 	if resident == nil {
-		spread.Terms = instances.TermsIn(view, run)
+		spread.Terms = instances.TermsIn(view.Whole(), run)
 		e := placement.Explain(run, spread, last, config)
 		if now.Time().Sub(waiting.Tally.LastClaimed) < offerPatience {
 			e.Sentence = "the only room for it is kept for another app's instance, which is about to be launched there"

@@ -94,7 +94,8 @@ func (f *Fleet) upset(s *Service) string {
 	case s.Deployment != "" || s.TargetRun == nil:
 		return "a deployment has changed it"
 	case s.LastFailure != nil && s.LastFailure.At > r.Began:
-		return "an instance has failed: " + s.LastFailure.String()
+		// The task's own message may quote values that not every reader may see.
+		return "an instance has failed on " + s.LastFailure.Host
 	case s.DelayedUntil > r.Began:
 		return "an instance has exited"
 	case f.mesos.Refused.Of(s.TargetRun.Role) != "":
