@@ -34,6 +34,7 @@ type memberFlags struct {
 
 	Record    recordFlags    `embed:"" group:"Process"`
 	HTTP      httpFlags      `embed:"" group:"API"`
+	DNS       dnsFlags       `embed:"" group:"DNS"`
 	WebUI     string         `name:"webui_url" placeholder:"URL" group:"API" help:"Link that Mesos's UI shows. Default: this member."`
 	Scheduler schedulerFlags `embed:"" group:"Scheduling"`
 }
@@ -44,6 +45,7 @@ type member struct {
 	node.Config
 	door   *frontDoor
 	record recordFlags
+	dns    dnsFlags
 }
 
 // newMember checks the flags and opens the listeners. The caller closes the door.
@@ -71,7 +73,7 @@ func (f *memberFlags) newMember(c *console) (*member, error) {
 		log.Warn(note)
 	}
 	settings.Hostname, settings.WebUI = door.hostname, cmp.Or(publicLink(f.WebUI), door.url())
-	m := &member{door: door, record: f.Record, Config: node.Config{
+	m := &member{door: door, record: f.Record, dns: f.DNS, Config: node.Config{
 		Listeners: door.listeners, Log: log,
 		Scheduler: settings, UserIsDefault: f.Scheduler.MesosUser == "", Operators: c.operators,
 		EventBacklog: int(f.HTTP.EventBacklog), SnapshotBytes: int(f.SnapshotBytes), ShutdownTimeout: f.ShutdownTimeout.Duration(),
@@ -190,6 +192,11 @@ func (m *member) run(ctx context.Context, state string) error {
 		return err
 	}
 	defer stopRecording()
+	stopAnswering, err := m.dns.attach(m)
+	if err != nil {
+		return err
+	}
+	defer stopAnswering()
 	defer collectAt(memberGCPercent)()
 	m.Log.Info("Ekiden is starting", "version", m.API.Info.Version, "url", m.door.url(), "master", m.API.Info.Marathon.Master, "state", state)
 	if !m.door.loopback && len(m.API.Passwords()) == 0 {
