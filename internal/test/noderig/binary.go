@@ -70,11 +70,12 @@ func moduleRoot() (string, error) {
 }
 
 // compile builds the checkout at root, and returns the path of the binary in dir.
-func compile(root, dir string) (string, error) {
+func compile(root, dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "ekiden")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/ekiden")
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", path)
+	cmd.Args = append(append(cmd.Args, flags...), "./cmd/ekiden")
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building ekiden: %w\n%s", err, output)

@@ -55,5 +55,6 @@ func buildReleased() (string, error) {
 	if err := os.CopyFS(releasedDir, source); err != nil {
 		return "", err
 	}
-	return compile(releasedDir, releasedDir)
+	// Without optimisation it builds in half the time, and the cache never has it, because the folder is new.
+	return compile(releasedDir, releasedDir, "-gcflags=./...=-N -l -dwarf=false")
 }
