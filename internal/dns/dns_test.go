@@ -183,6 +183,12 @@ func TestOnlyGoodInstancesAreGiven(t *testing.T) {
 	c.want("A web.marathon.mesos 127.0.0.2 127.0.0.4 127.0.0.5 127.0.0.6")
 }
 
+func TestAJobIsNeverGiven(t *testing.T) {
+	c := newCluster(t)
+	c.put(running(c.app("/migrate", `,"labels":{"ekiden.mode":"job"}`), 0, "127.0.0.2", 1))
+	c.want("A migrate.marathon.mesos NOERROR", "SRV _migrate._tcp.marathon.mesos NOERROR")
+}
+
 func TestANameIsNeverSharedBetweenApps(t *testing.T) {
 	for _, ids := range [][2]string{{"/a-b/web", "/b/web-a"}, {"/b/web-a", "/a-b/web"}} {
 		c := newCluster(t)

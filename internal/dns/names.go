@@ -1,6 +1,7 @@
 package dns
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -85,7 +86,7 @@ func list(view *state.View, former map[string]*service) map[string]*service {
 	byName := make(map[string]*service, len(former))
 	for record := range view.Services(spec.Root) {
 		// One that is deleted is listed for as long as it is meant to run.
-		if record.Spec == 0 && record.Target == 0 {
+		if run := view.RunAt(record.ID, cmp.Or(record.Target, record.Spec)); run == nil || spec.IsOneOff(run.ID) {
 			continue
 		}
 		for _, name := range namesOf(record.ID) {

@@ -96,7 +96,7 @@ func parseAll(texts []string) (addresses []netip.Addr) {
 func (s *Server) sites(view *state.View, id, zone string, r *records) (sites []site) {
 	var names []string
 	for i := range view.Instances(id) {
-		if run := view.RunAt(id, i.Version); i.Listed() && i.Condition() == mesos.TASK_RUNNING {
+		if run := view.RunAt(id, i.Version); i.Listed() && !run.Ext.IsJob && i.Condition() == mesos.TASK_RUNNING {
 			at := locate(run, i, zone == s.agentZone)
 			if sites = append(sites, at); at.onAgent && len(at.addresses) == 0 {
 				names = append(names, i.Host)
