@@ -127,7 +127,9 @@ func versionsOfWeb(t *testing.T, m *noderig.Member) []string {
 func wantChronicle(t *testing.T, want chronicle, members ...*noderig.Member) {
 	t.Helper()
 	for _, m := range members {
-		if diff := cmp.Diff(want, readChronicle(t, m)); diff != "" {
+		// The release leaves out a task's healthCheckResults where they are now an empty list.
+		unchecked := cmp.Comparer(slices.Equal[[]struct{ Alive bool }])
+		if diff := cmp.Diff(want, readChronicle(t, m), unchecked); diff != "" {
 			t.Fatalf("%s differs from the released leader (-released +now):\n%s", m.Addr, diff)
 		}
 	}
