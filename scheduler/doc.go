@@ -11,6 +11,6 @@
 // [Core] only hands each input to the parts under internal, and then settles the
 // services that the input touched, which means comparing their instances with what
 // is wanted. No progress is remembered that the records do not show, so a new
-// leader continues exactly where the last one stopped. docs/architecture.md lists
+// leader continues exactly where the last one stopped. docs/contributors/architecture.md lists
 // the parts and defines the words that they use.
 package scheduler

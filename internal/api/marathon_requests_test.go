@@ -10,7 +10,7 @@ import (
 )
 
 // The requests here are of the kinds that Marathon's own tests make, and get the answers
-// that those expect, apart from the differences that docs/marathon.md lists.
+// that those expect, apart from the differences that docs/reference/marathon.md lists.
 
 func TestDefinitionsGetMarathonsStatus(t *testing.T) {
 	app := func(fields string) string { return `{"id":"/ID","cmd":"x","instances":0,` + fields + `}` }

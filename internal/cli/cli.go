@@ -1,5 +1,5 @@
 // Package cli holds the client commands, which work over /v2 and /ekiden/v1.
-// docs/cli.md is their manual.
+// docs/reference/cli.md is their manual.
 //
 // A read is repeated through a change of leader. A write is repeated only if it
 // surely had no effect. Interrupting a command never changes a deployment.

@@ -199,7 +199,7 @@ func TestOnlyLoopbackIsOpenWithoutCredentials(t *testing.T) {
 }
 
 func TestEveryFlagIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/configuration.md")
+	page, err := os.ReadFile("../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -210,7 +210,7 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 	for _, command := range parsed.Model.Children {
 		for _, flag := range command.Flags {
 			if slices.Contains([]string{"serve", "dev"}, command.Name) && !bytes.Contains(page, []byte("`--"+flag.Name+"`")) {
-				t.Errorf("docs/configuration.md lacks --%s", flag.Name)
+				t.Errorf("docs/reference/configuration.md lacks --%s", flag.Name)
 			}
 		}
 	}

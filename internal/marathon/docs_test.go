@@ -10,7 +10,7 @@ import (
 )
 
 func TestManualsExamplesAreValid(t *testing.T) {
-	page, err := os.ReadFile("../../docs/definitions.md")
+	page, err := os.ReadFile("../../docs/reference/definitions.md")
 	if err != nil {
 		t.Fatal(err)
 	}

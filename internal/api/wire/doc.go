@@ -1,5 +1,5 @@
 // Package wire holds the bodies of the /ekiden/v1 API, for the server and its
-// clients. docs/api.md describes the routes.
+// clients. docs/reference/api.md describes the routes.
 package wire
 
 import (

@@ -65,7 +65,7 @@ func (c *cluster) testSecrets(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, process := range processes {
-		// Mesos passes all of a Docker task's variables as arguments of `docker run`, as docs/secrets.md warns.
+		// Mesos passes all of a Docker task's variables as arguments of `docker run`, as docs/reference/secrets.md warns.
 		if args, _ := process.CmdLine(); len(args) > 0 && (args[0] != "docker" || !slices.Contains(args, "run")) {
 			wantNoSecret(t, "the command line of "+args[0], strings.Join(args, " "))
 		}
