@@ -29,6 +29,7 @@ test-containers:
 lint: tools
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
+	scripts/lint-ui.sh
 
 # Installs whichever of the linter and the programs that tests drive are missing.
 tools:

@@ -64,6 +64,17 @@ install_traefik() {
   fi
 }
 
+install_ui_checks() {
+  # npm writes this file last, so it stands for a whole installation.
+  [[ internal/ui/node_modules/.package-lock.json -nt internal/ui/package-lock.json ]] && return
+  if ! have npm; then
+    note "the web UI's linter and type check need Node 20 and npm"
+    return 1
+  fi
+  (cd internal/ui && npm ci --no-audit --no-fund --loglevel=error)
+}
+
 install_debian
 install_linter
 install_traefik
+install_ui_checks
