@@ -37,7 +37,7 @@ type Term struct {
 // Roster is who stands for election.
 type Roster struct {
 	// Leader is the first of Members, or empty. It may not have started its work
-	// yet, and a dead leader is listed until its session expires.
+	// yet, and a dead leader is listed until its session expires or its witnesses remove it.
 	Leader string
 	// Members holds each candidate's host:port once, in order of succession.
 	Members []string

@@ -52,9 +52,11 @@ type member struct {
 	stop   context.CancelFunc
 }
 
-func stand(t *testing.T, conn *Conn, name string) *member {
+func stand(t *testing.T, conn *Conn, name string) *member { return standIn(t, OnZooKeeper(conn, name)) }
+
+func standIn(t *testing.T, election Elector) *member {
 	ctx, stop := context.WithCancel(t.Context())
-	m := &member{OnZooKeeper(conn, name), make(chan Term, 1), make(chan error), make(chan error, 1), stop}
+	m := &member{election, make(chan Term, 1), make(chan error), make(chan error, 1), stop}
 	go func() {
 		m.ended <- m.Lead(ctx, func(ctx context.Context, term Term) error {
 			m.won <- term

@@ -52,7 +52,7 @@ func OnZooKeeper(conn *Conn, member string) Elector {
 // OnZooKeeperWithKey is OnZooKeeper for a process that will prove to the others that it is a
 // candidate, by showing them key. The key must be random and its own. Only its Fingerprint is published.
 func OnZooKeeperWithKey(conn *Conn, member, key string) Elector {
-	return &latch{conn: conn, member: member, process: Fingerprint(key)}
+	return OnZooKeeperWithWitness(conn, member, key, nil)
 }
 
 // Fingerprint identifies a key without giving it away.
@@ -64,7 +64,8 @@ func Fingerprint(key string) string {
 type latch struct {
 	conn    *Conn
 	member  string
-	process string // tells our nodes from those of another process at the same address
+	process string  // tells our nodes from those of another process at the same address
+	witness Witness // may be nil
 	stood   atomic.Bool
 }
 
@@ -96,6 +97,13 @@ func (l *latch) Lead(ctx context.Context, lead func(context.Context, Term) error
 // campaign returns once our node is first in the queue. Each round starts from a
 // fresh listing, which also settles any write of the last round that got no answer.
 func (l *latch) campaign(ctx context.Context) (won candidate, session int64, err error) {
+	if l.witness != nil {
+		waiting, stop := context.WithCancel(ctx)
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		defer stop()
+		watcher.Go(func() { l.watchLeaders(waiting) })
+	}
 	for err == nil || errors.Is(err, zkconn.ErrUnknownOutcome) || errors.Is(err, zkconn.ErrNoNode) {
 		var state zkconn.State
 		if state, err = l.conn.Await(ctx); err != nil {
@@ -146,9 +154,17 @@ func (l *latch) awaitChange(ctx context.Context, path string) error {
 	return wait(ctx, event)
 }
 
+// holdNode answers for our node until it is gone.
 func (l *latch) holdNode(ctx context.Context, path string) error {
 	for {
-		if err := l.awaitChange(ctx, path); err != nil {
+		_, changed, err := l.conn.Watch(ctx, path)
+		if err == nil {
+			err = l.deny(ctx, path)
+		}
+		if err == nil {
+			err = wait(ctx, changed)
+		}
+		if err != nil {
 			return fmt.Errorf("candidate node %s: %w", path, err)
 		}
 	}
@@ -172,7 +188,7 @@ func (l *latch) withdraw(ctx context.Context) {
 	}
 }
 
-func wait(ctx context.Context, event <-chan zkconn.Event) error {
+func wait[T any](ctx context.Context, event <-chan T) error {
 	select {
 	case <-event:
 		return nil

@@ -78,16 +78,23 @@ func (l *latch) Roster(ctx context.Context) (Roster, error) {
 }
 
 func (l *latch) Watch(ctx context.Context, changed func(Roster)) error {
-	var last []string
-	for first := true; ; first = false {
+	first, last := true, []string(nil)
+	return l.watchQueue(ctx, func(all []candidate) {
+		if roster := rosterOf(all); first || !slices.Equal(roster.Fingerprints, last) {
+			first, last = false, slices.Clone(roster.Fingerprints)
+			changed(roster)
+		}
+	})
+}
+
+// watchQueue calls listed with the candidates now, and whenever they may have changed.
+func (l *latch) watchQueue(ctx context.Context, listed func([]candidate)) error {
+	for {
 		names, event, err := l.conn.WatchChildren(ctx, MembersPath)
 		if err != nil {
 			return err
 		}
-		if roster := rosterOf(queue(names)); first || !slices.Equal(roster.Fingerprints, last) {
-			last = slices.Clone(roster.Fingerprints)
-			changed(roster)
-		}
+		listed(queue(names))
 		if err := wait(ctx, event); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (s *Server) table(closed context.Context) []*rest.Route {
 			HasPasswords: func() bool { return len(c.Passwords()) > 0 }, Revoked: c.Events.Review,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),
-		[]*rest.Route{{Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Permission: rest.AnyCaller, Answers: rest.Answers{302: openapi.Media("text/html")}}},
+		[]*rest.Route{s.presenceRoute(closed), {Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Permission: rest.AnyCaller, Answers: rest.Answers{302: openapi.Media("text/html")}}},
 	)
 	for _, r := range routes {
 		r.Compile()

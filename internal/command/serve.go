@@ -108,7 +108,7 @@ func (f *zooKeeperFlags) join(ctx context.Context, m *member, secure *tls.Config
 		return badFlagf("--zk: %v", err)
 	}
 	defer conn.Close()
-	m.Store, m.Elector, m.StoreTimeout = store.New(conn), election.OnZooKeeperWithKey(conn, m.door.member, m.API.MemberKey), f.Timeout.Duration()
+	m.Store, m.Elector, m.StoreTimeout = store.New(conn), election.OnZooKeeperWithWitness(conn, m.door.member, m.API.MemberKey, m.witness), f.Timeout.Duration()
 	m.API.Info.Marathon.HA = true
 	m.API.Info.ZooKeeper = v2.ZooKeeperConfig{ZK: conn.URL().String(), SessionTimeout: int64(f.SessionTimeout), MaxVersions: m.Scheduler.MaxVersions}
 	if m.door.loopback {
@@ -117,6 +117,13 @@ func (f *zooKeeperFlags) join(ctx context.Context, m *member, secure *tls.Config
 		m.Log.Warn("members reach each other over plain HTTP; --disable_http makes them use HTTPS")
 	}
 	return m.run(ctx, conn.URL().String())
+}
+
+// witness is the member's election.Witness.
+func (m *member) witness(ctx context.Context, leader, fingerprint string) error {
+	return m.API.Peer().AwaitGone(ctx, leader, fingerprint, func() {
+		m.Log.Info("in touch with the leader", "member", leader, "process", fingerprint)
+	})
 }
 
 func (f *mesosFlags) connect(m *member, zkTLS *tls.Config) (err error) {

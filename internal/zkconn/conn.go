@@ -177,3 +177,6 @@ func (c *Conn) noteDialError(err error) {
 		c.cfg.Log.Warn("cannot reach a ZooKeeper server; still trying", "err", err)
 	}
 }
+
+// Log returns the logger that the connection was given.
+func (c *Conn) Log() *slog.Logger { return c.cfg.Log }

@@ -25,16 +25,7 @@ func (p Peer) Post(ctx context.Context, member, path string, value any) error {
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.Scheme+"://"+member+path, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set(rest.MemberKeyHeader, p.Key)
-	if p.User != "" {
-		request.SetBasicAuth(p.User, p.Password)
-	}
-	response, err := p.Transport.RoundTrip(request)
+	response, err := p.call(ctx, http.MethodPost, member, path, body)
 	if err != nil {
 		return err
 	}
@@ -43,4 +34,17 @@ func (p Peer) Post(ctx context.Context, member, path string, value any) error {
 		return errors.New(response.Status)
 	}
 	return nil
+}
+
+func (p Peer) call(ctx context.Context, method, member, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, p.Scheme+"://"+member+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set(rest.MemberKeyHeader, p.Key)
+	if p.User != "" {
+		request.SetBasicAuth(p.User, p.Password)
+	}
+	return p.Transport.RoundTrip(request)
 }

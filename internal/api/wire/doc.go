@@ -23,3 +23,10 @@ type Page[T any] struct {
 	Total int `json:"total"`
 	Items []T `json:"items"`
 }
+
+// PresencePath is where a standby holds a connection to the leader, so as to learn at once of its end.
+// The answer's ProcessHeader has the fingerprint of the process, and its empty body lasts as long as that does.
+const (
+	PresencePath  = "/ekiden/v1/presence"
+	ProcessHeader = "Ekiden-Process"
+)

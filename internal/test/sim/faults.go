@@ -18,7 +18,7 @@ type fault func(*world)
 var faults = []fault{
 	onLeader(func(t *term) { t.crash("crash") }),
 	onLeader(func(t *term) { t.die("handover", 0) }),
-	onLeader(func(t *term) { t.pause(t.w.faultLength()) }),
+	onLeader(pauseLeader),
 	onLeader(func(t *term) { t.w.zk.expire(t.process) }),
 	onLeader(breakSubscription),
 	onMember(func(p *process) { p.crash("crash") }),
@@ -78,6 +78,13 @@ func onTask(kind string, strike func(c *cluster, id string)) fault {
 			w.note(kind, id)
 			strike(w.mesos, id)
 		}
+	}
+}
+
+// pauseLeader sometimes has the standbys take the leader for dead, which they should not but which must be safe.
+func pauseLeader(t *term) {
+	if t.pause(t.w.faultLength()); t.w.chance(0.3) {
+		t.w.zk.removeEarly(t.process, "live leader removed early")
 	}
 }
 

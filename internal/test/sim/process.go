@@ -92,7 +92,11 @@ func (p *process) exit(cause error) {
 	p.die("exit", p.w.upTo(p.w.weather.sessionTimeout))
 }
 
-func (p *process) crash(kind string) { p.die(kind, p.w.weather.sessionTimeout) }
+func (p *process) crash(kind string) {
+	if p.die(kind, p.w.weather.sessionTimeout); p.elected && p.w.chance(0.5) {
+		p.w.zk.removeEarly(p, "dead leader removed early")
+	}
+}
 
 // die ends the process. Its session lingers, and a supervisor starts another.
 func (p *process) die(kind string, linger time.Duration) {

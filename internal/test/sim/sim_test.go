@@ -25,6 +25,7 @@ var (
 var expected = []string{
 	"crash before a write", "crash during a write", "crash after a write", "crash after publishing", "crash after a reply",
 	"crash before subscribing", "crash between calls", "pause", "handover", "false election", "failed over",
+	"dead leader removed early", "live leader removed early",
 	"lost request", "lost reply", "late request", "cut from ZooKeeper", "snapshot", "subscription broken",
 	"master failover", "backward update", "lost launch", "agent gone", "agent renewed", "machine down", "prober wedged", "prober blinded", "clock jump",
 	"kill: requested", "kill: deleted", "kill: scaled down", "kill: upgraded", "kill: unhealthy", "kill: maintenance",

@@ -45,6 +45,16 @@ func (z *zooKeeper) absent(p *process, d time.Duration) {
 	}
 }
 
+// removeEarly is the standbys' removal of a leader's node, which can overtake its last requests.
+func (z *zooKeeper) removeEarly(p *process, kind string) {
+	z.w.after(z.w.upTo(z.w.weather.sessionTimeout/10), func() {
+		if len(z.candidates) > 1 && z.candidates[0] == p {
+			z.w.note(kind, p.String())
+			z.expire(p)
+		}
+	})
+}
+
 // expire ends a session. Its process can take seconds to find out, and acts on meanwhile.
 func (z *zooKeeper) expire(p *process) {
 	at := slices.Index(z.candidates, p)

@@ -23,7 +23,7 @@ func TestLeaderKilled(t *testing.T) {
 }
 
 // killLeader restarts the leader at once, as a supervisor would, so that its old
-// session still heads the queue while the new process serves.
+// node still heads the queue while the new process serves.
 func killLeader(t *testing.T, mesos cluster, justBefore func()) {
 	g := start(t, setup{mesos: mesos, sessions: firstExpires})
 	traffic := startTraffic(t, g)
@@ -44,8 +44,12 @@ func TestLeaderFrozenPastItsExpiry(t *testing.T) {
 func freezeLeader(t *testing.T, mesos cluster) {
 	g := start(t, setup{mesos: mesos, sessions: firstExpires})
 	old, successor, traffic := g.Group[0], g.Group[1], startTraffic(t, g)
+	g.awaitWitnesses(t, old)
 	old.Freeze(t)
 	traffic.awaitWrites(t, g.Without(old)...)
+	if g.removals() > 0 {
+		t.Error("a frozen leader was removed before its expiry")
+	}
 	successor.AwaitReconciled(t)
 	successor.Must(t, http.MethodPut, "/v2/apps/later", sleeper(0))
 

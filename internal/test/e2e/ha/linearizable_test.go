@@ -150,11 +150,11 @@ func (h *history) awaitProgress(t *testing.T, members noderig.Group) {
 // mishap strikes one member. It returns what brings the member back.
 type mishap func(t *testing.T, g *group, leader *noderig.Member) (victim *noderig.Member, mend func())
 
-// A leader is deposed at once instead of at its expiry, so it is still sure of its term.
+// A leader that lives is deposed at once instead of at its expiry, so it is still sure of its term.
 var mishaps = []mishap{
 	func(t *testing.T, g *group, leader *noderig.Member) (*noderig.Member, func()) {
+		g.awaitWitnesses(t, leader)
 		leader.Kill()
-		g.depose(t, leader)
 		return leader, func() { leader.Restart(t) }
 	},
 	func(t *testing.T, g *group, leader *noderig.Member) (*noderig.Member, func()) {
@@ -208,6 +208,9 @@ func TestReadsAndWritesAreLinearizableThroughFailovers(t *testing.T) {
 		t.Errorf("the check of %d operations says %s", len(h.operations), result)
 	}
 	t.Logf("checked %d operations", len(h.operations))
+	if g.removals() == 0 {
+		t.Error("the killed leader was left to expire")
+	}
 	g.wantTerms(t, 5)
 	g.wantTasksIntact(t)
 }

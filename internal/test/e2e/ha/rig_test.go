@@ -64,6 +64,8 @@ type setup struct {
 	firstMaster string
 	// direct leaves out the proxies.
 	direct bool
+	// firstDoor, if set, is opened as the others' only way to the first member.
+	firstDoor *door
 }
 
 // group is three members. The first leads, and the second is its successor.
@@ -97,7 +99,13 @@ func start(t testing.TB, s setup) *group {
 		if i == 0 && s.firstMaster != "" {
 			options.Master = s.firstMaster
 		}
+		if i == 0 && s.firstDoor != nil {
+			options.Args = append(options.Args, "--hostname", doorHost)
+		}
 		m := noderig.Start(t, options)
+		if i == 0 && s.firstDoor != nil {
+			s.firstDoor.open(t, m)
+		}
 		g.Group, g.links[m] = append(g.Group, m), link
 		g.awaitCandidates(t, i+1)
 	}
@@ -153,11 +161,42 @@ func (g *group) awaitCandidates(t testing.TB, n int) {
 func (g *group) nodeOf(t testing.TB, m *noderig.Member) string {
 	t.Helper()
 	names := g.candidates(t)
-	i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, m.Addr+",") })
+	i := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, portOf(m)+",") })
 	if i < 0 {
 		t.Fatalf("%s is not among the candidates %v", m.Addr, names)
 	}
 	return election.MembersPath + "/" + names[i]
+}
+
+// portOf includes the colon.
+func portOf(m *noderig.Member) string { return m.Addr[strings.LastIndex(m.Addr, ":"):] }
+
+// processOf returns the fingerprint under which a member stands.
+func (g *group) processOf(t testing.TB, m *noderig.Member) string {
+	t.Helper()
+	return strings.Split(g.nodeOf(t, m), ",")[1]
+}
+
+// awaitWitnesses waits until every standby would see the leader die.
+func (g *group) awaitWitnesses(t testing.TB, leader *noderig.Member) {
+	t.Helper()
+	process := g.processOf(t, leader)
+	for _, m := range g.Without(leader) {
+		awaitLog(t, m, "process="+process)
+	}
+}
+
+func awaitLog(t testing.TB, m *noderig.Member, text string) {
+	t.Helper()
+	noderig.Eventually(t, m.Addr+" logs "+text, func() bool { return strings.Contains(m.Log(), text) })
+}
+
+// removals counts the times that a standby has set about removing a leader before its expiry.
+func (g *group) removals() (n int) {
+	for _, m := range g.Group {
+		n += strings.Count(m.Log(), "removing the leader")
+	}
+	return n
 }
 
 // depose deletes a member's candidate node as an expiry would, without the wait.

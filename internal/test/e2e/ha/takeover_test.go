@@ -12,24 +12,15 @@ import (
 	"github.com/ekiden-mesos/ekiden/internal/zkconn"
 )
 
-// BenchmarkTakeover kills the leader of 10,000 instances, at the default session
-// timeout. Each figure is the worst of the rounds, in milliseconds:
+// BenchmarkTakeover kills the leader of 10,000 instances, at the default session timeout and ZooKeeper's
+// stock tick. Each figure is the worst of the rounds, in milliseconds since the kill:
 //
-//	write-past-timeout       the first write acknowledged through a standby, less the timeout
-//	expiry-past-timeout      ZooKeeper's share of that: it rounds an expiry up to its tick
-//	write-after-expiry       the members' share
-//	reconciled-after-expiry  until Mesos has confirmed every task, and safe mode has lifted
-//
-// ZooKeeper's stock tick is 2 s. Run it with -benchtime 8x, which covers a whole tick.
+//	removed     until the leader's node is gone
+//	write       until the first write is acknowledged through a standby
+//	reconciled  until Mesos has confirmed every task, and safe mode has lifted
 func BenchmarkTakeover(b *testing.B) {
-	for _, tick := range []time.Duration{200 * time.Millisecond, 2 * time.Second} {
-		b.Run(fmt.Sprint("tick=", tick), func(b *testing.B) { benchmarkTakeover(b, tick) })
-	}
-}
-
-func benchmarkTakeover(b *testing.B, tick time.Duration) {
-	const session, apps, instances, phases = zkconn.DefaultSessionTimeout, 100, 100, 8
-	zooKeeper := zkrig.StartWith(b, zkrig.Options{Servers: 3, Config: []string{"forceSync=yes", fmt.Sprint("tickTime=", tick.Milliseconds())}})
+	const session, apps, instances = zkconn.DefaultSessionTimeout, 100, 100
+	zooKeeper := zkrig.StartWith(b, zkrig.Options{Servers: 3, Config: []string{"forceSync=yes", "tickTime=2000"}})
 	g := start(b, setup{mesos: simulate(b, 500), zooKeeper: zooKeeper, sessions: [3]time.Duration{session, session, session}, direct: true})
 	for i := range apps {
 		g.Group[0].Deploy(b, fmt.Sprint("/app", i), sleeper(instances))
@@ -39,14 +30,12 @@ func benchmarkTakeover(b *testing.B, tick time.Duration) {
 
 	for b.Loop() {
 		old := g.Leader(b)
-		// Expiries fall on ticks, so the rounds would otherwise all begin at the same point of one.
-		time.Sleep(time.Until(time.Now().Truncate(tick).Add(tick + tick*time.Duration(round%phases)/phases)))
-		killed, expired, written := takeOver(b, g, old, round)
+		g.awaitWitnesses(b, old)
+		killed, removed, written := takeOver(b, g, old, round)
 		g.Leader(b).AwaitReconciled(b)
-		note("reconciled-after-expiry", time.Since(expired))
-		note("write-past-timeout", written.Sub(killed)-session)
-		note("expiry-past-timeout", expired.Sub(killed)-session)
-		note("write-after-expiry", written.Sub(expired))
+		note("reconciled", time.Since(killed))
+		note("removed", removed.Sub(killed))
+		note("write", written.Sub(killed))
 		old.Restart(b)
 		g.awaitCandidates(b, len(g.Group))
 		round++
@@ -62,17 +51,17 @@ func benchmarkTakeover(b *testing.B, tick time.Duration) {
 }
 
 // takeOver kills the leader just after a write, when its session has the longest to live.
-func takeOver(b *testing.B, g *group, old *noderig.Member, round int) (killed, expired, written time.Time) {
+func takeOver(b *testing.B, g *group, old *noderig.Member, round int) (killed, removed, written time.Time) {
 	_, gone, err := g.tree.Watch(patient(b), g.nodeOf(b, old))
 	must(b, err)
 	old.Must(b, http.MethodPut, fmt.Sprint("/v2/apps/before", round), sleeper(0))
 	killed = time.Now()
 	old.Kill()
-	await(b, "the session expires", gone)
-	expired = time.Now()
+	await(b, "the node is gone", gone)
+	removed = time.Now()
 	noderig.Eventually(b, "a write is acknowledged", func() bool {
 		response, err := g.Without(old)[0].Do(http.MethodPut, fmt.Sprint("/v2/apps/after", round), sleeper(0))
 		return outcomeOf(b, response, err) == made
 	})
-	return killed, expired, time.Now()
+	return killed, removed, time.Now()
 }

@@ -294,3 +294,22 @@ func TestAReleasedMemberStopsAtFormat2AndABackupLeadsBack(t *testing.T) {
 		t.Errorf("the tasks went from %v to %v, and launches and kills from %v to %v", tasks, now, activity, g.activity())
 	}
 }
+
+// The release would not deny a report, so no standby makes one. Nor can it be a standby of a later leader.
+func TestAReleasedLeaderIsLeftToExpire(t *testing.T) {
+	t.Parallel()
+	g := startReleased(t)
+	first, second, third := g.Group[0], g.Group[1], g.Group[2]
+	g.upgrade(t, second)
+	g.upgrade(t, third)
+	first.Deploy(t, steadyApp, sleeper(steadyTasks))
+	first.Kill()
+	wantUnavailable(t, second, http.MethodPut, "/v2/apps/meanwhile", sleeper(0))
+	if node, err := g.tree.Get(patient(t), g.nodeOf(t, first)); err != nil || node.Version != 0 {
+		t.Errorf("the released leader's node is %+v, %v; want it untouched", node, err)
+	}
+	g.depose(t, first)
+	second.AwaitReconciled(t)
+	second.AwaitRunning(t, steadyApp, steadyTasks)
+	g.wantTerms(t, 2)
+}
