@@ -27,7 +27,7 @@ func BenchmarkDNS(b *testing.B) {
 	defer conn.Close()
 	client := &dns.Conn{Conn: conn, UDPSize: 4096}
 	query := func(n int, form string, kind uint16) *dns.Msg {
-		group, app, _ := strings.Cut(w.id(n%w.apps)[1:], "/")
+		group, app, _ := strings.Cut(w.id(n % w.apps)[1:], "/")
 		return new(dns.Msg).SetQuestion(fmt.Sprintf(form+".marathon.mesos.", app+"-"+group), kind).SetEdns0(4096, false)
 	}
 	count := func(b *testing.B, n int) int {

@@ -40,6 +40,7 @@ func BenchmarkInterfaces(b *testing.B) {
 			timeWrites(b, r, w)
 			timeCommands(b, r, w)
 			timeRollout(b, r, row.bulk)
+			b.Run("peaks", r.reportPeaks)
 		})
 	}
 }

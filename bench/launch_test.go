@@ -7,16 +7,16 @@ import (
 	"time"
 )
 
-// BenchmarkLaunch runs the two references and then each workload, on masters that are alike.
+// BenchmarkLaunch runs the two references and then each bare workload, on masters that are alike.
 func BenchmarkLaunch(b *testing.B) {
 	var httpsched, ceiling, costAtTenThousand float64
 	b.Run("httpsched", func(b *testing.B) {
 		// Its rate does not depend on the number, and 100,000 would take eight minutes.
-		httpsched = referenceRate(b, onHTTPSched, 2000)
+		httpsched = referenceRate(b, onHTTPSched, bareLaunch, 2000)
 		report(b, httpsched, "launches/s")
 	})
 	b.Run("ceiling", func(b *testing.B) {
-		ceiling = referenceRate(b, pipelined, hundredThousand.total())
+		ceiling = referenceRate(b, pipelined, bareLaunch, hundredThousand.total())
 		report(b, ceiling, "launches/s")
 	})
 	fragmented := standard

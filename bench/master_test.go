@@ -98,6 +98,12 @@ func serveMaster(config string) error {
 	})
 	control := http.NewServeMux()
 	control.HandleFunc("POST /failover", func(http.ResponseWriter, *http.Request) { mesos.Failover(nil) })
+	control.HandleFunc("POST /lose", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(mesostest.Get(mesos, loseAgents)) // the caller would miss the answer
+	})
+	control.HandleFunc("GET /now", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(reading{At: time.Now(), Stats: mesos.Stats()}) // as above
+	})
 	control.HandleFunc("POST /await", func(w http.ResponseWriter, r *http.Request) {
 		var want goal
 		var got reading
@@ -121,6 +127,29 @@ func serveMaster(config string) error {
 	return err
 }
 
+// loss says when agents became unreachable, and how many tasks they had.
+type loss struct {
+	At    time.Time
+	Tasks int
+}
+
+// loseAgents partitions a tenth of the agents.
+func loseAgents(m *model.Master) (l loss) {
+	tasks := map[string]int{}
+	for _, task := range m.Tasks() {
+		tasks[task.AgentID]++
+	}
+	agents := m.Agents()
+	l.At = time.Now()
+	for i := 0; i < len(agents); i += 10 {
+		// Not every tenth, which would be five whole racks.
+		if id := agents[i+i/50%10].ID; m.Partition(id) == nil {
+			l.Tasks += tasks[id]
+		}
+	}
+	return l
+}
+
 // master is the other process.
 type master struct {
 	url     string
@@ -142,7 +171,19 @@ func startMaster(b *testing.B, c cluster) *master {
 	var url, control string
 	_, err = fmt.Fscanln(out, &url, &control)
 	must(b, err)
-	return &master{url, cmd.Process.Pid, noderig.NewClient(b, control, "")}
+	client := noderig.NewClient(b, control, "")
+	client.HTTP.Timeout = 5 * time.Minute
+	return &master{url, cmd.Process.Pid, client}
+}
+
+func (m *master) now(b *testing.B) (got reading) {
+	m.control.Get(b, "/now", &got)
+	return got
+}
+
+func (m *master) loseAgents(b *testing.B) (l loss) {
+	must(b, json.Unmarshal(m.control.Must(b, http.MethodPost, "/lose", "").Body, &l))
+	return l
 }
 
 func (m *master) await(b *testing.B, want goal) (got reading) {

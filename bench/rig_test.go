@@ -39,10 +39,23 @@ func startRig(b *testing.B, c cluster, members int, changes ...func(*noderig.Opt
 	r.group = noderig.StartGroup(b, members, options)
 	r.leader = r.group.Leader(b)
 	r.leader.AwaitReconciled(b)
+	b.Cleanup(func() { r.reportLongestStep(b) })
 	return r
 }
 
-// workload is apps of 0.1 cpu, 128 MB and one port.
+// reportLongestStep covers the present leader's whole term.
+func (r *rig) reportLongestStep(b *testing.B) {
+	if seconds := r.leader.Metric("ekiden_core_longest_input_seconds"); seconds > 0 {
+		report(b, seconds*1000, "longest-step-ms")
+	}
+}
+
+func (r *rig) reportPeaks(b *testing.B) {
+	report(b, peakResidentMB(b, r.leader.PID()), "peak-MB")
+	r.reportLongestStep(b)
+}
+
+// workload is bare apps of 0.1 cpu, 128 MB and one port.
 type workload struct {
 	apps, instances int
 	prefix, extra   string

@@ -2,9 +2,12 @@ package bench
 
 import (
 	"net/http"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 func idleShare(b *testing.B, r *rig) float64 {
@@ -12,6 +15,21 @@ func idleShare(b *testing.B, r *rig) float64 {
 	before := cpuSeconds(b, r.leader.PID())
 	time.Sleep(period)
 	return 100 * (cpuSeconds(b, r.leader.PID()) - before) / period.Seconds()
+}
+
+// handOver stops the leader, and returns the time until the next has accepted the empty app of this number.
+func (r *rig) handOver(b *testing.B, n int) time.Duration {
+	old, standbys, began := r.leader, r.group.Without(r.leader), time.Now()
+	old.Signal(b, syscall.SIGTERM)
+	// Until it has stepped down, the old leader would take the write itself.
+	for !slices.ContainsFunc(standbys, func(m *noderig.Member) bool { return m.Metric("ekiden_leader") == 1 }) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	standbys[0].Must(b, http.MethodPost, "/v2/apps", workload{prefix: "empty"}.app(n, "serve"))
+	took := time.Since(began)
+	old.Wait(b)
+	r.leader = r.group.Leader(b)
+	return took
 }
 
 // BenchmarkStanding measures a group of three that has 100,000 instances running.
@@ -24,7 +42,7 @@ func BenchmarkStanding(b *testing.B) {
 	b.Run("memory", func(b *testing.B) {
 		time.Sleep(2 * time.Second) // for the last snapshot
 		report(b, (liveHeap(b, r.leader)-empty)/float64(r.running), "heap-B/instance")
-		report(b, peakResidentMB(b, r.leader.PID()), "peak-MB")
+		r.reportPeaks(b)
 		profile(b, r.leader, "heap")()
 	})
 	b.Run("idle", func(b *testing.B) { report(b, idleShare(b, r), "%-of-a-core") })
@@ -35,16 +53,7 @@ func BenchmarkStanding(b *testing.B) {
 		var accepted, reconciled []time.Duration
 		for n := range 5 {
 			old, began := r.leader, time.Now()
-			old.Signal(b, syscall.SIGTERM)
-			// Until it has stepped down, the old leader would take the write itself.
-			standby := r.group.Without(old)[0]
-			for standby.Metric("ekiden_leader")+r.group.Without(old)[1].Metric("ekiden_leader") == 0 {
-				time.Sleep(5 * time.Millisecond)
-			}
-			standby.Must(b, http.MethodPost, "/v2/apps", workload{prefix: "empty"}.app(n, "serve"))
-			accepted = append(accepted, time.Since(began))
-			old.Wait(b)
-			r.leader = r.group.Leader(b)
+			accepted = append(accepted, r.handOver(b, n))
 			r.leader.AwaitReconciled(b)
 			reconciled = append(reconciled, time.Since(began))
 			old.Restart(parent)
@@ -53,6 +62,7 @@ func BenchmarkStanding(b *testing.B) {
 		reportMillis(b, percentile(accepted, 50), "write-median")
 		reportMillis(b, percentile(accepted, 100), "write-worst")
 		reportMillis(b, percentile(reconciled, 50), "safe-mode-over-median")
+		r.reportLongestStep(b)
 	})
 	b.Run("cold_start", func(b *testing.B) {
 		for _, m := range append(r.group.Without(r.leader), r.leader) {

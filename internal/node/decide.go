@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/commit"
@@ -21,7 +22,8 @@ type decider struct {
 	pendingWeight int         // the steps, changes and calls in pending
 	view          *state.View // nil if the records have changed since the last batch
 	// held is the rest of an arrival of Mesos events that has to wait for room.
-	held arrival
+	held        arrival
+	longestStep time.Duration
 }
 
 // run steps the core while the committer works. Select takes its cases with equal
@@ -99,7 +101,13 @@ func (d *decider) take(a arrival) (rest arrival) {
 
 // decide adds a step to the next batch.
 func (d *decider) decide(step commit.Step) *scheduler.Reply {
+	began := time.Now()
 	step.Frame = d.step(step.Input)
+	if took := time.Since(began); took > d.longestStep {
+		d.longestStep = took
+		d.metrics.longestStep.Set(took.Seconds())
+		d.log.Debug("the longest step so far", "input", fmt.Sprintf("%T", step.Input.Message), "took", took, "changes", len(step.Frame.Changes))
+	}
 	d.pending = append(d.pending, step)
 	d.pendingWeight += 1 + len(step.Frame.Changes) + weigh(step.Frame.Calls)
 	if len(step.Frame.Changes) > 0 {

@@ -20,11 +20,11 @@ type metrics struct {
 
 	stages meters
 
-	leaderChanges, steps, stepSeconds, commitBytes prometheus.Counter
-	timeToLead, queuedCommands, uncommitted        prometheus.Gauge
-	commitSeconds                                  prometheus.Histogram
-	snapshots, notices, requests                   *prometheus.CounterVec
-	requestSeconds                                 *prometheus.HistogramVec
+	leaderChanges, steps, stepSeconds, commitBytes       prometheus.Counter
+	timeToLead, queuedCommands, uncommitted, longestStep prometheus.Gauge
+	commitSeconds                                        prometheus.Histogram
+	snapshots, notices, requests                         *prometheus.CounterVec
+	requestSeconds                                       *prometheus.HistogramVec
 }
 
 func newMetrics(n *Node) *metrics {
@@ -58,6 +58,7 @@ func newMetrics(n *Node) *metrics {
 		timeToLead:     gauge("ekiden_takeover_seconds", "Time from this member's election until it took writes."),
 		steps:          counter("ekiden_core_inputs_total", "Inputs that the core has handled."),
 		stepSeconds:    counter("ekiden_core_busy_seconds_total", "Time that the core has spent on inputs."),
+		longestStep:    gauge("ekiden_core_longest_input_seconds", "The longest time that the core has spent on one input in this term."),
 		queuedCommands: gauge("ekiden_queued_commands", "Commands that wait for their durable reply."),
 		uncommitted:    gauge("ekiden_queued_frames", "Decisions that wait for the next commit."),
 		commitBytes:    counter("ekiden_commit_bytes_total", "Bytes appended to the journal, before compression."),

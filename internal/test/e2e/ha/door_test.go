@@ -2,9 +2,11 @@ package ha
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 
@@ -63,15 +65,15 @@ func (d *door) pass(caller net.Conn, address string) {
 		_, _ = io.Copy(caller, member)
 		caller.Close()
 	})
-	requests := bufio.NewReader(io.TeeReader(caller, member))
-	first, err := http.ReadRequest(requests)
+	var head bytes.Buffer
+	first, err := http.ReadRequest(bufio.NewReader(io.TeeReader(caller, &head)))
 	if err != nil {
 		return
 	}
 	d.mu.Lock()
 	d.callers[caller] = election.Fingerprint(first.Header.Get(rest.MemberKeyHeader))
 	d.mu.Unlock()
-	_, _ = io.Copy(io.Discard, requests)
+	_, _ = io.Copy(member, io.MultiReader(&head, caller))
 }
 
 // refuse closes the port, and the connections of these processes. Any other keeps those that it has.
@@ -80,10 +82,8 @@ func (d *door) refuse(processes ...string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for caller, process := range d.callers {
-		for _, refused := range processes {
-			if process == refused {
-				caller.Close()
-			}
+		if slices.Contains(processes, process) {
+			caller.Close()
 		}
 	}
 }
