@@ -159,7 +159,8 @@ func (l *runLedger) partChanged(records *state.State, old, i *state.Instance) {
 	part.retries = max(part.retries, target.Ext.Job.Retries, launched.Ext.Job.Retries)
 	if old != nil {
 		// A drained agent kills its tasks, as an eviction does.
-		displaced := i.Kill != nil && i.Kill.Reason != state.SiblingEnded && i.Kill.Reason != state.LaunchTimedOut || l.w.mesos.truth(i.Tasks[0].ID).drained
+		drained := slices.ContainsFunc(i.Tasks, func(task state.Task) bool { return l.w.mesos.truth(task.ID).drained })
+		displaced := i.Kill != nil && i.Kill.Reason != state.SiblingEnded && i.Kill.Reason != state.LaunchTimedOut || drained
 		part.excused[i.ID] = part.excused[i.ID] || displaced || hasOwnStrategy(launched)
 		part.finished = part.finished || i.Condition() == mesos.TASK_FINISHED && old.Kill == nil && old.Condition() != mesos.TASK_KILLING
 		return
