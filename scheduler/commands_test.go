@@ -174,6 +174,21 @@ var commands = map[string]func(w *world, args string){
 			w.show("%s#%d on %s for %s", e.Victim, e.Index, w.humanise(e.Host), e.For)
 		}
 	},
+	"drain-host":   func(w *world, agent string) { w.command(scheduler.Drain{Host: w.hostOf(agent)}) },
+	"undrain-host": func(w *world, agent string) { w.command(scheduler.Undrain{Host: w.hostOf(agent)}) },
+	"problems": func(w *world, _ string) {
+		for _, p := range w.core.Outlook().Problems(w.core.View(), spec.Root) {
+			w.show("%s %s for %s: %s", p.RunID, p.Kind, w.now.Sub(p.Since.Time()).Round(time.Second), w.humanise(p.Cause))
+		}
+	},
+	"endings": func(w *world, id string) {
+		endings := slices.Collect(w.journal.Endings("/" + id))
+		_, tally := w.journal.LastEnding("/" + id)
+		w.show("%d kept, %d failures, %d restarts", len(endings), tally.Failures, w.journal.Restarts(w.journal.Run("/"+id)))
+		for _, e := range endings[:min(len(endings), 3)] {
+			w.show("%d: instance %d, failed %t, %s", e.Number, e.Index, e.Failed, w.humanise(e.Task.String()))
+		}
+	},
 	"rebalanced": func(w *world, id string) {
 		r := w.journal.Service("/" + id).Rebalance
 		w.show("in progress %t, moved %d, failure %q", r.InProgress(), r.Moved, w.humanise(r.Failure))
@@ -215,6 +230,11 @@ var commands = map[string]func(w *world, args string){
 }
 
 func (w *world) show(format string, args ...any) { fmt.Fprintf(&w.out, format+"\n", args...) }
+
+func (w *world) hostOf(name string) string {
+	agents := w.master.Agents()
+	return agents[slices.IndexFunc(agents, func(a model.Agent) bool { return a.ID == w.agent(name) })].Hostname
+}
 
 func (w *world) number(text string) int {
 	n, err := strconv.Atoi(text)

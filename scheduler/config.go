@@ -82,6 +82,8 @@ type Config struct {
 	KeepInstances bool `json:",omitzero"`
 	// LeaveGoneAgents gives up a reservation whose agent is marked gone, if no offer shows it within ReservationTimeout.
 	LeaveGoneAgents bool `json:",omitzero"`
+	// KeepEndings stores how each app's latest tasks ended.
+	KeepEndings bool `json:",omitzero"`
 	// KnownTerms is for how many terms the store keeps which instances they launched. With 0 the
 	// store is never doubted: any task without a record is one that it has given up on.
 	KnownTerms int `json:",omitzero"`
@@ -128,6 +130,7 @@ func DefaultConfig() Config {
 		ReconcileInterval:  10 * time.Minute,
 		KeepInstances:      true,
 		LeaveGoneAgents:    true,
+		KeepEndings:        true,
 		KnownTerms:         16,
 		SafeModeTimeout:    15 * time.Minute,
 		Maintenance:        true,

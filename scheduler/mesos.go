@@ -91,6 +91,7 @@ func (c *Core) onUpdate(status *mesos.TaskStatus) {
 
 // onOffers answers every offer at once. None is held, so none can go stale or be hoarded.
 func (c *Core) onOffers(offered []*offers.Offer) {
+	offered = c.maintenance.MarkDrained(offered)
 	for _, offer := range offered {
 		if offer.OwnReason != offers.OperatorFailed { // or else attributes may be missing
 			c.fleet.RefreshAgent(offer.Agent)

@@ -27,7 +27,7 @@ func (c Config) instances() instances.Config {
 	return instances.Config{
 		Principal: c.Principal, EnvPrefix: c.EnvPrefix, BridgeName: c.BridgeName, LabelTasks: c.LabelTasks, NoSecretResolver: c.NoSecretResolver,
 		ConfirmLaunch: c.ConfirmLaunch, LaunchTimeout: c.LaunchTimeout, ReservationTimeout: c.ReservationTimeout, KillRetry: c.KillRetry,
-		StopMargin: c.StopMargin, KeepInstances: c.KeepInstances, LeaveGoneAgents: c.LeaveGoneAgents,
+		StopMargin: c.StopMargin, KeepInstances: c.KeepInstances, LeaveGoneAgents: c.LeaveGoneAgents, KeepEndings: c.KeepEndings,
 		AcceptPolicy: c.AcceptPolicy, Fair: c.Fair, OwnOperators: c.OwnOperators, EvictionsPerMinute: c.EvictionsPerMinute,
 		HealthKillPercent: c.HealthKillPercent, VolumeRetention: c.VolumeRetention, KnownTerms: c.KnownTerms, Defaults: c.Defaults,
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
 	"github.com/ekiden-mesos/ekiden/internal/api/access"
 	"github.com/ekiden-mesos/ekiden/internal/api/events"
 	"github.com/ekiden-mesos/ekiden/internal/api/proxy"
@@ -25,8 +27,10 @@ type Config struct {
 	// Scheme is how members reach each other: "http", the default, or "https".
 	Scheme string
 	// Peers carries requests to the leader, and Agents those to Mesos agents for
-	// logs; it adds any credentials that agents need. nil connects directly.
+	// logs and statistics; it adds any credentials that agents need. nil connects directly.
 	Peers, Agents http.RoundTripper
+	// AskMaster puts a question to the master's operator API. It is needed to list agents.
+	AskMaster func(context.Context, master.Call_Type) (*master.Response, error)
 
 	// Credentials is a list of user:password, as --http_credentials has it. Without any,
 	// and without tokens in the store, everybody is let in.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ekiden-mesos/ekiden/internal/agents"
 	"github.com/ekiden-mesos/ekiden/internal/api/change"
 	"github.com/ekiden-mesos/ekiden/internal/api/openapi"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -24,7 +25,7 @@ func (s *Server) table(closed context.Context) []*rest.Route {
 		v2.Routes(v2.Config{Deployer: deployer, Info: c.Info, Events: c.Events, Closed: closed, Metrics: c.Metrics, Level: c.Level}),
 		v1.Routes(v1.Config{
 			Deployer: deployer, Defaults: c.Defaults, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
-			Keyring: c.Keyring, AnnounceKeys: c.AnnounceKeys, AskMember: s.askMember,
+			Directory: &agents.Directory{Query: c.AskMaster}, Keyring: c.Keyring, AnnounceKeys: c.AnnounceKeys, AskMember: s.askMember,
 			HasPasswords: func() bool { return len(c.Passwords()) > 0 }, Revoked: c.Events.Review,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),

@@ -41,6 +41,12 @@ type Commands struct {
 	Logs        logsCommand        `cmd:"" group:"Inspection" help:"Print the output of tasks."`
 	Events      eventsCommand      `cmd:"" group:"Inspection" help:"Print events as they happen."`
 
+	Agents  agentsCommand  `cmd:"" group:"Machines" help:"List the agents and their free resources, or show one host."`
+	Drain   drainCommand   `cmd:"" group:"Machines" help:"Move everything off a host, each replacement healthy first."`
+	Undrain undrainCommand `cmd:"" group:"Machines" help:"Let a drained host take instances again."`
+	Kill    killCommand    `cmd:"" group:"Machines" help:"Kill one task, which is then relaunched."`
+	Top     topCommand     `cmd:"" group:"Machines" help:"Show the cpu and memory in use against what was requested."`
+
 	Token  tokenCommand  `cmd:"" group:"Access" help:"Create, list or revoke the tokens that teams and tools use."`
 	Whoami whoamiCommand `cmd:"" group:"Access" help:"Show who the server takes you for, and what you may do."`
 	Audit  auditCommand  `cmd:"" group:"Access" help:"List who changed what, and what was refused."`
@@ -53,6 +59,8 @@ type Commands struct {
 const (
 	exitNotReleased = 2
 	exitDrift       = 2
+	exitProblems    = 2
+	exitNotDrained  = 2
 	exitUndecided   = 3
 	// exitUsage is the code that the other commands have for a bad flag.
 	exitUsage = 112

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -43,12 +44,24 @@ type statusCommand struct {
 	Target    target `arg:"" name:"id" default:"/" help:"A group, an app, a pod or a deployment. Default: the cluster."`
 	Condition string `enum:",deploying,suspended,delayed,waiting,unhealthy,running,failed,scheduled,finished" default:"" help:"List only apps and pods that are deploying, suspended, delayed, waiting, unhealthy or running, or jobs that are failed, scheduled or finished."`
 	Search    string `placeholder:"TEXT" help:"List only apps and pods with this in their id or labels, or instances with it in their id or host."`
+	Problems  bool   `help:"List only what needs attention, and exit with 2 if anything does."`
 	Listing   `embed:""`
 	Remote    `embed:""`
 }
 
+// Validate is called by kong.
+func (c *statusCommand) Validate() error {
+	if c.Problems && (c.Target.deployment != "" || c.Condition != "" || c.Search != "") {
+		return errors.New("--problems takes a group, an app or a pod, and no other filter")
+	}
+	return nil
+}
+
 func (c *statusCommand) Run(ctx context.Context, t *Terminal) error {
 	return c.run(t, func(s session) error {
+		if c.Problems {
+			return c.problems(ctx, s)
+		}
 		if c.Target.deployment != "" {
 			return c.deployment(ctx, s)
 		}
@@ -66,6 +79,8 @@ type groupStatus struct {
 	Cluster  *wire.Cluster  `json:"cluster,omitempty"`
 	Members  []string       `json:"members,omitempty"`
 	Services []wire.Service `json:"services"`
+	// Problems counts those of the group.
+	Problems int `json:"problems"`
 }
 
 func (c *statusCommand) group(ctx context.Context, s session, services []wire.Service) error {
@@ -83,9 +98,9 @@ func (c *statusCommand) group(ctx context.Context, s session, services []wire.Se
 		s.table(clusterRows(cluster, members.Members))
 		s.linef("")
 	}
-	rows := [][]string{{"ID", "KIND", "CONDITION", "RUNNING", "HEALTHY", "CPUS", "MEM", "VERSION"}}
+	rows := [][]string{{"ID", "KIND", "CONDITION", "RUNNING", "HEALTHY", "CPUS", "MEM", "VERSION", "RESTARTS"}}
 	for _, v := range services {
-		rows = append(rows, []string{v.ID, string(v.Kind), condition(v), running(v), healthy(v), number(v.CPUs), number(v.Mem), v.Version.String()})
+		rows = append(rows, []string{v.ID, string(v.Kind), condition(v), running(v), healthy(v), number(v.CPUs), number(v.Mem), v.Version.String(), strconv.Itoa(v.Restarts)})
 	}
 	if len(services) == 0 {
 		rows = [][]string{{"No apps or pods."}}
@@ -95,6 +110,11 @@ func (c *statusCommand) group(ctx context.Context, s session, services []wire.Se
 		if v.OneHost != "" {
 			s.paintf(yellow, "Warning: %s.", oneHostWarning(v))
 		}
+	}
+	if problems, err := s.problems(ctx, c.Target.id, 1); err != nil {
+		return err
+	} else if status.Problems = problems.Total; problems.Total > 0 {
+		s.paintf(red, "See `ekiden status --problems` for %s.", count(problems.Total, "problem"))
 	}
 	return s.document(status)
 }
@@ -154,6 +174,7 @@ type serviceStatus struct {
 	Service     wire.ServiceDetail `json:"service"`
 	Explanation string             `json:"explanation,omitempty"`
 	Instances   []wire.Instance    `json:"instances"`
+	Problems    []wire.Problem     `json:"problems"`
 }
 
 func (c *statusCommand) service(ctx context.Context, s session) error {
@@ -165,7 +186,11 @@ func (c *statusCommand) service(ctx context.Context, s session) error {
 	if err != nil {
 		return err
 	}
-	status := serviceStatus{Service: service, Instances: instances.Items}
+	problems, err := s.problems(ctx, c.Target.id, everything)
+	if err != nil {
+		return err
+	}
+	status := serviceStatus{Service: service, Instances: instances.Items, Problems: problems.Items}
 	if !slices.Contains([]wire.Condition{wire.Running, wire.Suspended, wire.Scheduled, wire.Finished}, service.Condition) {
 		explanation, err := s.explain(ctx, c.Target.id)
 		if err != nil {
@@ -179,6 +204,7 @@ func (c *statusCommand) service(ctx context.Context, s session) error {
 		s.table(instanceRows(instances.Items))
 		s.showRest(len(instances.Items), instances.Total)
 	}
+	c.showEndings(s.output, service.Endings)
 	return s.document(status)
 }
 
@@ -192,6 +218,12 @@ func (c *statusCommand) serviceRows(status serviceStatus) [][]string {
 		{"ID", fmt.Sprintf("%s (%s)", v.ID, v.Kind)},
 		{"Condition", strings.TrimSuffix(condition(v.Service)+": "+status.Explanation, ": ")},
 		{"Instances", fmt.Sprintf("%s; each has %s cpus and %s MiB", instances, number(v.CPUs), number(v.Mem))},
+	}
+	for _, p := range status.Problems {
+		rows = append(rows, []string{"Problem", fmt.Sprintf("%s for %s: %s. Next, %s.", problemName(p), age(p.Since), p.Cause, p.Next)})
+	}
+	if v.Restarts > 0 {
+		rows = append(rows, []string{"Restarts", strconv.Itoa(v.Restarts)})
 	}
 	rows = append(rows, jobRows(v.Job)...)
 	if v.Deployment != "" {

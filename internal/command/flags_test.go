@@ -44,7 +44,7 @@ func TestSchedulerFlags(t *testing.T) {
 			User: "u", FrameworkName: "f", Rename: true, Role: "r", FailoverTimeout: time.Second, GPUs: true,
 			AcceptPolicy: spec.AcceptReserved, EnforceNewGroups: true, ShareGPUHosts: true,
 			BridgeName: "b", EnvPrefix: "P_", MinServicePort: 2, MaxServicePort: 3, MaxVersions: 4, MaxDeployments: 5,
-			MaxPerOffer: 6, Fair: true, KeepInstances: true, LeaveGoneAgents: true, EvictionsPerMinute: 77, DeclineFor: 7e6, MinRevive: 8e6, KeepOffers: true, OfferConstraints: true,
+			MaxPerOffer: 6, Fair: true, KeepInstances: true, LeaveGoneAgents: true, KeepEndings: true, EvictionsPerMinute: 77, DeclineFor: 7e6, MinRevive: 8e6, KeepOffers: true, OfferConstraints: true,
 			ConfirmLaunch: 9e6, LaunchTimeout: 10e6, ReservationTimeout: 11e6, KillRetry: 12e6, StopMargin: defaults.StopMargin,
 			ReconcileInterval: 13e6, SafeModeTimeout: 14e6, StallAfter: 15e6, MaintenanceLead: 16 * time.Second,
 			HealthKillPercent: 17, TokenTimeout: 18e6, VolumeRetention: 19 * time.Second, KnownTerms: defaults.KnownTerms, LabelTasks: true,

@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"internal/api/lookup"},
 	{"internal/api/rest"},
 	{"internal/ui", "internal/cli"},
-	{"internal/api/wire", "internal/api/openapi", "internal/api/budget"},
+	{"internal/api/wire", "internal/api/openapi", "internal/api/budget", "internal/agents"},
 	{"internal/marathon/render", "internal/marathon/migrate", "internal"},
 	{"internal/marathon"},
 	{"internal/probe"},

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/ekiden-mesos/ekiden/election"
@@ -28,10 +29,10 @@ const (
 func (n *Node) newAPI() *api.Server {
 	config := n.config.API
 	config.Events, config.Log, config.UI = n.hub, n.log, ui.Handler()
-	config.Metrics = promhttp.HandlerFor(n.metrics.registry, promhttp.HandlerOpts{})
+	config.Metrics = promhttp.HandlerFor(prometheus.GathererFunc(n.gather), promhttp.HandlerOpts{})
 	config.Series, config.Observe = n.series.recent, n.metrics.observeRequest
 	config.Info.MasterURL, config.Spec.Mesos = n.masterURL, n.mesosRelease
-	config.AnnounceKeys = n.announceKeys
+	config.AnnounceKeys, config.AskMaster = n.announceKeys, n.config.Mesos.Query
 	config.Backup = backup.Handler("Ekiden "+config.Info.Version+" at "+config.Member, n.View)
 	return api.New(n, config)
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"strings"
 
@@ -30,7 +31,7 @@ func (t *term) Publish(batch commit.Batch, receipt commit.Receipt) {
 			t.hub.Publish(step.Frame.Events)
 		}
 		t.countOffers(step)
-		t.logDecisions(&step.Frame)
+		t.logDecisions(batch.View, &step.Frame)
 		if debug {
 			t.logDetail(&step.Frame)
 		}
@@ -54,7 +55,7 @@ func (t *term) countOffers(step *commit.Step) {
 }
 
 // logDecisions logs what happens once per deployment or incident, never once per task.
-func (t *term) logDecisions(frame *scheduler.Frame) {
+func (t *term) logDecisions(view *state.View, frame *scheduler.Frame) {
 	for _, notice := range frame.Notices {
 		level, host := slog.LevelWarn, notice.Host
 		if notice.Kind.Routine() {
@@ -64,6 +65,9 @@ func (t *term) logDecisions(frame *scheduler.Frame) {
 		var attrs []slog.Attr
 		if notice.Subject != "" {
 			attrs = append(attrs, slog.String(subjectKey(notice), notice.Subject))
+		}
+		if d := view.Deployment(notice.Subject); d != nil {
+			attrs = append(attrs, deploymentAttrs(d)...)
 		}
 		if notice.Host != "" {
 			attrs = append(attrs, slog.String(hostKey(notice.Kind), notice.Host))
@@ -75,9 +79,23 @@ func (t *term) logDecisions(frame *scheduler.Frame) {
 	}
 	for i := range frame.Events {
 		if event := &frame.Events[i]; event.Kind == news.StepStarted && event.Index == 0 {
-			t.log.Info("deployment started", "deployment", event.Deployment.ID, "steps", len(event.Deployment.Steps))
+			attrs := []slog.Attr{slog.String("deployment", event.Deployment.ID), slog.Int("steps", len(event.Deployment.Steps))}
+			t.log.LogAttrs(context.Background(), slog.LevelInfo, "deployment started", append(attrs, deploymentAttrs(event.Deployment)...)...)
 		}
 	}
+}
+
+// deploymentAttrs names the first of a deployment's apps and pods, and its author.
+func deploymentAttrs(d *state.Deployment) []slog.Attr {
+	const named = 10
+	var ids []string
+	for _, change := range d.Runs[:min(len(d.Runs), named)] {
+		ids = append(ids, change.ID)
+	}
+	if len(d.Runs) > named {
+		ids = append(ids, fmt.Sprintf("and %d more", len(d.Runs)-named))
+	}
+	return []slog.Attr{slog.String("apps", strings.Join(ids, " ")), slog.String("author", d.Author)}
 }
 
 // subjectKey is the log key for what a notice is about.
@@ -85,7 +103,7 @@ func subjectKey(notice news.Notice) string {
 	switch {
 	case strings.HasPrefix(notice.Subject, "/"):
 		return "app"
-	case notice.Kind == news.DeploymentEnded || notice.Kind == news.DeadlineMissed:
+	case notice.Kind == news.DeploymentEnded || notice.Kind == news.DeadlineMissed || notice.Kind == news.DeploymentGivenUp:
 		return "deployment"
 	case notice.Kind == news.UnknownTaskKilled:
 		return "task"

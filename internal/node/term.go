@@ -125,7 +125,7 @@ func (t *term) run(ctx context.Context, stopping <-chan struct{}, d *decider) er
 		t.shown.update((*shown).endTerm)
 	})
 	stages.Go(func() { d.run(ctx, stopping) })
-	for _, stage := range []func(context.Context) error{t.subscribe, t.followMembers, t.followKeys, t.compact} {
+	for _, stage := range []func(context.Context) error{t.subscribe, t.followMembers, t.followKeys, t.compact, t.logProblems} {
 		stages.Go(func() {
 			if err := stage(ctx); err != nil {
 				end(err)

@@ -44,6 +44,10 @@ func describeCue(c *cue) []Line {
 		return lines
 	case scheduler.Rebalance:
 		return []Line{inputLine("rebalance %s", m.RunID).of(m.RunID)}
+	case scheduler.Drain:
+		return []Line{inputLine("drain %s", m.Host)}
+	case scheduler.Undrain:
+		return []Line{inputLine("undrain %s", m.Host)}
 	case scheduler.Audit:
 		return []Line{inputLine("audit %s", describeAudit(&m.Entry))}
 	case scheduler.CreateAccessToken:

@@ -40,6 +40,10 @@ func describeChange(change state.Change) Line {
 		key, body, line = r.ID, fmt.Sprint(r.Runs, " runs")+when(r.Schedule != "", ", due times dealt with up to "+r.Due.String()), line.of(r.ID)
 	case *state.JobRun:
 		key, body, line = fmt.Sprint(r.Number, " of ", r.ID), describeRun(r), line.of(r.ID)
+	case *state.Ending:
+		key, body, line = fmt.Sprint(r.Place, " of ", r.ID), fmt.Sprint(r.Task.State, " on ", r.Task.Host), line.of(r.ID)
+	case *state.Drain:
+		key, body, line.Host = r.Host, "since "+r.Since.String(), r.Host
 	case *state.Zone:
 		key, body = r.Name, fmt.Sprint(len(r.Shifts), " shifts")
 	case *state.Agent:

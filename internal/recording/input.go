@@ -34,6 +34,8 @@ var messages = map[string]scheduler.Message{
 	"steer":          scheduler.Steer{},
 	"kill":           scheduler.Kill{},
 	"rebalance":      scheduler.Rebalance{},
+	"drain":          scheduler.Drain{},
+	"undrain":        scheduler.Undrain{},
 	"resetDelay":     scheduler.ResetDelay{},
 	"enforceRole":    scheduler.EnforceRole{},
 	"exitSafeMode":   scheduler.ExitSafeMode{},

@@ -218,6 +218,8 @@ func (w *world) story(between func()) {
 	between()
 	w.do(scheduler.ResetDelay{RunID: "/shop/web"})
 	w.do(scheduler.Rebalance{RunID: "/nosuch"})
+	w.do(scheduler.Drain{Host: "spare", Author: "ops"})
+	w.do(scheduler.Undrain{Host: "spare"})
 	w.do(scheduler.ResetDelay{RunID: "/no\xffsuch"})
 	w.do(scheduler.EnforceRole{GroupID: "/shop", Enforce: false})
 	w.do(scheduler.Kill{Instances: []string{w.instance("/db").ID}, Wipe: true})

@@ -53,6 +53,9 @@ const (
 	jobTag    tag = 21
 	jobRunTag tag = 22
 	zoneTag   tag = 23
+
+	endingTag tag = 24
+	drainTag  tag = 25
 )
 
 var kinds = [...]kind{
@@ -79,6 +82,9 @@ var kinds = [...]kind{
 	jobTag:    {"job", func() Record { return new(Job) }},
 	jobRunTag: {"run", func() Record { return new(JobRun) }},
 	zoneTag:   {"zone", func() Record { return new(Zone) }},
+
+	endingTag: {"ending", func() Record { return new(Ending) }},
+	drainTag:  {"drain", func() Record { return new(Drain) }},
 }
 
 func (*Framework) tag() tag       { return frameworkTag }
@@ -442,4 +448,37 @@ func (q *Quota) codeBody(c *coder) { list(c, 2, &q.Limits, (*Limit).code) }
 func (l *Limit) code(c *coder) {
 	name(c, 1, &l.Resource)
 	number(c, 2, &l.Amount)
+}
+
+func (*Ending) tag() tag { return endingTag }
+
+func (e *Ending) codeKey(c *coder) {
+	name(c, 1, &e.ID)
+	number(c, 2, &e.Place)
+}
+
+func (e *Ending) codeBody(c *coder) {
+	number(c, 3, &e.Number)
+	nested(c, 4, &e.Task, (*Failure).code)
+	number(c, 5, &e.Index)
+	number(c, 6, &e.Launched)
+	optional(c, 7, &e.Kill, (*Kill).code)
+	flag(c, 8, &e.Failed)
+	nested(c, 9, &e.Tally, (*Tally).code)
+}
+
+func (t *Tally) code(c *coder) {
+	number(c, 1, &t.Failures)
+	number(c, 2, &t.Config)
+	number(c, 3, &t.Restarts)
+	number(c, 4, &t.Crashes)
+	number(c, 5, &t.FirstCrash)
+	number(c, 6, &t.LastCrash)
+}
+
+func (*Drain) tag() tag           { return drainTag }
+func (d *Drain) codeKey(c *coder) { name(c, 1, &d.Host) }
+func (d *Drain) codeBody(c *coder) {
+	number(c, 2, &d.Since)
+	name(c, 3, &d.Author)
 }

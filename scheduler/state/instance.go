@@ -252,6 +252,11 @@ func (i *Instance) Idle() bool { return Terminal(i.Condition()) }
 // Serving reports whether the instance runs and is not on its way out.
 func (i *Instance) Serving() bool { return i.Kill == nil && i.Condition() == mesos.TASK_RUNNING }
 
+// Missed reports whether the instance is unreachable, and is waited for rather than replaced.
+func (i *Instance) Missed() bool {
+	return i.Condition() == mesos.TASK_UNREACHABLE && !i.Inactive && !i.Wiped && i.Kill == nil
+}
+
 // Listed reports whether the API shows the instance: while it has tasks that
 // are neither expunged nor wiped, or volumes that its service may use.
 func (i *Instance) Listed() bool {
@@ -343,6 +348,8 @@ func (i *Instance) Clone() *Instance {
 // *Counts after every change to any of them, so the pointer serves as a cache key.
 type Counts struct {
 	Staged, Running, Healthy, Unhealthy int
+	// Unreachable counts those that are Missed.
+	Unreachable int
 	// Records counts all instances, listed or not.
 	Records int
 	Listed  int
@@ -352,7 +359,7 @@ type Counts struct {
 
 func (c Counts) plus(d Counts) Counts {
 	return Counts{
-		c.Staged + d.Staged, c.Running + d.Running, c.Healthy + d.Healthy, c.Unhealthy + d.Unhealthy,
+		c.Staged + d.Staged, c.Running + d.Running, c.Healthy + d.Healthy, c.Unhealthy + d.Unhealthy, c.Unreachable + d.Unreachable,
 		c.Records + d.Records, c.Listed + d.Listed, c.Readiness + d.Readiness,
 	}
 }
@@ -369,6 +376,8 @@ func (c *Counts) add(i *Instance, n int) {
 	case i.Wiped:
 	case condition == mesos.TASK_STAGING || condition == mesos.TASK_STARTING:
 		c.Staged += n
+	case i.Missed():
+		c.Unreachable += n
 	case i.Serving():
 		c.Running += n
 		if verdict := i.Verdict(); verdict == Healthy {

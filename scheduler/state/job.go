@@ -181,6 +181,13 @@ func (v *View) Standing(id string) Standing {
 	}
 }
 
+// JobFailed reports whether a job holds up releases, or its last run went wrong and still counts.
+func (v *View) JobFailed(run *spec.Run) bool {
+	last := v.LastRun(run.ID)
+	return v.Standing(run.ID) > Pending ||
+		run.Instances > 0 && last != nil && last.Outcome.Bad() && (last.Config == run.ConfigVersion || !run.Released())
+}
+
 // Running reports whether a job has a run in progress with this configuration.
 func (v *View) Running(id string, config spec.Version) bool {
 	for run := range v.OpenRuns(id) {

@@ -125,6 +125,17 @@ func (v *View) narrowJobRun(run *JobRun) *JobRun {
 	}
 }
 
+func (v *View) narrowEnding(e *Ending) *Ending {
+	switch {
+	case !v.Sees(e.ID):
+		return nil
+	case !v.Masks(e.ID):
+		return e
+	default:
+		return scrubbed(e, Rewriter.ending, slices.Collect(v.Whole().Versions(e.ID))...)
+	}
+}
+
 // ShowDeployment returns the part of a deployment that the view shows, or nil.
 func (v *View) ShowDeployment(d *Deployment) *Deployment {
 	if v.sight == nil || d == nil {

@@ -9,9 +9,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
-// Record is a pointer to a Framework, Group, Definition, Service, Instance,
-// Agent, Deployment, Scaling, Stage, Job, JobRun, Zone, Shard, Token, Revocation, AccessToken or AuditEntry. The file fields.go says how to
-// add a record type, or a field to one.
+// Record is a pointer to one of the types that fields.go lists. That file also says how to add a record type, or a field to one.
 type Record interface {
 	tag() tag
 	// codeKey codes what identifies the record, and codeBody the rest.
@@ -47,6 +45,8 @@ func New() *State {
 		revocations: btree.NewMap[uint64, *Revocation](degree),
 		secrets:     btree.NewMap[string, *Secret](degree),
 		quotas:      btree.NewMap[string, *Quota](degree),
+		endings:     btree.NewMap[string, []*Ending](degree),
+		drains:      btree.NewMap[string, *Drain](degree),
 		tree:        newTreeIndex(),
 		large:       newLargeIndex(),
 		jobs:        newJobIndex(),
@@ -98,6 +98,8 @@ func (s *State) Freeze() *View {
 		secrets:     s.secrets.Copy(),
 		secretKey:   s.secretKey,
 		quotas:      s.quotas.Copy(),
+		endings:     s.endings.Copy(),
+		drains:      s.drains.Copy(),
 		tree:        s.tree.copy(),
 		large:       s.large.copy(),
 		jobs:        s.jobs.copy(),

@@ -24,6 +24,8 @@ func (f Rewriter) Record(record Record) Record {
 		return f.service(r)
 	case *JobRun:
 		return f.jobRun(r)
+	case *Ending:
+		return f.ending(r)
 	case *AuditEntry:
 		entry := *r
 		f.Text(&entry.Message)
@@ -50,6 +52,12 @@ func (f Rewriter) jobRun(original *JobRun) *JobRun {
 		f.Text(&run.Tasks[t].Message)
 	}
 	return &run
+}
+
+func (f Rewriter) ending(original *Ending) *Ending {
+	e := *original
+	f.Text(&e.Task.Message)
+	return &e
 }
 
 func (f Rewriter) service(original *Service) *Service {

@@ -40,13 +40,20 @@ func (f *Failure) String() string {
 // Failing reports whether the service's target has failed its trial, and has not proven itself since.
 func (s *Service) Failing() bool { return s.Trial != nil && s.Trial.Failing }
 
-// Failure finds a failed task of a service in the records that name one, or returns nil.
+// Failure finds an ended task of a service in the records that name one, or returns nil.
 func (v *View) Failure(runID, taskID string) *Failure {
 	names := func(f *Failure) bool { return f != nil && f.TaskID == taskID }
 	if s := v.Service(runID); s != nil && names(s.LastFailure) {
 		return s.LastFailure
 	} else if s != nil && s.Trial != nil && names(s.Trial.Last) {
 		return s.Trial.Last
+	}
+	// An ending names one task of a pod, and the others ended in the same place.
+	wanted, _ := spec.ParseTaskID(taskID)
+	for e := range v.Endings(runID) {
+		if ref, _ := spec.ParseTaskID(e.Task.TaskID); ref.Instance == wanted.Instance && ref.Incarnation == wanted.Incarnation {
+			return &e.Task
+		}
 	}
 	for d := range v.NewestDeployments() {
 		if names(d.Failure) {

@@ -29,6 +29,8 @@ type View struct {
 	secrets     *btree.Map[string, *Secret]
 	secretKey   SecretKey
 	quotas      *btree.Map[string, *Quota]
+	endings     *btree.Map[string, []*Ending]
+	drains      *btree.Map[string, *Drain]
 
 	accessTokens *btree.Map[string, *AccessToken]
 	audit        auditIndex
@@ -182,6 +184,7 @@ func (v *View) Records() iter.Seq[Record] {
 			each(v.instances, yield) && each(v.plans.byID, yield) && each(v.plans.stages, yield) && v.jobs.each(yield) &&
 			each(v.shards, yield) && each(v.tokens, yield) && each(v.revocations, yield) &&
 			each(v.accessTokens, yield) && each(v.audit.byNumber, yield) &&
+			v.eachEnding(yield) && each(v.drains, yield) &&
 			each(v.secrets, yield) && each(v.quotas, yield) && (v.secretKey == SecretKey{} || yield(&v.secretKey))
 	}
 }

@@ -51,7 +51,7 @@ func ConvertOffer(raw *mesos.Offer) *Offer {
 		Pieces:      make([]Piece, len(raw.Resources)),
 	}
 	for i := range raw.Resources {
-		offer.Pieces[i] = convertResource(&raw.Resources[i])
+		offer.Pieces[i] = ConvertResource(&raw.Resources[i])
 	}
 	return offer
 }
@@ -109,7 +109,8 @@ func agentURL(u *mesos.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(host, strconv.Itoa(int(u.Address.Port)))
 }
 
-func convertResource(r *mesos.Resource) Piece {
+// ConvertResource gives a resource the form that it has in an Offer.
+func ConvertResource(r *mesos.Resource) Piece {
 	piece := Piece{Kind: kindOf(r), Role: cmp.Or(reservation(r).GetRole(), r.GetRole()), Resource: r}
 	if piece.Kind == Ports {
 		piece.Ranges, piece.Amount = convertPorts(r.GetRanges().GetRange())

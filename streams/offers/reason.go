@@ -33,6 +33,10 @@ const (
 // rules. Its agent may lack attributes that the operator would have set.
 const OperatorFailed = "OperatorFailed"
 
+// Drained is the OwnReason of an offer from a host that an operator has drained. It
+// does not hold against what belongs to the host: a daemon, or a reservation that is there.
+const Drained = "Drained"
+
 var reasonNames = [NumReasons]string{
 	"None", "UnfulfilledRole", "UnfulfilledConstraint", "NoCorrespondingReservationFound",
 	"AgentMaintenance", "InsufficientCpus", "InsufficientMemory", "InsufficientDisk",

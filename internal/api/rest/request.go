@@ -139,17 +139,22 @@ func (r *Request) Number(name string, fallback, least, most int64) (int64, error
 
 // Paged answers with the wire.Page that the request asks for, and converts only that part.
 func Paged[R, T any](r *Request, records state.List[R], convert func(R) T) (*Response, error) {
+	page, err := PageOf(r, records)
+	if err != nil {
+		return nil, err
+	}
+	return List(r, fmt.Sprintf(`{"total":%d,"items":[`, records.Len), "]}", page.All(), convert)
+}
+
+// PageOf returns the part of a list that the query asks for.
+func PageOf[R any](r *Request, records state.List[R]) (page state.List[R], _ error) {
 	offset, err := r.Number("offset", 0, 0, 1<<31-1)
 	if err != nil {
-		return nil, err
+		return page, err
 	}
 	limit, err := r.Number("limit", 100, 0, 10_000)
-	if err != nil {
-		return nil, err
-	}
 	start := min(int(offset), records.Len)
-	page := state.List[R]{Len: min(int(limit), records.Len-start), At: func(i int) R { return records.At(start + i) }}
-	return List(r, fmt.Sprintf(`{"total":%d,"items":[`, records.Len), "]}", page.All(), convert)
+	return state.List[R]{Len: min(int(limit), records.Len-start), At: func(i int) R { return records.At(start + i) }}, err
 }
 
 // First returns at most n items.

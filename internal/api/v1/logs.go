@@ -91,19 +91,30 @@ func findSandbox(view *state.View, taskID string) (sandbox, error) {
 	if box.agentURL == "" {
 		return box, rest.Refuse(http.StatusNotFound, "The address of the agent on %s is not on record.", box.host)
 	}
-	executor, suffix, below := taskID, "", ""
-	if run := view.RunAt(spec.Owner(ref.RunID()), version); ref.Container != spec.AppContainer {
-		executor, suffix, below = spec.ExecutorID(ref.Instance), spec.ExecutorSuffix(ref.Incarnation), path.Join("tasks", taskID)
-	} else if run != nil && run.App != nil && run.App.Executor != "" && run.App.Executor != "//cmd" {
-		executor = "marathon-" + taskID
-	}
 	directory := func(executor string) string {
-		return path.Join("/frameworks", view.Framework().ID, "executors", executor, "runs/latest", below)
+		runs := path.Join("/frameworks", view.Framework().ID, "executors", executor, "runs/latest")
+		if ref.Container != spec.AppContainer {
+			return path.Join(runs, "tasks", taskID)
+		}
+		return runs
 	}
-	if box.directory = directory(executor + suffix); suffix != "" {
-		box.inherited = directory(executor)
+	executor, inherited := executorOf(ref, taskID, view.RunAt(spec.Owner(ref.RunID()), version))
+	if box.directory = directory(executor); inherited != executor {
+		box.inherited = directory(inherited)
 	}
 	return box, nil
+}
+
+// executorOf returns the id of a task's executor, and the one that it has if Marathon or an earlier release launched it. run may be nil.
+func executorOf(ref spec.TaskRef, taskID string, run *spec.Run) (id, inherited string) {
+	switch {
+	case ref.Container != spec.AppContainer:
+		return spec.ExecutorID(ref.Instance) + spec.ExecutorSuffix(ref.Incarnation), spec.ExecutorID(ref.Instance)
+	case run != nil && run.App != nil && run.App.Executor != "" && run.App.Executor != "//cmd":
+		return "marathon-" + taskID, "marathon-" + taskID
+	default:
+		return taskID, taskID
+	}
 }
 
 func (h *handlers) getLog(r *rest.Request) (*rest.Response, error) {

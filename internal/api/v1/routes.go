@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/ekiden-mesos/ekiden/internal/agents"
 	"github.com/ekiden-mesos/ekiden/internal/api/change"
 	"github.com/ekiden-mesos/ekiden/internal/api/openapi"
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
@@ -25,8 +26,9 @@ type Config struct {
 	Defaults spec.Defaults
 	// Member is this process's host:port, and Version its release.
 	Member, Version string
-	// Agents carries requests for logs to Mesos agents.
-	Agents http.RoundTripper
+	// Agents carries requests for logs and statistics to Mesos agents, and Directory lists them.
+	Agents    http.RoundTripper
+	Directory *agents.Directory
 	// Backup and Series may be nil.
 	Backup http.Handler
 	Series func() []wire.Sample
@@ -45,12 +47,13 @@ type Config struct {
 type handlers struct {
 	config    Config
 	sandboxes recentSandboxes
+	meter     *agents.Meter
 }
 
 // Routes returns the operations under /ekiden/v1.
 func Routes(config Config) []*rest.Route {
-	h := &handlers{config: config}
-	return slices.Concat(h.clusterRoutes(), h.releaseRoutes(), h.volumeRoutes(), runRoutes(), h.secretRoutes(), quotaRoutes(), h.accessRoutes())
+	h := &handlers{config: config, meter: agents.NewMeter(config.Agents)}
+	return slices.Concat(h.clusterRoutes(), h.agentRoutes(), h.releaseRoutes(), h.volumeRoutes(), runRoutes(), h.secretRoutes(), quotaRoutes(), h.accessRoutes())
 }
 
 func (h *handlers) clusterRoutes() []*rest.Route {
@@ -80,6 +83,9 @@ func (h *handlers) releaseRoutes() []*rest.Route {
 		rest.Read("/ekiden/v1/services/{id}", "Get an app or pod", getService, "", wire.ServiceDetail{}).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group"+page, wire.Page[wire.Group]{}).Needs(rest.ReadEach),
 		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q"+page, wire.Page[wire.Instance]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/problems", "List what needs attention", getProblems, "within"+page, wire.Page[wire.Problem]{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/usage", "Get the cpu and memory in use", h.getUsage, "within", wire.Usage{}).Needs(rest.ReadEach),
+		rest.Write("POST /ekiden/v1/kill/{taskId}", "Kill a task, which is then relaunched", killTask, "wipe", nil, rest.Answers{200: wire.Instance{}}).Needs(rest.DeployEach),
 		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", h.diff, "from to", wire.Diff{}).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}).Needs(rest.DeployEach),

@@ -184,7 +184,7 @@ func jobOf(view *state.View, run *spec.Run, at state.Time) *wire.Job {
 
 // jobCondition is conditionOf for a job.
 func jobCondition(view *state.View, run *spec.Run, at state.Time) wire.Condition {
-	service, job, counts, last := view.Service(run.ID), jobOf(view, run, at), view.Counts(run.ID), view.LastRun(run.ID)
+	service, job, counts := view.Service(run.ID), jobOf(view, run, at), view.Counts(run.ID)
 	switch {
 	case view.Standing(run.ID) > state.Pending:
 		return wire.Failed
@@ -198,7 +198,7 @@ func jobCondition(view *state.View, run *spec.Run, at state.Time) wire.Condition
 		return wire.Delayed
 	case job.InProgress > 0:
 		return wire.Waiting
-	case last != nil && last.Outcome.Bad() && (last.Config == run.ConfigVersion || !run.Released()):
+	case view.JobFailed(run):
 		return wire.Failed
 	case job.NextDue != 0:
 		return wire.Scheduled

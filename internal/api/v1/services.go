@@ -3,6 +3,7 @@ package v1
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/lookup"
@@ -59,10 +60,11 @@ func matching[T any](records iter.Seq[T], keep func(T) bool) state.List[T] {
 
 // mentions takes its text in lower case.
 func mentions(run *spec.Run, text string) bool {
-	if strings.Contains(run.ID, text) {
-		return true
-	}
-	for key, value := range run.Labels {
+	return strings.Contains(run.ID, text) || labelled(run.Labels, text)
+}
+
+func labelled(labels map[string]string, text string) bool {
+	for key, value := range labels {
 		if strings.Contains(strings.ToLower(key+"="+value), text) {
 			return true
 		}
@@ -104,6 +106,7 @@ func serviceOf(view *state.View, run *spec.Run, at state.Time) wire.Service {
 		ID: run.ID, Kind: wire.KindOf(run), Version: run.Version, Condition: conditionOf(view, run, at),
 		Instances: run.Instances, Daemon: run.Ext.Daemon, CPUs: float64(run.Need.CPUs) / 1000, Mem: float64(run.Need.Mem) / 1000,
 		HealthChecked: run.HealthChecked(), Deployment: view.Service(run.ID).Deployment, Counts: countsOf(view.Counts(run.ID)),
+		Restarts: view.Restarts(run), Unreachable: view.Counts(run.ID).Unreachable,
 		Stale: view.Stale(run), Job: jobOf(view, run, at), OneHost: oneHost(view, run),
 	}
 }
@@ -119,6 +122,7 @@ func getService(r *rest.Request) (*rest.Response, error) {
 		detail.DelayedUntil = record.DelayedUntil
 	}
 	detail.LastFailure, detail.Authors = failureOf(record.LastFailure), authors(view, run.ID, detail.Versions)
+	detail.Endings = rest.Each(slices.Collect(view.Endings(run.ID)), endingOf)
 	detail.Evictions, detail.Rebalance = evictionsOf(record, readable(r)), rebalanceOf(record.Rebalance)
 	return rest.OK(detail)
 }

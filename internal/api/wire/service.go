@@ -54,6 +54,10 @@ type Service struct {
 	Mem    float64 `json:"mem"`
 	marathon.Counts
 	HealthChecked bool `json:"healthChecked"`
+	// Restarts counts the instances of this version's configuration that have failed.
+	Restarts int `json:"restarts"`
+	// Unreachable counts the instances that are waited for on agents that are out of touch.
+	Unreachable int `json:"unreachable,omitempty"`
 	// Stale counts the live instances that do not run this version's configuration.
 	Stale int `json:"stale,omitempty"`
 	// OneHost is set if it is replicated, and all of its running instances share that host.
@@ -81,6 +85,8 @@ type ServiceDetail struct {
 	Versions     []spec.Version `json:"versions"`
 	DelayedUntil state.Time     `json:"delayedUntil,omitzero"`
 	LastFailure  *Failure       `json:"lastFailure,omitempty"`
+	// Endings are the latest, newest first.
+	Endings []Ending `json:"endings,omitempty"`
 	// Evictions are the latest that it had a part in, newest first.
 	Evictions []Eviction `json:"evictions,omitempty"`
 	Rebalance *Rebalance `json:"rebalance,omitempty"`

@@ -24,6 +24,7 @@ const maxRead = 64 << 10
 func (a *agent) endpoints() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /files/read", a.readFile)
+	mux.HandleFunc("GET /monitor/statistics", a.serveStatistics)
 	mux.HandleFunc("GET /state", a.serveState)
 	mux.HandleFunc("GET /slave(1)/state", a.serveState)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -57,6 +57,8 @@ func startGroup(command *exec.Cmd) (*group, error) {
 	return g, nil
 }
 
+func (g *group) id() int { return g.keeper.Process.Pid }
+
 func (g *group) signal(force bool) {
 	signal := syscall.SIGTERM
 	if force {

@@ -81,25 +81,30 @@ func (m *Master) getAgents() *operator.Response_GetAgents {
 		case Registered:
 			answer.Agents = append(answer.Agents, operator.Response_GetAgents_Agent{
 				AgentInfo: info, Active: !a.deactivated, PID: new(fmt.Sprintf("slave(1)@%s:%d", address.GetIP(), address.Port)),
-				TotalResources: a.total().wire(true, nil),
+				TotalResources: a.total().wire(true, nil), AllocatedResources: a.used().wire(true, nil),
 			})
 		}
 	}
 	return &answer
 }
 
-func (a *agent) total() (total pool) {
+func (a *agent) total() pool {
+	total := a.used()
 	total.add(a.free...)
 	for _, o := range a.offers {
 		total.add(o.resources...)
 	}
+	return total
+}
+
+func (a *agent) used() (used pool) {
 	for _, e := range a.executors {
-		total.add(e.resources...)
+		used.add(e.resources...)
 	}
 	for _, t := range a.tasks {
 		if !terminal(t.state) {
-			total.add(t.resources...)
+			used.add(t.resources...)
 		}
 	}
-	return total
+	return used
 }

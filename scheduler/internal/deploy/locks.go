@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekiden-mesos/ekiden/scheduler/news"
 	"github.com/ekiden-mesos/ekiden/scheduler/permit"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
@@ -74,7 +75,8 @@ func (p *Deployer) inTrouble(d *deployment) bool {
 		if s == nil || s.Deployment != d.ID || s.Action == state.NoAction {
 			return false
 		}
-		return s.Failing() || !d.Paused && !s.AtCanary() && p.step.Now >= max(s.Since, d.Resumed).Add(p.config.StallAfter) && len(p.stalls(s)) > 0
+		waits := func() []news.Wait { return p.waitsOf(s) }
+		return s.Failing() || Stall(&p.step.State.View, d.Deployment, s.Service, s.AtCanary(), waits, p.step.Now, p.config.StallAfter) != nil
 	})
 }
 

@@ -142,23 +142,34 @@ var stallNotices = map[news.WaitKind]news.NoticeKind{
 	news.WaitBackoff: news.InstanceStalled, news.WaitLaunch: news.InstanceStalled, news.WaitHealth: news.InstanceStalled, news.WaitReadiness: news.InstanceStalled,
 }
 
-// stalls returns the longest wait of each kind, if it has lasted.
-func (p *Deployer) stalls(s *instances.Service) (stalls []news.Wait) {
+// stalls returns the longest wait of each kind, if it has lasted half of the patience.
+func stalls(view *state.View, waits []news.Wait, now state.Time, patience time.Duration) (stalls []news.Wait) {
 	var last news.WaitKind
-	for _, wait := range p.waitsOf(s) {
+	for _, wait := range waits {
 		since := wait.Since
-		if i := p.step.State.Instance(wait.Subject); i != nil && i.Kill != nil {
+		if i := view.Instance(wait.Subject); i != nil && i.Kill != nil {
 			since = i.Kill.Signal // draining is no stall
 		}
-		if _, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && p.step.Now >= since.Add(p.config.StallAfter/2) {
+		if _, ok := stallNotices[wait.Kind]; ok && wait.Kind != last && now >= since.Add(patience/2) {
 			stalls, last = append(stalls, wait), wait.Kind
 		}
 	}
 	return stalls
 }
 
+// Stall returns what the deployment's action on a service has stalled on, or nil. waits is called only if it may have.
+func Stall(view *state.View, d *state.Deployment, s *state.Service, atCanary bool, waits func() []news.Wait, now state.Time, patience time.Duration) *news.Wait {
+	if s.Action == state.NoAction || d.Paused || atCanary || now < max(s.Since, d.Resumed).Add(patience) {
+		return nil
+	}
+	if found := stalls(view, waits(), now, patience); len(found) > 0 {
+		return &found[0]
+	}
+	return nil
+}
+
 func (p *Deployer) reportStall(s *instances.Service) {
-	for _, wait := range p.stalls(s) {
+	for _, wait := range stalls(&p.step.State.View, p.waitsOf(s), p.step.Now, p.config.StallAfter) {
 		p.step.Notice(stallNotices[wait.Kind], cmp.Or(wait.Subject, s.ID), wait.Host, wait.Text)
 	}
 }

@@ -48,7 +48,7 @@ func (p *Deployer) Promote(id string, force bool) (*state.Deployment, error) {
 func (p *Deployer) doubt(s *instances.Service) string {
 	for i := range p.step.State.Unsettled(s.ID) {
 		if i.Config == s.TargetRun.ConfigVersion && i.Serving() && i.Verdict() == state.Unhealthy {
-			return fmt.Sprintf("%s on %s %s", i.Tasks[0].ID, i.Host, trouble(i, news.WaitHealth, p.step.Now))
+			return fmt.Sprintf("%s on %s %s", i.Tasks[0].ID, i.Host, Trouble(i, news.WaitHealth, p.step.Now))
 		}
 	}
 	return failureOf(&p.step.State.View, s.Service, s.AtCanary(), p.step.Now)

@@ -186,7 +186,7 @@ func instanceWaits(view *state.View, s *state.Service, target *spec.Run, now sta
 		for _, i := range instances[:min(len(instances), maxWaits)] {
 			waits = append(waits, news.Wait{
 				Kind: kind, RunID: s.ID, Subject: i.ID, Host: i.Host, Since: waitingSince(i),
-				Text: fmt.Sprintf("%s on %s %s", i.Tasks[0].ID, i.Host, trouble(i, kind, now)),
+				Text: fmt.Sprintf("%s on %s %s", i.Tasks[0].ID, i.Host, Trouble(i, kind, now)),
 			})
 		}
 	}
@@ -217,7 +217,8 @@ func waitingSince(i *state.Instance) state.Time {
 	return i.Since
 }
 
-func trouble(i *state.Instance, kind news.WaitKind, now state.Time) string {
+// Trouble completes a sentence about an instance that is waited for.
+func Trouble(i *state.Instance, kind news.WaitKind, now state.Time) string {
 	switch {
 	case i.Condition() == mesos.TASK_UNREACHABLE:
 		return "is unreachable"

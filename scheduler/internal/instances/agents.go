@@ -71,6 +71,14 @@ func (i *Instance) leave() (agentUnused bool) {
 // Uses reports whether any instance is on the agent.
 func (f *Fleet) Uses(agentID string) bool { return f.agents[agentID] != nil }
 
+// AgentsOn returns the ids of the agents with instances whose hostnames pass the test, in order.
+func (f *Fleet) AgentsOn(test func(host string) bool) (ids []string) {
+	for _, a := range matching(f.agents, func(a *agent) bool { return test(a.Hostname) }) {
+		ids = append(ids, a.ID)
+	}
+	return ids
+}
+
 // AgentRemoved frees the slots that were kept for the agent, and finds out whether its volumes are gone.
 func (f *Fleet) AgentRemoved(id string) {
 	delete(f.Seen, id)

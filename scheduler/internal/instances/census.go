@@ -73,7 +73,7 @@ func (f *Fleet) knownAgents() []Sighting {
 func (f *Fleet) suitable(run *spec.Run, want placement.Want, known []Sighting) []*offers.Agent {
 	agents := make([]*offers.Agent, 0, len(known))
 	for _, seen := range known {
-		if want.Accepts(seen.Marks) {
+		if want.Accepts(seen.Marks) && f.step.State.Drain(seen.Agent.Hostname) == nil {
 			agents = append(agents, seen.Agent)
 		}
 	}

@@ -17,6 +17,7 @@ func (f *Fleet) ended(i *Instance, next *state.Instance, index int, status *meso
 	if atFault(i, next, status) {
 		f.countFailure(i, f.causeOfEnd(i, next, index, status))
 	}
+	f.keepEnding(i, next, index, status)
 	f.backOff(i, next, status)
 	next.Kill, next.Confirmer, next.Condemned = nil, "", 0
 	next.Evacuating, next.Move, next.Inactive, next.Expunged = false, 0, false, false

@@ -32,7 +32,7 @@ type Config struct {
 	Defaults                                                                spec.Defaults
 	HealthKillPercent, KnownTerms                                           int
 	LabelTasks, KeepInstances, LeaveGoneAgents                              bool
-	NoSecretResolver                                                        bool
+	NoSecretResolver, KeepEndings                                           bool
 }
 
 // Fleet is all services and their instances.

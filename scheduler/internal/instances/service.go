@@ -185,6 +185,9 @@ func (f *Fleet) DropIfUnused(s *Service) bool {
 	if s.Spec != 0 || s.Target != 0 || s.Deployment != "" || s.records > 0 {
 		return false
 	}
+	for ending := range f.step.State.Endings(s.ID) {
+		f.step.Remove(ending)
+	}
 	f.step.Remove(s.Service)
 	delete(f.services, s.ID)
 	delete(f.booked, s.ID)

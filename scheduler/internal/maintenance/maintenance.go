@@ -1,5 +1,5 @@
-// Package maintenance follows the agents' maintenance windows: it has instances
-// moved off in time, and answers the master's inverse offers.
+// Package maintenance follows the agents' maintenance windows and the operators' drains: it
+// has instances moved off in time, and answers the master's inverse offers.
 package maintenance
 
 import (
@@ -111,7 +111,9 @@ func (s *Schedule) Rescinded(id string) {
 func (s *Schedule) Reopen() {
 	clear(s.Windows)
 	for agentID := range s.fleet.EvacuatingAgents() {
-		s.Windows[agentID] = window{Start: s.step.Now.Add(s.config.Lead), Lapses: s.step.Now.Add(2 * inverseFilter)}
+		if !s.drained(agentID) {
+			s.Windows[agentID] = window{Start: s.step.Now.Add(s.config.Lead), Lapses: s.step.Now.Add(2 * inverseFilter)}
+		}
 	}
 }
 
@@ -120,6 +122,7 @@ func (s *Schedule) Tick() {
 	for _, agentID := range slices.Sorted(maps.Keys(s.Windows)) {
 		s.watchWindow(agentID)
 	}
+	s.watchDrains()
 }
 
 // watchWindow moves instances off the agent when its time has come. The inverse
@@ -132,7 +135,7 @@ func (s *Schedule) watchWindow(agentID string) {
 		return
 	}
 	begun := !over && now >= w.Start.Add(-s.config.Lead)
-	remaining, immovable := s.fleet.Evacuate(agentID, begun, "maintenance starts at "+w.Start.String())
+	remaining, immovable := s.fleet.Evacuate(agentID, begun || s.drained(agentID), "maintenance starts at "+w.Start.String())
 	if w.Offer != "" && (remaining == 0 || immovable || now >= w.Start) {
 		s.answerInverse(w.Offer, remaining == 0)
 		w.Offer, w.Lapses = "", now.Add(2*inverseFilter)
@@ -142,7 +145,9 @@ func (s *Schedule) watchWindow(agentID string) {
 
 func (s *Schedule) closeWindow(agentID string) {
 	delete(s.Windows, agentID)
-	s.fleet.EndEvacuation(agentID)
+	if !s.drained(agentID) {
+		s.fleet.EndEvacuation(agentID)
+	}
 }
 
 func (s *Schedule) answerInverse(id string, accept bool) {

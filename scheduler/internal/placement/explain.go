@@ -190,7 +190,7 @@ func obstacles(s *bundle, spread *Spread, policy spec.AcceptPolicy, yield func(o
 	label := spread.unwelcome(s.agent)
 	report(label != "", obstacle{reason: offers.UnfulfilledConstraint, cause: unwelcome, label: label})
 	report(spread.hasDaemon(s.agent), obstacle{reason: offers.UnfulfilledConstraint, cause: daemonPresent})
-	report(s.marks.Decline != offers.None, s.marking())
+	report(s.declined(key.daemon), s.marking())
 	for kind, free := range &s.free[key.access] {
 		report(free < q.shape.need[kind], obstacle{reason: shortOf[kind], cause: tooLittle, kind: offers.Kind(kind), free: free})
 	}

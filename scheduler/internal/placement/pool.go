@@ -17,6 +17,7 @@ type baseKey struct {
 	access   access
 	remote   bool
 	scarcity scarcity
+	daemon   bool
 }
 
 type base struct {
@@ -55,7 +56,7 @@ type group struct {
 }
 
 func (q *requirement) baseKey(policy spec.AcceptPolicy) baseKey {
-	return baseKey{role: q.run.Role, access: accessOf(q.run, policy), remote: q.remote, scarcity: q.scarcity}
+	return baseKey{role: q.run.Role, access: accessOf(q.run, policy), remote: q.remote, scarcity: q.scarcity, daemon: q.run.Ext.Daemon}
 }
 
 func (k baseKey) refusal(s *bundle) offers.Reason {
@@ -64,12 +65,17 @@ func (k baseKey) refusal(s *bundle) offers.Reason {
 		return offers.UnfulfilledRole
 	case k.tooRemote(s):
 		return offers.UnfulfilledConstraint
-	case s.marks.Decline != offers.None:
+	case s.declined(k.daemon):
 		return s.marks.Decline
 	case k.tooScarce(s):
 		return offers.DeclinedScarceResources
 	}
 	return offers.None
+}
+
+// declined takes whether the launch belongs to the bundle's agent, and so could go nowhere else.
+func (s *bundle) declined(belongs bool) bool {
+	return s.marks.Decline != offers.None && (!belongs || s.marks.OwnReason != offers.Drained)
 }
 
 func (k baseKey) wrongRole(s *bundle) bool { return !s.serves(k.role) || s.classes&k.access == 0 }

@@ -100,7 +100,7 @@ func (held *reservation) refusal(q *requirement) obstacle {
 		return obstacle{reason: offers.UnfulfilledConstraint}
 	case len(held.volumes(q.run)) < len(q.run.Volumes):
 		return obstacle{reason: offers.NoCorrespondingReservationFound}
-	case s.marks.Decline != offers.None:
+	case s.declined(true):
 		return s.marking()
 	}
 	return obstacle{reason: held.shortage(q, reserved)}

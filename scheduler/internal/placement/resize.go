@@ -30,7 +30,7 @@ type growth struct {
 // Holding returns false unless the agent is on offer to the role, and not declined.
 func (r *Round) Holding(instanceID, agentID, role string) (Holding, bool) {
 	for _, b := range r.bundlesOn(agentID) {
-		if !b.serves(role) || b.marks.Decline != offers.None {
+		if !b.serves(role) || b.declined(true) {
 			continue
 		}
 		h := Holding{instanceID: instanceID, role: role, bundle: b}

@@ -108,6 +108,9 @@ func (s *sentence) words(c clause) (need, singular, plural string) {
 		if c.reason == offers.AgentMaintenance && c.ownReason == "" {
 			return verb("is", "are", "in or close to a maintenance window")
 		}
+		if c.ownReason == offers.Drained {
+			return verb("is", "are", "drained")
+		}
 		return verb("is", "are", "declined as "+c.name())
 	}
 }
