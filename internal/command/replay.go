@@ -130,6 +130,6 @@ func (r *replayCommand) strip(ctx context.Context, file io.ReadSeeker, c *consol
 		_ = os.Remove(r.Strip)
 		return err
 	}
-	fmt.Fprintf(c.stderr, "wrote %d steps to %s; it still holds commands, arguments, labels, ids and host names\n", steps, r.Strip)
+	fmt.Fprintf(c.stderr, "wrote %d steps to %s; it still holds ids, images, host names and the names of labels and variables\n", steps, r.Strip)
 	return err
 }
