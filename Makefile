@@ -49,6 +49,11 @@ bench: tools
 soak: tools
 	go test -run '^$$' -bench Soak -benchtime 1x -timeout 1h -v ./bench
 
+# Rewrites the manual's tables of flags, commands and labels from the code.
+.PHONY: docs
+docs:
+	go test ./internal/command ./scheduler/spec -run TheManualHas -manual.update
+
 # Runs every fuzz target for FUZZTIME each.
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME) $(PACKAGES)
@@ -59,7 +64,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=ekiden-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o dist/$$name/ekiden ./cmd/ekiden; \
-		cp -R $(wildcard README.md LICENSE* docs deploy) dist/$$name; \
+		cp -R $(wildcard README.md LICENSE* CHANGELOG.md CONTRIBUTING.md docs deploy examples) dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

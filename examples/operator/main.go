@@ -1,5 +1,5 @@
 // This program is all of Ekiden with one more offer operator. It starts nothing on
-// agents whose rack is a line of the file that QUARANTINE_FILE names.
+// agents whose hostname or rack is a line of the file that QUARANTINE_FILE names.
 package main
 
 import (
@@ -24,16 +24,17 @@ func main() {
 
 type quarantine struct {
 	path  string
-	racks atomic.Pointer[map[string]bool]
+	names atomic.Pointer[map[string]bool]
 }
 
 func (q *quarantine) mark(offer *offers.Offer) {
-	if rack, ok := offer.Agent.Attribute("rack"); ok && (*q.racks.Load())[rack] {
+	names := *q.names.Load()
+	if rack, _ := offer.Agent.Attribute("rack"); names[rack] || names[offer.Agent.Hostname] {
 		offer.DeclineAs("Quarantined", offers.UnfulfilledConstraint)
 	}
 }
 
-// refresh keeps the racks that it has while the file cannot be read.
+// refresh keeps the names that it has while the file cannot be read.
 func (q *quarantine) refresh(context.Context) (changed bool, err error) {
 	data, err := os.ReadFile(q.path)
 	if err == nil {
@@ -41,14 +42,14 @@ func (q *quarantine) refresh(context.Context) (changed bool, err error) {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	if err != nil {
-		return false, fmt.Errorf("QUARANTINE_FILE must name a file with one rack a line: %w", err)
+		return false, fmt.Errorf("QUARANTINE_FILE must name a file with one hostname or rack a line: %w", err)
 	}
-	racks := map[string]bool{}
+	names := map[string]bool{}
 	for line := range strings.Lines(string(data)) {
-		if rack := strings.TrimSpace(line); rack != "" {
-			racks[rack] = true
+		if name := strings.TrimSpace(line); name != "" {
+			names[name] = true
 		}
 	}
-	before := q.racks.Swap(&racks)
-	return before == nil || !maps.Equal(*before, racks), nil
+	before := q.names.Swap(&names)
+	return before == nil || !maps.Equal(*before, names), nil
 }

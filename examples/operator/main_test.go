@@ -35,6 +35,10 @@ func TestTheFileIsReadHoweverItWasSaved(t *testing.T) {
 			if q.mark(offer); offer.OwnReason != want {
 				t.Errorf("%s: rack %q is declined as %q", name, rack, offer.OwnReason)
 			}
+			offer = &offers.Offer{Agent: &offers.Agent{Hostname: rack}}
+			if q.mark(offer); offer.OwnReason != want {
+				t.Errorf("%s: host %q is declined as %q", name, rack, offer.OwnReason)
+			}
 		}
 	}
 }

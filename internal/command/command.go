@@ -20,7 +20,7 @@ import (
 // commands is the command line. A command's Run method may ask for a
 // context.Context, which ends with SIGINT or SIGTERM, a *console and a *cli.Terminal.
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run the scheduler, alone or as one member of a group."`
+	Serve serveCommand `cmd:"" help:"Run the scheduler, alone or as one of several members."`
 	Dev   devCommand   `cmd:"" help:"Run the scheduler with a built-in Mesos cluster whose tasks are local processes."`
 
 	Replay replayCommand `cmd:"" help:"Run the scheduler's core over a recording or a master's event stream, and show its decisions."`

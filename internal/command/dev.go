@@ -13,7 +13,7 @@ import (
 )
 
 type devCommand struct {
-	Agents   int         `default:"3" group:"Built-in cluster" help:"Number of agents, each with 8 cpus and 16 GB to offer."`
+	Agents   int         `default:"3" group:"Built-in cluster" help:"Number of agents, each with 8 cpus and 16 GB: up to 50, or 100,000 simulated."`
 	Simulate bool        `group:"Built-in cluster" help:"Run no processes: tasks are running and healthy at once."`
 	Member   memberFlags `embed:""`
 }

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -194,24 +193,6 @@ func TestOnlyLoopbackIsOpenWithoutCredentials(t *testing.T) {
 		serve, _ := parseServe(t, "--master m:1 "+args)
 		if _, _, err := serve.Member.HTTP.addresses(true); (err == nil) != allowed || err != nil && !strings.Contains(err.Error(), "--insecure_no_auth") {
 			t.Errorf("%q: %v", args, err)
-		}
-	}
-}
-
-func TestEveryFlagIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/reference/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	parsed, err := parse(new(commands), []string{"version"}, new(console))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, command := range parsed.Model.Children {
-		for _, flag := range command.Flags {
-			if slices.Contains([]string{"serve", "dev"}, command.Name) && !bytes.Contains(page, []byte("`--"+flag.Name+"`")) {
-				t.Errorf("docs/reference/configuration.md lacks --%s", flag.Name)
-			}
 		}
 	}
 }

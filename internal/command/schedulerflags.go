@@ -18,9 +18,9 @@ type schedulerFlags struct {
 	MesosUser       string  `name:"mesos_user" placeholder:"USER" help:"User that tasks run as if they name none. It is fixed when the framework first registers. Default: the stored user, or this process's."`
 	MesosRole       string  `name:"mesos_role" placeholder:"ROLE" help:"Role of apps that name none. Default: the stored role, or *."`
 	FailoverTimeout seconds `name:"failover_timeout" default:"315360000" help:"Seconds for which Mesos keeps tasks running without a scheduler. The default is ten years."`
-	Checkpoint      bool    `name:"checkpoint" default:"true" negatable:"disable_checkpoint" help:"Let tasks outlive a restart of their agent. On by default."`
+	Checkpoint      bool    `name:"checkpoint" default:"true" negatable:"disable_checkpoint" help:"Let tasks outlive a restart of their agent. On by default, and fixed when the framework first registers."`
 
-	Features       []string `name:"enable_features" placeholder:"NAME" help:"Any of secrets, external_volumes, gpu_resources, vips, task_killing and maintenance_mode."`
+	Features       []string `name:"enable_features" placeholder:"NAME" help:"Any of secrets, external_volumes and gpu_resources. Marathon's others are not needed."`
 	Deprecated     []string `name:"deprecated_features" placeholder:"NAME" help:"Marathon's. Those that Ekiden lacks are refused."`
 	AcceptedRoles  string   `name:"accepted_resource_roles_default_behavior" default:"any" help:"Resources for apps without acceptedResourceRoles: any, unreserved or reserved."`
 	EnforceRole    string   `name:"new_group_enforce_role" default:"off" help:"With top, a new top-level group enforces its role; or off."`

@@ -28,7 +28,7 @@ type serveCommand struct {
 }
 
 type mesosFlags struct {
-	Master           string         `name:"master" required:"" placeholder:"ADDRESS" help:"The masters: host:port, a URL, a comma list of those, or zk://hosts/path."`
+	Master           string         `name:"master" required:"" placeholder:"ADDRESS" help:"The masters: host:port, a URL, a comma list of those, or zk://hosts/path, which notices a frozen master soonest."`
 	Authenticate     bool           `name:"mesos_authentication" negatable:"disable_mesos_authentication" help:"Authenticate to the master. Giving a secret implies it."`
 	Principal        string         `name:"mesos_authentication_principal" placeholder:"NAME" help:"The framework's principal, which persistent volumes also need."`
 	Secret           string         `name:"mesos_authentication_secret" xor:"secret" placeholder:"SECRET" help:"The principal's secret."`
@@ -41,7 +41,7 @@ type mesosFlags struct {
 }
 
 type zooKeeperFlags struct {
-	URL            *string        `name:"zk" placeholder:"URL" help:"Join the group at zk://[user:password@]hosts/path. Without it the member is alone, on --data_dir."`
+	URL            *string        `name:"zk" placeholder:"URL" help:"Where the members meet, as zk://[user:password@]hosts/path. Without it the member is alone."`
 	HA             *bool          `name:"ha" negatable:"disable_ha" help:"Refuse to start without --zk."`
 	SessionTimeout millis         `name:"zk_session_timeout" default:"10000" help:"Milliseconds after which a silent leader is replaced."`
 	Timeout        millis         `name:"zk_timeout" default:"10000" help:"Milliseconds that an API read waits for ZooKeeper."`

@@ -67,25 +67,6 @@ const (
 	modeLabel       = "ekiden.mode"
 )
 
-var extensionLabels = map[string]func(*Extensions, string) error{
-	"ekiden.deadline":    func(e *Extensions, v string) error { return parseDuration(&e.Deadline, v, time.Millisecond) },
-	minHealthyLabel:      func(e *Extensions, v string) error { return parseDuration(&e.MinHealthy, v, 0) },
-	drainLabel:           parseDrain,
-	"ekiden.canary":      parseCanary,
-	"ekiden.live_labels": parseLiveLabels,
-	modeLabel:            parseMode,
-	retriesLabel:         parseRetries,
-	timeoutLabel:         parseTimeout,
-	scheduleLabel:        parseSchedule,
-	ZoneLabel:            parseZone,
-	overlapLabel:         parseOverlap,
-	"ekiden.placement":   parsePlacement,
-	"ekiden.prefer":      parsePrefer,
-	PriorityLabel:        parsePriority,
-	NearLabel:            func(e *Extensions, v string) error { return parseNeighbours(&e.Near, v) },
-	ApartLabel:           func(e *Extensions, v string) error { return parseNeighbours(&e.Apart, v) },
-}
-
 // ParseExtensions reads the labels it can, and reports the others in key order.
 func ParseExtensions(labels map[string]string, report func(key string, err error)) Extensions {
 	var keys []string
@@ -109,8 +90,8 @@ func ParseExtensions(labels map[string]string, report func(key string, err error
 }
 
 func (e *Extensions) read(key, value string) error {
-	if parse, known := extensionLabels[key]; known {
-		return parse(e, value)
+	if label, known := extensionLabels[key]; known {
+		return label.parse(e, value)
 	}
 	return fmt.Errorf("is not a known label; these are: %s", strings.Join(slices.Sorted(maps.Keys(extensionLabels)), ", "))
 }

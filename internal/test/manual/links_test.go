@@ -1,4 +1,3 @@
-// Package manual_test holds the documentation to the product: its links resolve and its guides work.
 package manual_test
 
 import (
