@@ -94,10 +94,10 @@ func TestReplay(t *testing.T) {
 	}
 }
 
-func TestEverySharedCaptureReplays(t *testing.T) {
-	paths, _ := filepath.Glob("../../../shared/mesos/recordings/*/*.recordio")
+func TestEveryCaptureOfARealMasterReplays(t *testing.T) {
+	paths, _ := filepath.Glob("../../scheduler/replay/testdata/*/*.recordio")
 	if len(paths) == 0 {
-		t.Skip("there is no ../shared/mesos/recordings beside the checkout")
+		t.Fatal("there are no captures")
 	}
 	for _, path := range paths {
 		var output bytes.Buffer

@@ -2,50 +2,20 @@ package marathon
 
 import (
 	"encoding/json"
-	"maps"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ekiden-mesos/ekiden/internal/test/corpus"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
-const corpusDir = "../../../shared/marathon/definitions"
-
-// corpus reads definitions that Marathon's authors wrote.
-func corpus(t *testing.T, glob string) map[string][]byte {
-	t.Helper()
-	names, _ := filepath.Glob(filepath.Join(corpusDir, glob))
-	if len(names) == 0 {
-		t.Skipf("Marathon's own definitions are not in %s", corpusDir)
-	}
-	files := map[string][]byte{}
-	for _, name := range names {
-		data, err := os.ReadFile(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		files[filepath.Base(name)] = data
-	}
-	return files
-}
-
-func TestMarathonsAppsAndPods(t *testing.T) {
-	// Marathon refuses these too: one has upper-case container names, and the
-	// other needs --default_network_name.
-	refused := map[string][]string{
-		"test-pod.json":          {"/containers(0)/name", "/containers(1)/name"},
-		"container-net-pod.json": {"/networks"},
-	}
-	files := corpus(t, "apps/*.json")
-	maps.Copy(files, corpus(t, "pods/*.json"))
-	for name, body := range files {
-		t.Run(name, func(t *testing.T) {
-			run, warnings, err := parseRun(body, permissive)
-			if want, ok := refused[name]; ok {
+func TestTheCorpusOfAppsAndPods(t *testing.T) {
+	for _, d := range corpus.Of(t, "apps", "pods") {
+		t.Run(d.Name, func(t *testing.T) {
+			run, warnings, err := parseRun(d.Body, permissive)
+			if want := d.RefusedAt; want != nil {
 				if got := faultPaths(asError(t, err)); !slices.Equal(got, want) {
 					t.Errorf("refused at %v, want %v", got, want)
 				}
@@ -64,10 +34,10 @@ func TestMarathonsAppsAndPods(t *testing.T) {
 	}
 }
 
-func TestMarathonsGroups(t *testing.T) {
-	for name, body := range corpus(t, "groups/*.json") {
-		t.Run(name, func(t *testing.T) {
-			group, warnings, err := ParseGroup(body, "", permissive)
+func TestTheCorpusOfGroups(t *testing.T) {
+	for _, d := range corpus.Of(t, "groups") {
+		t.Run(d.Name, func(t *testing.T) {
+			group, warnings, err := ParseGroup(d.Body, "", permissive)
 			if err != nil || len(warnings) > 0 {
 				t.Fatal(err, warnings)
 			}
@@ -78,7 +48,7 @@ func TestMarathonsGroups(t *testing.T) {
 					checkRoundTrips(t, run, permissive)
 				}
 			}
-			if want := strings.Count(string(body), `"instances"`); apps != want {
+			if want := strings.Count(string(d.Body), `"instances"`); apps != want {
 				t.Errorf("got %d apps, want %d", apps, want)
 			}
 		})
@@ -92,8 +62,8 @@ func TestPythonClientReadsApps(t *testing.T) {
 		t.Skip("python3-marathon is not installed")
 	}
 	apps := []*spec.App{mustRun(t, appWith("")).App, mustRun(t, appWith(residentFields)).App}
-	for _, body := range corpus(t, "apps/*.json") {
-		apps = append(apps, mustRun(t, string(body)).At(3, 1, 2).App)
+	for _, d := range corpus.Of(t, "apps") {
+		apps = append(apps, mustRun(t, string(d.Body)).At(3, 1, 2).App)
 	}
 	const script = `
 import json, sys, marathon

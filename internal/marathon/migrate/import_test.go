@@ -308,27 +308,28 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestMarathonsDocumentedResponses(t *testing.T) {
-	documented := func(name string) string {
-		text, err := os.ReadFile(filepath.Join("../../../../shared/marathon/definitions/responses", name))
+// The responses have the shape that Marathon's API reference gives, with the old spellings and task ids that it still shows.
+func TestResponsesOfAnOlderMarathon(t *testing.T) {
+	response := func(name string) string {
+		text, err := os.ReadFile(filepath.Join("testdata", name))
 		if err != nil {
-			t.Skipf("Marathon's documented responses are not at hand: %v", err)
+			t.Fatal(err)
 		}
 		return string(text)
 	}
-	m := newMarathon(map[string]string{"/v2/info": documented("info.json"), "/v2/apps": documented("app_list.json")})
+	m := newMarathon(map[string]string{"/v2/info": response("info.json"), "/v2/apps": response("apps.json")})
 	view, report := m.imported(t)
 	wantFindings(t, slices.Concat(report.Notes, report.LeftOut))
-	equal(t, []string{"--default_network_name=container-network", "--env_vars_prefix=APP"}, report.Flags)
-	equal(t, []int{10013, 10015}, view.Run("/myapp").ServicePorts())
-	equal(t, "slave_public", view.Run("/myapp").Role)
+	equal(t, []string{"--default_network_name=backplane", "--env_vars_prefix=SVC_"}, report.Flags)
+	equal(t, []int{10240, 10242}, view.Run("/catalogue").ServicePorts())
+	equal(t, "retail", view.Run("/catalogue").Role)
 
-	m.answers["/v2/apps"], m.answers["/v2/tasks"] = list("apps", app("/frontend-foosball", 1, 1, ""), app("/tools/docker/registry", 1, 1, "")), documented("tasks.json")
+	m.answers["/v2/apps"], m.answers["/v2/tasks"] = list("apps", app("/gift-cards", 1, 1, ""), app("/stock/north/counter", 1, 1, "")), response("tasks.json")
 	view, report = m.imported(t)
 	wantFindings(t, report.LeftOut)
 	equal(t, 2, backup.Summarize(view).Tasks)
 
-	m.answers["/v2/deployments"] = documented("deployments.json")
+	m.answers["/v2/deployments"] = response("deployments.json")
 	if _, _, err := migrate.Import(t.Context(), m.options()); !errors.Is(err, migrate.ErrDeploying) {
 		t.Errorf("with deployments: %v", err)
 	}

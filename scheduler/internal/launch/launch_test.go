@@ -16,6 +16,7 @@ import (
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/internal/marathon"
+	"github.com/ekiden-mesos/ekiden/internal/test/corpus"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/streams/offers"
@@ -254,34 +255,24 @@ func TestFieldsOfAnyLength(t *testing.T) {
 	}
 }
 
-func TestMarathonsOwnDefinitionsDecode(t *testing.T) {
-	files, _ := filepath.Glob("../../../../shared/marathon/definitions/[ap][po][pd]s/*.json")
-	if len(files) == 0 {
-		t.Skip("../shared/marathon/definitions is absent")
-	}
-	built := 0
-	for _, file := range files {
-		body, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
+func TestTheCorpusDecodes(t *testing.T) {
+	for _, d := range corpus.Of(t, "apps", "pods") {
+		if d.RefusedAt != nil {
+			continue
 		}
-		run, _, err := marathon.ParseApp(body, "/a/b", nil, marathon.Options{Offline: true})
-		if filepath.Base(filepath.Dir(file)) == "pods" {
-			run, _, err = marathon.ParsePod(body, "", marathon.Options{Offline: true})
+		run, _, err := marathon.ParseApp(d.Body, "", nil, marathon.Options{Offline: true})
+		if d.Kind == "pods" {
+			run, _, err = marathon.ParsePod(d.Body, "", marathon.Options{Offline: true})
 		}
 		if err != nil {
-			continue // some are there to be refused
+			t.Fatalf("%s: %v", d.Name, err)
 		}
-		built++
 		fields := build(run, config, site(run))
 		operations := decode(t, fields)
 		last := operations[len(operations)-1]
 		tasks := append(last.GetLaunch().GetTaskInfos(), last.GetLaunchGroup().GetTaskGroup().Tasks...)
 		if len(tasks) != len(run.Containers) || !bytes.Equal(fields, build(run, config, site(run))) {
-			t.Errorf("%s: %d tasks, or different bytes the second time", file, len(tasks))
+			t.Errorf("%s: %d tasks, or different bytes the second time", d.Name, len(tasks))
 		}
-	}
-	if built < len(files)/2 {
-		t.Errorf("only %d of %d definitions were accepted", built, len(files))
 	}
 }
