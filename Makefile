@@ -1,4 +1,5 @@
-export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# Debian puts HAProxy in /usr/sbin, which only root has on its PATH.
+export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 # The linter's cache holds file paths. Shared with another checkout, it reports findings that this one has excused.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
@@ -18,9 +19,9 @@ GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/ekiden
 build:
 	$(GO_BUILD) -o bin/ekiden ./cmd/ekiden
 
-# Everything CI runs. Set MESOS_BIN to include the tests against real Mesos.
+# Everything CI runs, and at the end what was skipped. Set MESOS_BIN to include the tests against real Mesos.
 test: lint
-	go test -race -timeout 20m $(PACKAGES)
+	go run ./internal/test/summary -race -timeout 20m $(PACKAGES)
 
 # Real containers, in an emulated guest that is made from MESOS_BIN and kept in GUEST. RUN picks tests.
 test-containers:

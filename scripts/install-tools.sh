@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 tools=$PWD/.tools
 lint_version=2.12.2
 traefik_version=2.11.2 # 3.x has no Marathon provider
-export PATH=$tools/bin:$PATH
+export PATH=$tools/bin:$PATH:/usr/sbin
 
 have() { command -v "$1" >/dev/null; }
 note() { echo "install-tools: $*" >&2; }
@@ -19,6 +19,8 @@ install_debian() {
   have java || missing+=(default-jre-headless)
   have prometheus || missing+=(prometheus)
   have chromium || missing+=(chromium)
+  have haproxy || missing+=(haproxy)
+  have dig || missing+=(bind9-dnsutils)
   have zsh || missing+=(zsh)
   have fish || missing+=(fish)
   /usr/bin/python3 -c 'import marathon' 2>/dev/null || missing+=(python3-marathon)
@@ -29,11 +31,19 @@ install_debian() {
     return
   fi
   note "installing with apt-get: ${missing[*]}"
-  # Debian starts Prometheus on install, on every interface. Tests run their own on loopback,
-  # so the service is masked first; `systemctl unmask prometheus` brings it back.
-  if [[ " ${missing[*]} " == *" prometheus "* && -d /run/systemd/system ]]; then
-    as_root systemctl mask prometheus.service
+  # Debian starts these on install, Prometheus on every interface. Tests run their own on loopback.
+  local masked=() service
+  for service in prometheus haproxy; do
+    if [[ " ${missing[*]} " == *" $service "* && -d /run/systemd/system ]]; then masked+=("$service.service"); fi
+  done
+  if ((${#masked[@]})); then
+    note "masking ${masked[*]} first, so that the installation starts no server"
+    note "to undo that later: systemctl unmask ${masked[*]}"
   fi
+  if [[ -t 0 && -t 2 ]]; then
+    read -rp "install-tools: press Enter to go on, or Ctrl-C to change nothing "
+  fi
+  if ((${#masked[@]})); then as_root systemctl mask "${masked[@]}"; fi
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
