@@ -89,7 +89,13 @@ func TestHopelessPatternsDelayNoOtherApp(t *testing.T) {
 		commands["delete"](w, fmt.Sprint("hostile", n))
 	}
 	w.pass(15 * time.Second)
-	if memory := w.core.Memory(); strings.Contains(string(memory), "eu-central") {
+	var parts, core map[string]json.RawMessage
+	w.must(json.Unmarshal(w.core.Memory(), &parts))
+	w.must(json.Unmarshal(parts["Core"], &core))
+	// The agents that have been seen have that text in their hostnames.
+	delete(parts, "Core")
+	delete(core, "Seen")
+	if memory := fmt.Sprintf("%s %s", parts, core); strings.Contains(memory, "eu-central") {
 		t.Errorf("the core keeps answers that nothing needs: %.300s", memory)
 	}
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/master"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/election"
@@ -197,6 +199,9 @@ func (c *cluster) join(options ...func(*Config)) *member {
 		Member: m.address, MemberKey: memberKey, Events: m.hub, Log: slog.New(slog.DiscardHandler), LeaderWait: time.Minute, Timeout: time.Minute,
 		Spec: marathon.Options{MesosRole: "web", Features: []string{marathon.FeatureSecrets, marathon.FeatureExternalVolumes, marathon.FeatureGPUs}},
 		Info: v2.Info{Version: "1.2.3", Marathon: v2.MarathonConfig{FrameworkName: "marathon"}},
+		AskMaster: func(context.Context, master.Call_Type) (*master.Response, error) {
+			return nil, errors.New("it has no operator API")
+		},
 	}
 	for _, option := range options {
 		option(&config)

@@ -32,6 +32,7 @@ func (w *world) paths(route *rest.Route, team string) []string {
 	for _, parameter := range route.Parameters() {
 		values, known := map[string][]string{
 			"{taskId}": n.tasks, "{instanceId}": {n.podInstance}, "{deploymentId}": {n.deployment, w.shared}, "{version}": {n.version}, "{tokenName}": {team + "-ci"},
+			"{host}": {"127.1.0.1"},
 		}[parameter]
 		if !known {
 			values = rest.Each(n.ids, func(id string) string { return id[1:] })

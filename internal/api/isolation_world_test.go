@@ -77,6 +77,7 @@ func (w *world) seed(team string, ci holder) {
 	pod := ci.get("/ekiden/v1/instances?service=" + group + "/pod")
 	n.podInstance, n.tasks = pod.str("items.0.id"), []string{ci.get("/v2/apps" + group + "/web").str("app.tasks.0.id"), pod.str("items.0.tasks.0.id")}
 	w.names[team] = n
+	w.pass(11 * time.Second) // what is stuck becomes a problem
 }
 
 // bodies name a team's things in every way that some route takes.

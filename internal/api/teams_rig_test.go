@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -29,6 +30,9 @@ func closed(config *Config) {
 	config.Metrics, config.Backup = textHandler("text/plain", "metrics"), textHandler("application/octet-stream", "rival backup")
 	config.Agents = roundTripper(func(r *http.Request) (*http.Response, error) {
 		body := fmt.Sprintf(`{"offset": 10, "data": %q}`, "log of "+r.URL.Query().Get("path"))
+		if r.URL.Path == "/monitor/statistics" {
+			return nil, errors.New("it has no statistics")
+		}
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
 	})
 }

@@ -165,7 +165,12 @@ func (m *mortal) Multi(ctx context.Context, ops ...zkconn.Op) ([]int32, error) {
 
 func TestARestoreThatDiesAtAnyWriteLeavesTheOldStateOrTheNew(t *testing.T) {
 	old, next := cluster(t, "old", 10), cluster(t, "new", 20_000)
-	oldFile, nextFile := encoded(t, old), encoded(t, next)
+	restored := func(records *state.State) []byte {
+		records = records.Fork()
+		records.Apply(state.Change{Record: records.Doubt()})
+		return encoded(t, records)
+	}
+	oldFile, nextFile := restored(old), restored(next)
 	var outcomes string
 	for err := context.Canceled; err != nil; {
 		tree := store.NewMemoryTree()

@@ -51,7 +51,7 @@ func newMetrics(n *Node) *metrics {
 	latency := func(name, help string) prometheus.HistogramOpts {
 		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.0005, 4, 9)}
 	}
-	return &metrics{
+	m := &metrics{
 		registry:       registry,
 		declined:       newDeclines(),
 		leaderChanges:  counter("ekiden_leader_changes_total", "Leaders that this member has seen."),
@@ -68,6 +68,9 @@ func newMetrics(n *Node) *metrics {
 		requests:       counters("ekiden_http_requests_total", "API requests by route and status.", "route", "code"),
 		requestSeconds: with.NewHistogramVec(latency("ekiden_http_request_seconds", "Time to answer an API request."), []string{"route"}),
 	}
+	// Prometheus sees no increase in a series that begins at 1.
+	m.snapshots.WithLabelValues("failed")
+	return m
 }
 
 // Metrics is where duties register their own.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -46,7 +47,7 @@ func (r *Request) Audited() bool {
 
 // Audited reports whether the route's requests are, but for dry runs.
 func (r *Route) Audited() bool {
-	return r.Method != "" && r.Method != "GET" && r.Method != "HEAD" && r.Flags&Unaudited == 0
+	return r.Method != "" && r.Method != http.MethodGet && r.Method != http.MethodHead && r.Flags&Unaudited == 0
 }
 
 // Note says in the audit trail what the next Submit does to an app, pod or group, or with an empty id to the cluster.

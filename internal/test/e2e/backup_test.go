@@ -196,7 +196,8 @@ func TestAKilledRestoreLeavesTheOldStateOrTheNew(t *testing.T) {
 	t.Parallel()
 	old, next := bulkyBackup(t, "old", 2), bulkyBackup(t, "new", 64)
 	dump := func(t *testing.T, flags ...string) string {
-		return mustRunTool(t, append([]string{"state", "dump"}, flags...)...)
+		// A restore counts itself.
+		return strings.Replace(mustRunTool(t, append([]string{"state", "dump"}, flags...)...), `"Restores":1,`, "", 1)
 	}
 	oldRecords, nextRecords := dump(t, "--backup", old), dump(t, "--backup", next)
 	// interrupt kills a restore through the flags in via, once the function that arm returns is true.

@@ -40,7 +40,7 @@ type host struct {
 	cpus              int64
 	// A host is lost for good, or down for maintenance, or cut off from the probers.
 	lost, down, cut bool
-	// planned says that it has had a maintenance window.
+	// planned says that it has had a maintenance window, or has been drained.
 	planned bool
 }
 

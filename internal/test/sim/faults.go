@@ -9,6 +9,7 @@ import (
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/ekiden-mesos/ekiden/mesosclient/mesostest/model"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
@@ -41,6 +42,7 @@ var faults = []fault{
 	onHost("agent renewed", (*cluster).renew),
 	onHost("agent gone", func(c *cluster, h *host) { h.lost = c.MarkGone(h.agent) == nil }),
 	onHost("agent drained", drain),
+	onHost("host drained by an operator", drainByCommand),
 	onHost("maintenance", planMaintenance),
 	onHost("maintenance", planMaintenance),
 	func(w *world) { w.mesos.addHost(pick(w.dice, racks[:]...)) },
@@ -154,6 +156,12 @@ func drain(c *cluster, h *host) {
 	agent := h.agent
 	_ = c.Drain(agent)
 	c.w.after(c.w.faultLength(), func() { _ = c.Reactivate(agent) })
+}
+
+func drainByCommand(c *cluster, h *host) {
+	h.planned = true
+	c.w.user.send(scheduler.Drain{Host: h.name})
+	c.w.after(c.w.faultLength(), func() { c.w.user.send(scheduler.Undrain{Host: h.name}) })
 }
 
 func planMaintenance(c *cluster, h *host) {

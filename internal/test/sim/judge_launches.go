@@ -26,6 +26,9 @@ func (j *judge) launched(former, i *state.Instance) {
 	if reused && (former.Host != i.Host || !slices.Equal(former.Reservation.Volumes, i.Reservation.Volumes)) {
 		j.w.fail(Volumes, "%s was relaunched away from its volumes", i.ID)
 	}
+	if j.records.Drain(i.Host) != nil && !reused && !run.Ext.Daemon {
+		j.w.fail(Constraints, "%s was launched on a drained host", i.ID)
+	}
 	if former != nil && former.Wiped {
 		j.w.fail(TaskIDs, "%s was wiped, and its id was used again", i.ID)
 	}

@@ -128,6 +128,7 @@ var guards = []guard{
 	{"a rollout keeps its ceiling", fleet + "rollout.go", "s.bounds().Ceiling-alive)", "s.bounds().Ceiling+1-alive)", []Rule{Capacity}},
 	{"health kills are bounded", fleet + "settle.go", "s.Kills++", "", []Rule{Capacity}},
 	{"UNIQUE holds", "scheduler/internal/placement/rules.go", "case spec.Unique:\n\t\treturn n == 0", "case spec.Unique:\nreturn n <= 1", []Rule{Constraints}},
+	{"a drained host takes nothing", "scheduler/mesos.go", "offered = c.maintenance.MarkDrained(offered)", "", []Rule{Constraints}},
 	{"a canary holds", fleet + "rollout.go", "limit-int(s.total.filled)", "limit+1-int(s.total.filled)", []Rule{Deployments}},
 	{"a new configuration is tried", core + "deploy/steps.go", "if change.Prove && (", "if false && (", []Rule{Trials}},
 	{"old instances stay during a trial", fleet + "trial.go", "a.guarded, a.room = true,", "a.guarded, a.room = false,", []Rule{Trials}},

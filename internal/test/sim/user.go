@@ -191,6 +191,9 @@ func (u *user) override() scheduler.Command {
 
 // operate does what the scheduler rightly waits for an operator to do.
 func (u *user) operate() {
+	for drain := range u.w.ledger.state.Drains() {
+		u.send(scheduler.Undrain{Host: drain.Host})
+	}
 	w, t := u.w, u.w.leader()
 	if t == nil {
 		return

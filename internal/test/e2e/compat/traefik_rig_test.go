@@ -102,7 +102,7 @@ func awaitSubscribers(t testing.TB, leader *noderig.Member, n int) {
 	noderig.Eventually(t, fmt.Sprint(n, " clients read events"), func() bool { return leader.Metric("ekiden_event_subscribers") == float64(n) })
 }
 
-// traffic is one user who sends a request through Traefik every few milliseconds.
+// traffic is one user who sends a request through a load balancer every few milliseconds.
 type traffic struct {
 	// turn is held during a request.
 	turn     sync.Mutex
@@ -111,13 +111,13 @@ type traffic struct {
 	stop     func()
 }
 
-func (p *traefik) startTraffic(t testing.TB) *traffic {
+func startTraffic(t testing.TB, front *noderig.Client) *traffic {
 	const pause, mostRequests = 5 * time.Millisecond, 100_000
 	user, stopping, stopped := &traffic{answers: map[string]int{}}, make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		for range mostRequests {
-			user.request(p.Client)
+			user.request(front)
 			select {
 			case <-stopping:
 				return
@@ -154,7 +154,7 @@ func (u *traffic) served() map[string]int {
 func (u *traffic) awaitAnswers(t testing.TB, tasks []noderig.Task, n int) {
 	t.Helper()
 	before := u.served()
-	noderig.Eventually(t, "every task answers through Traefik", func() bool {
+	noderig.Eventually(t, "every task answers through the load balancer", func() bool {
 		now := u.served()
 		return !slices.ContainsFunc(tasks, func(task noderig.Task) bool { return now[task.ID] < before[task.ID]+n })
 	})

@@ -40,7 +40,7 @@ func TestAnUpgradeOnTheDefaultsLosesNoRequestThroughTraefik(t *testing.T) {
 	proxy := startTraefik(t, defaultThrottle, group...)
 	proxy.awaitBackends(t, old)
 	awaitSubscribers(t, group[0], 1)
-	user := proxy.startTraffic(t)
+	user := startTraffic(t, proxy.Client)
 	user.awaitAnswers(t, old, 1)
 
 	group[0].Deploy(t, "/web", plainWebApp("v2"))
@@ -59,7 +59,7 @@ func TestADrainWhoseEventDiedWithTheLeaderLosesNoRequest(t *testing.T) {
 	proxy := startTraefik(t, defaultThrottle, front, group[1])
 	proxy.awaitBackends(t, tasks)
 	awaitSubscribers(t, group[0], 1)
-	user := proxy.startTraffic(t)
+	user := startTraffic(t, proxy.Client)
 	user.awaitAnswers(t, tasks, 1)
 
 	cutOff()
@@ -86,7 +86,7 @@ func TestTraefikRoutesThroughAnUpgradeAndAFailover(t *testing.T) {
 	proxy := startTraefik(t, shortThrottle, group...)
 	proxy.awaitBackends(t, old)
 	awaitSubscribers(t, group[0], 1)
-	user := proxy.startTraffic(t)
+	user := startTraffic(t, proxy.Client)
 	user.awaitAnswers(t, old, 1)
 
 	// The rollout stands with one old task signalled, since nothing lets that exit yet.
@@ -121,7 +121,7 @@ func TestADrainingTaskLeavesTraefikBeforeItIsSignalled(t *testing.T) {
 	proxy := startTraefik(t, shortThrottle, group...)
 	proxy.awaitBackends(t, tasks)
 	awaitSubscribers(t, group[0], 1)
-	user := proxy.startTraffic(t)
+	user := startTraffic(t, proxy.Client)
 	user.awaitAnswers(t, tasks, 1)
 
 	victim, rest := tasks[0], tasks[1:]
@@ -234,7 +234,7 @@ func upgradeUnderTraffic(b *testing.B, drain string, failover bool) (sent, faile
 	proxy := startTraefik(b, defaultThrottle, group...)
 	proxy.awaitBackends(b, group[0].AwaitRunning(b, "/web", 4))
 	awaitSubscribers(b, group[0], 1)
-	user := proxy.startTraffic(b)
+	user := startTraffic(b, proxy.Client)
 	group[0].Must(b, http.MethodPut, "/v2/apps/web", webApp("v2", 4, drain))
 	if failover {
 		noderig.Eventually(b, "the second old task drains", func() bool {
