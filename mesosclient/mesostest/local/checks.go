@@ -54,9 +54,9 @@ func (a *agent) checkHealth(ctx context.Context, l model.Launch, p place) {
 		case mesos.HealthCheck_COMMAND:
 			return p.probeCommand(ctx, check.Command)
 		case mesos.HealthCheck_HTTP:
-			return probeHTTP(ctx, cmp.Or(check.HTTP.GetScheme(), "http"), address(check.HTTP.GetProtocol(), check.HTTP.Port), check.HTTP.GetPath())
+			return a.probeHTTP(ctx, cmp.Or(check.HTTP.GetScheme(), "http"), address(check.HTTP.GetProtocol(), check.HTTP.Port), check.HTTP.GetPath())
 		default:
-			return probeTCP(ctx, address(check.TCP.GetProtocol(), check.TCP.GetPort()))
+			return a.probeTCP(ctx, address(check.TCP.GetProtocol(), check.TCP.GetPort()))
 		}
 	}
 	repeat(ctx, check, probe, func(result int) {
@@ -78,9 +78,9 @@ func (a *agent) check(ctx context.Context, l model.Launch, p place) {
 		case mesos.CheckInfo_COMMAND:
 			return p.probeCommand(ctx, &check.Command.Command)
 		case mesos.CheckInfo_HTTP:
-			return probeHTTP(ctx, "http", address(mesos.IPv4, check.HTTP.Port), check.HTTP.GetPath())
+			return a.probeHTTP(ctx, "http", address(mesos.IPv4, check.HTTP.Port), check.HTTP.GetPath())
 		default:
-			return probeTCP(ctx, address(mesos.IPv4, check.TCP.GetPort()))
+			return a.probeTCP(ctx, address(mesos.IPv4, check.TCP.GetPort()))
 		}
 	}
 	repeat(ctx, check, probe, func(result int) {
@@ -97,6 +97,16 @@ func address(protocol mesos.NetworkInfo_Protocol, port uint32) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
+// dial also tries the agent's hostname, which stands in for 127.0.0.1 on a machine of its own.
+func (a *agent) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, network, address)
+	if host, port, _ := net.SplitHostPort(address); err != nil && host == loopback && a.hostname != loopback {
+		return dialer.DialContext(ctx, network, net.JoinHostPort(a.hostname, port))
+	}
+	return conn, err
+}
+
 func (p place) probeCommand(ctx context.Context, command *mesos.CommandInfo) int {
 	g, err := p.start(command, nil, nil)
 	if err != nil {
@@ -111,12 +121,12 @@ func (p place) probeCommand(ctx context.Context, command *mesos.CommandInfo) int
 
 // probeHTTP uses no proxy and follows no redirect, so it stays on loopback.
 // Like Mesos, it does not verify the task's certificate.
-func probeHTTP(ctx context.Context, scheme, address, path string) int {
+func (a *agent) probeHTTP(ctx context.Context, scheme, address, path string) int {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+address+path, nil)
 	if err != nil {
 		return noResult
 	}
-	transport := http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := http.Transport{DialContext: a.dial, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return noResult
@@ -125,8 +135,8 @@ func probeHTTP(ctx context.Context, scheme, address, path string) int {
 	return response.StatusCode
 }
 
-func probeTCP(ctx context.Context, address string) int {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+func (a *agent) probeTCP(ctx context.Context, address string) int {
+	conn, err := a.dial(ctx, "tcp", address)
 	if err != nil {
 		return 1
 	}
