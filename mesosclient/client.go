@@ -18,6 +18,7 @@ type Client struct {
 	config  Config
 	masters directory
 	count   counters
+	trouble atomic.Pointer[error]
 }
 
 // A directory knows where the masters are.
@@ -77,6 +78,7 @@ func (c *Client) Run(
 	for {
 		sub, err := c.subscribe(ctx, func(ctx context.Context) (Call, error) { return prepare(ctx, ended) })
 		if err == nil {
+			c.trouble.Store(nil)
 			began := time.Now()
 			if ended, err = serve(sub, handle); ended == nil {
 				return err
@@ -88,6 +90,7 @@ func (c *Client) Run(
 		} else if !errors.Is(err, ErrNoMaster) {
 			return err
 		}
+		c.trouble.Store(&err)
 		if ctx.Err() == nil && (sub != nil || reported.isNews(err, time.Now())) {
 			c.config.Logger.Warn("not subscribed to Mesos; retrying", "err", err)
 		}
@@ -96,6 +99,14 @@ func (c *Client) Run(
 		}
 		pause = min(2*pause, c.config.MaxBackoff)
 	}
+}
+
+// Trouble returns why Run has no subscription. It is nil while there is one, and before the first attempt has failed.
+func (c *Client) Trouble() error {
+	if err := c.trouble.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // outage is the failure that was last logged since the latest subscription.

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/deploy"
 	"github.com/ekiden-mesos/ekiden/scheduler/news"
@@ -47,6 +48,8 @@ type Steer struct {
 	Move Move
 	// Force promotes a canary that is failing, and waives the trial.
 	Force bool `json:",omitempty"`
+	// Step, unless it is 0, makes the move fail with ErrStale if the deployment is at another. It counts from 1.
+	Step int `json:",omitempty"`
 	// Origin and Scope are those of the Deploy that a RollBack makes. Scope is a pointer so that a Steer can be compared.
 	Origin news.Origin    `json:",omitzero"`
 	Scope  *permit.Grants `json:",omitempty"`
@@ -74,6 +77,10 @@ func (st Steer) handle(c *Core) {
 	}[st.Move]
 	if move == nil {
 		c.reply(Reply{Err: spec.Invalid("/move", "%q is not a way to steer a deployment.", st.Move)})
+		return
+	}
+	if d := c.step.State.Deployment(st.ID); st.Step != 0 && d != nil && d.Outcome == state.InProgress && d.Step+1 != st.Step {
+		c.reply(Reply{Err: fmt.Errorf("the deployment has %w: it is at step %d, not %d", ErrStale, d.Step+1, st.Step)})
 		return
 	}
 	deployment, err := move(st.ID)

@@ -30,6 +30,7 @@ type Outlook struct {
 	offered      *btree.Map[string, leftover]
 	sieve        *placement.SieveSnapshot
 	atCanary     *btree.Set[string]
+	deadlines    *btree.Map[string, state.Time]
 	held         map[string]bool
 	refused      subscription.Refusals
 	unknown      map[string]reconcile.UnknownTask
@@ -79,7 +80,7 @@ func (c *Core) Outlook() *Outlook {
 	o := &Outlook{
 		Status: c.status(), Now: c.step.Now, config: c.config, subscribedAt: c.mesos.SubscribedAt, sieve: c.fleet.Sieve.Snapshot(),
 		offered: c.offered.Copy(), atCanary: c.deployer.AtCanary(), held: c.fleet.Held(), unknown: c.reconciler.ListUnknown(),
-		strays: c.fleet.ListStrays(), vault: c.fleet.Vault(),
+		strays: c.fleet.ListStrays(), vault: c.fleet.Vault(), deadlines: c.deployer.Deadlines(),
 	}
 	o.refused = c.mesos.Refusals()
 	o.queue, o.Status.Waiting = c.queue.List()
@@ -104,6 +105,16 @@ func (c *Core) status() Status {
 // Holds reports whether safe mode is on for an app or pod.
 func (o *Outlook) Holds(runID string) bool {
 	return !o.Status.Subscribed || o.Status.AwaitingAdoption || o.held[runID]
+}
+
+// Deadline returns when a deployment is rolled back unless it gets on, or 0 while no deadline counts down.
+func (o *Outlook) Deadline(view *state.View, d *state.Deployment) (earliest state.Time) {
+	for _, change := range d.Runs {
+		if at, counting := o.deadlines.Get(change.ID); counting && view.Service(change.ID).Deployment == d.ID {
+			earliest = state.Earliest(earliest, at)
+		}
+	}
+	return earliest
 }
 
 // Queue returns the apps and pods with launches to make, by id.

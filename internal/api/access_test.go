@@ -18,7 +18,7 @@ import (
 
 const anApp = `{"id":"/a","cmd":"x"}`
 
-func TestEveryRouteButTheProbesNeedsCredentials(t *testing.T) {
+func TestEveryRouteButTheProbesAndTheUIsFilesNeedsCredentials(t *testing.T) {
 	c := newCluster(t, func(config *Config) {
 		config.Credentials, config.UI = "user:pass:word", textHandler("text/html", "ui")
 		config.Routes = map[string]http.Handler{"/debug/": textHandler("text/plain", "debug")}
@@ -35,7 +35,8 @@ func TestEveryRouteButTheProbesNeedsCredentials(t *testing.T) {
 			t.Errorf("%s has no challenge", line)
 		}
 	}
-	equal(t, "open routes", open, []string{"GET /ping", "GET /ekiden/v1/live", "GET /ekiden/v1/ready"})
+	equal(t, "open routes", open, []string{"GET /ui/", "GET /ping", "GET /ekiden/v1/live", "GET /ekiden/v1/ready", "GET /"})
+	c.do("GET /v2/apps", "", "X-Requested-With", "ekiden-ui").is(401).sets("WWW-Authenticate", `Bearer realm="Ekiden"`)
 
 	for given, want := range map[string]int{"user:pass:word": 200, "user:pass": 401, "other:pass:word": 401, ":": 401} {
 		call := httptest.NewRequest(http.MethodGet, "/", nil)

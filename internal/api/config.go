@@ -77,6 +77,8 @@ type Config struct {
 	Routes map[string]http.Handler
 	// Series returns this member's recent samples, oldest first. It may be nil.
 	Series func() []wire.Sample
+	// MesosTrouble returns why this member has no subscription, or nil. It may be nil.
+	MesosTrouble func() error
 	// Observe is called after each request. route is one of a small fixed set, such as "GET /v2/apps/{id}".
 	Observe func(route string, status int, elapsed time.Duration)
 	Log     *slog.Logger

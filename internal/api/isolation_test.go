@@ -54,7 +54,7 @@ func (w *world) queries(route *rest.Route, team string) []string {
 	var others []string
 	for name := range strings.FieldsSeq(route.Query) {
 		values, known := map[string][]string{
-			"label": {"team==" + team}, "q": {team, team + "-value"}, "cmd": {team}, "to": {n.version}, "from": {n.version}, "offset": nil, "limit": nil,
+			"label": {"team==" + team}, "q": {team, team + "-value"}, "cmd": {team}, "to": {n.version}, "from": {n.version}, "sort": {"id", "-version"}, "step": nil, "supersede": nil, "offset": nil, "limit": nil,
 		}[name]
 		switch {
 		case name == "embed":

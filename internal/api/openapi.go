@@ -45,6 +45,10 @@ var parameterTexts = map[string]string{
 	"run":           "The number of a run",
 	"scale":         "Lower the instance count instead of replacing the tasks",
 	"service":       "An app's or pod's id",
+	"sort":          "The field to sort by, with a minus before it to descend; a refusal lists the fields",
+	"step":          "Act only if the deployment is at this step, counted from 1",
+	"supersede":     "With force, the only deployments that may be superseded, separated by commas",
+	"jobs":          "Only jobs",
 	"status":        "Only tasks that are running or staging",
 	"strict":        "Refuse unknown fields",
 	"to":            "A version; the default is the present one",
@@ -56,7 +60,7 @@ func queryParameter(name string) openapi.Parameter {
 	switch {
 	case rest.IsSwitch(name):
 		schema.Type = "boolean"
-	case name == "offset" || name == "limit" || name == "instances" || name == "run":
+	case name == "offset" || name == "limit" || name == "instances" || name == "run" || name == "step":
 		schema.Type = "integer"
 	case name == "embed" || name == "event_type" || name == "status":
 		schema = &openapi.Schema{Type: "array", Items: schema}

@@ -25,11 +25,11 @@ func (s *Server) table(closed context.Context) []*rest.Route {
 		v2.Routes(v2.Config{Deployer: deployer, Info: c.Info, Events: c.Events, Closed: closed, Metrics: c.Metrics, Level: c.Level}),
 		v1.Routes(v1.Config{
 			Deployer: deployer, Defaults: c.Defaults, Member: c.Member, Version: c.Info.Version, Agents: c.Agents, Backup: c.Backup, Series: c.Series, Log: c.Log,
-			Directory: &agents.Directory{Query: c.AskMaster}, Keyring: c.Keyring, AnnounceKeys: c.AnnounceKeys, AskMember: s.askMember,
+			Directory: &agents.Directory{Query: c.AskMaster}, MesosTrouble: c.MesosTrouble, Keyring: c.Keyring, AnnounceKeys: c.AnnounceKeys, AskMember: s.askMember,
 			HasPasswords: func() bool { return len(c.Passwords()) > 0 }, Revoked: c.Events.Review,
 			Document: sync.OnceValue(func() *rest.Body { return rest.JSONBody(s.describe()) }),
 		}),
-		[]*rest.Route{s.presenceRoute(closed), {Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Permission: rest.AnyCaller, Answers: rest.Answers{302: openapi.Media("text/html")}}},
+		[]*rest.Route{s.presenceRoute(closed), {Name: "GET /", Summary: "Go to the web UI", Handle: s.ui, Flags: rest.Uncounted, Permission: rest.Nothing, Answers: rest.Answers{302: openapi.Media("text/html")}}},
 	)
 	for _, r := range routes {
 		r.Compile()
@@ -58,7 +58,8 @@ func (s *Server) match(r *rest.Request) *rest.Route {
 		}
 	}
 	if len(segments) > 0 && segments[0] == "ui" {
-		return &rest.Route{Name: "/ui/", Handle: s.ui, Permission: rest.AnyCaller}
+		// Its files hold no data, and have to load before anybody can sign in.
+		return &rest.Route{Name: "/ui/", Handle: s.ui, Flags: rest.Uncounted, Permission: rest.Nothing}
 	}
 	if _, pattern := s.extra.Handler(r.Request); pattern != "" {
 		return &rest.Route{Name: pattern, Handle: func(*rest.Request) (*rest.Response, error) { return rest.Delegate(s.extra) }}

@@ -114,13 +114,21 @@ func (s *Server) failure(r *rest.Request, err error) *rest.Response {
 	status, answer := rest.Classify(err)
 	switch status {
 	case http.StatusUnauthorized:
-		r.Out.Header().Set("WWW-Authenticate", `Basic realm="Ekiden", charset="UTF-8"`)
+		r.Out.Header().Set("WWW-Authenticate", challenge(r))
 	case http.StatusServiceUnavailable:
 		r.Out.Header().Set("Retry-After", "1")
 	case http.StatusInternalServerError:
 		s.config.Log.Error("request failed", "route", r.Route.Name, "err", err)
 	}
 	return &rest.Response{Status: status, Body: rest.JSONBody(answer)}
+}
+
+// challenge keeps a browser from putting its own dialog in front of a page that has a form for signing in.
+func challenge(r *rest.Request) string {
+	if r.Header.Get("X-Requested-With") == "ekiden-ui" {
+		return `Bearer realm="Ekiden"`
+	}
+	return `Basic realm="Ekiden", charset="UTF-8"`
 }
 
 // statusWriter remembers the status, for metrics.

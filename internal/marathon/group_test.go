@@ -69,7 +69,7 @@ func TestGroupRefusals(t *testing.T) {
 		`{"groups":[{"id":"/elsewhere"}]}`:                      "/groups(0)/id",
 		`{"groups":[{"id":"a","scaleBy":2}]}`:                   "/groups(0)/scaleBy",
 		`{"groups":[{"id":"a","enforceRole":true}]}`:            "/groups(0)/enforceRole",
-		`{"groups":[{"id":"a","apps":[{"id":"b"}]}]}`:           "/groups(0)/apps(0)",
+		`{"groups":[{"id":"a","apps":[{"id":"b"}]}]}`:           "/groups(0)/apps(0)/cmd",
 		`{"groups":[{"id":"a"}],"apps":[{"id":"a","cmd":"x"}]}`: "/groups(0)/id",
 		`{"apps":[{"id":"a/b","cmd":"x"}]}`:                     "/apps(0)/id",
 		`{"apps":[{"id":"a","cmd":"x"},{"id":"a","cmd":"y"}]}`:  "/apps(1)/id",

@@ -14,7 +14,7 @@ func (o Options) checkApp(at *site, app *spec.App) {
 	image := app.Container != nil && app.Container.Docker != nil
 	commands := countTrue(app.Cmd != "", len(app.Args) > 0)
 	at.require(commands < 2, "cmd cannot be combined with args")
-	at.require(commands > 0 || image, "needs cmd, args or a container image")
+	at.field("cmd").require(commands > 0 || image, "is required without args or a container image")
 	at.field("executor").require(executorPattern.MatchString(app.Executor), "must be //cmd or a path")
 	if app.GPUs > 0 {
 		at.require(!usesDockerEngine(app), "gpus need the Mesos containerizer")

@@ -34,6 +34,7 @@ func (n *Node) newAPI() *api.Server {
 	config.Info.MasterURL, config.Spec.Mesos = n.masterURL, n.mesosRelease
 	config.AnnounceKeys, config.AskMaster = n.announceKeys, n.config.Mesos.Query
 	config.Backup = backup.Handler("Ekiden "+config.Info.Version+" at "+config.Member, n.View)
+	config.MesosTrouble = n.config.Mesos.Trouble
 	return api.New(n, config)
 }
 

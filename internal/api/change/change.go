@@ -54,6 +54,7 @@ func (d *Deployer) Deploy(r *rest.Request, build func(*Draft) error) (*Draft, er
 			return nil, err
 		}
 		c := &Draft{Deploy: scheduler.Deploy{Force: r.On("force"), Origin: r.Origin()}, View: view, Options: d.Options, emptySegment: r.HasEmptySegment()}
+		c.Supersede = strings.FieldsFunc(r.Query.Get("supersede"), func(c rune) bool { return c == ',' })
 		c.Options.Current, c.Options.MesosRole = view.Run, cmp.Or(c.Options.MesosRole, view.Framework().Role)
 		c.Options.OwnSecrets = c.Options.OwnSecrets || view.NumSecrets() > 0
 		c.Options.HoldsSecret = func(id string) bool { return view.Secret(id) != nil }

@@ -2,7 +2,9 @@
 package lookup
 
 import (
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/ekiden-mesos/ekiden/internal/api/rest"
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -88,6 +90,24 @@ func VersionInPath(r *rest.Request, find func(*state.View, string) (*spec.Run, e
 		return nil, err
 	}
 	return Version(view, current, version)
+}
+
+// shortID is as much of a deployment's id as the UI shows.
+const shortID = 8
+
+// Deployment finds one by its id, or by a beginning of at least shortID characters that no other has.
+func Deployment(view *state.View, id string) (*state.Deployment, error) {
+	if d := view.Deployment(id); d != nil {
+		return d, nil
+	}
+	switch found := Deployments(view, func(d *state.Deployment) bool { return len(id) >= shortID && strings.HasPrefix(d.ID, id) }); len(found) {
+	case 0:
+		return nil, rest.Missing("Deployment", id)
+	case 1:
+		return found[0], nil
+	default:
+		return nil, rest.Refuse(http.StatusConflict, "The ids of %d deployments begin with '%s'.", len(found), id)
+	}
 }
 
 // Deployments returns those in progress first, and otherwise the newest first.

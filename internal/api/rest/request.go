@@ -89,7 +89,7 @@ func ParseVersion(text string) (spec.Version, error) {
 	return version, nil
 }
 
-var switches = map[string]bool{"force": true, "partialUpdate": true, "scale": true, "wipe": true, "dryRun": true, "strict": true, "active": true, "direct": true, "restart": true}
+var switches = map[string]bool{"force": true, "partialUpdate": true, "scale": true, "wipe": true, "dryRun": true, "strict": true, "active": true, "direct": true, "jobs": true, "restart": true}
 
 // IsSwitch reports whether a parameter of the query is true or false.
 func IsSwitch(name string) bool { return switches[name] }

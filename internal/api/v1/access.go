@@ -29,7 +29,7 @@ func (h *handlers) accessRoutes() []*rest.Route {
 		rest.Read("/ekiden/v1/tokens", "List access tokens", getAccessTokens, "offset limit", wire.Page[wire.AccessToken]{}).Needs(rest.AdminRoot),
 		rest.Write("POST /ekiden/v1/tokens", "Create an access token", createAccessToken, "", wire.AccessTokenRequest{}, rest.Answers{201: wire.AccessToken{}}).Needs(rest.AdminRoot),
 		rest.Write("DELETE /ekiden/v1/tokens/{tokenName}", "Revoke an access token", h.revokeAccessToken, "", nil, rest.Answers{204: nil}).Needs(rest.AdminRoot),
-		rest.Read(wire.AuditPath, "List writes and their refusals, newest first", getAudit, "service offset limit", wire.Page[wire.AuditEntry]{}).Needs(rest.ReadEach),
+		rest.Read(wire.AuditPath, "List writes and their refusals, newest first", getAudit, "service sort offset limit", wire.Page[wire.AuditEntry]{}).Needs(rest.ReadEach),
 		{
 			Name: "POST " + wire.AuditPath, Summary: "Send what a member has refused or done itself", Handle: takeAudit,
 			Flags: rest.Uncounted | rest.Unaudited, Permission: rest.Membership, Body: state.AuditEntry{}, Answers: rest.Answers{204: nil},

@@ -18,7 +18,7 @@ import (
 
 func (h *handlers) agentRoutes() []*rest.Route {
 	return []*rest.Route{
-		rest.Read("/ekiden/v1/agents", "List the agents with their free resources", h.getAgents, "q offset limit", wire.Agents{}).Needs(rest.AdminRoot),
+		rest.Read("/ekiden/v1/agents", "List the agents with their free resources", h.getAgents, "q sort offset limit", wire.Agents{}).Needs(rest.AdminRoot),
 		rest.Read("/ekiden/v1/agents/{host}", "Get a host with our instances on it", h.getHost, "", wire.Host{}).Needs(rest.AdminRoot),
 		rest.Write("PUT /ekiden/v1/agents/{host}/drain", "Move everything off a host", h.drain, "", nil, rest.Answers{200: wire.Host{}}).Needs(rest.AdminRoot),
 		rest.Write("DELETE /ekiden/v1/agents/{host}/drain", "Let a host take instances again", h.undrain, "", nil, rest.Answers{200: wire.Host{}}).Needs(rest.AdminRoot),
@@ -156,7 +156,11 @@ func (h *handlers) getAgents(r *rest.Request) (*rest.Response, error) {
 			return !strings.Contains(strings.ToLower(a.Host), search) && string(a.State) != search && !labelled(a.Attributes, search)
 		})
 	}
-	page, err := rest.PageOf(r, state.ListOf(s.agents))
+	sorted, err := agentOrders.Sort(r, state.ListOf(s.agents))
+	if err != nil {
+		return nil, err
+	}
+	page, err := rest.PageOf(r, sorted)
 	if err != nil {
 		return nil, err
 	}

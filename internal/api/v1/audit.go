@@ -29,7 +29,7 @@ func getAudit(r *rest.Request) (*rest.Response, error) {
 		whole := showsWhole(caller, e)
 		return whole && id == "" || slices.ContainsFunc(e.Changes, func(c state.AuditChange) bool { return concerns(c) && (whole || mayRead(caller, c)) })
 	})
-	return rest.Paged(r, found, func(e *state.AuditEntry) wire.AuditEntry { return auditEntryOf(caller, e) })
+	return rest.Sorted(r, auditOrders, found, func(e *state.AuditEntry) wire.AuditEntry { return auditEntryOf(caller, e) })
 }
 
 // showsWhole holds for an admin, and for a token's own entries. Those of an earlier token of its name are in another book.

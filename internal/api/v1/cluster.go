@@ -41,9 +41,21 @@ func (h *handlers) getCluster(r *rest.Request) (*rest.Response, error) {
 		Takeover: view.Framework().Takeover, HeldServices: mesos.HeldServices, AwaitingAdoption: mesos.AwaitingAdoption, UnknownHeld: mesos.UnknownHeld, Waiting: mesos.Waiting,
 		UnknownTasks: len(slices.Collect(outlook.UnknownTasks())), Deployments: len(slices.Collect(view.ActiveDeployments())),
 	}
+	if !mesos.Subscribed && r.Caller.May(permit.Read, spec.Root) {
+		cluster.MasterError = h.masterError()
+	}
 	sum := view.Totals(spec.Root)
 	cluster.Apps, cluster.Pods, cluster.Counts = sum.Apps, sum.Pods, countsOf(&sum.Counts)
 	return rest.OK(cluster)
+}
+
+func (h *handlers) masterError() string {
+	if h.config.MesosTrouble != nil {
+		if err := h.config.MesosTrouble(); err != nil {
+			return err.Error()
+		}
+	}
+	return "no master has answered yet"
 }
 
 func live(*rest.Request) (*rest.Response, error) { return rest.OK(rest.Message{Message: "live"}) }
@@ -97,7 +109,9 @@ func tokenOf(t *state.Token) wire.Token {
 // override returns the handler for a command that lifts a safeguard.
 func (h *handlers) override(c scheduler.Command) rest.Handler {
 	return func(r *rest.Request) (*rest.Response, error) {
-		if _, err := r.Submit(c); err != nil {
+		if _, err := r.Submit(c); errors.Is(err, scheduler.ErrNotSubscribed) {
+			return nil, rest.Refuse(http.StatusConflict, "Safe mode lasts while there is no subscription to Mesos: %s", h.masterError())
+		} else if err != nil {
 			return nil, err
 		}
 		h.config.Log.Info("an operator overrode a safeguard", "route", r.Route.Name, "client", r.ClientAddress())

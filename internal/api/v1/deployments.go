@@ -3,6 +3,7 @@ package v1
 import (
 	"cmp"
 	"errors"
+	"math"
 	"net/http"
 	"slices"
 
@@ -24,10 +25,14 @@ const (
 func steer(move scheduler.Move) rest.Handler {
 	return func(r *rest.Request) (*rest.Response, error) {
 		id := r.Param("deploymentId")
+		step, err := r.Number("step", 0, 1, math.MaxInt32)
+		if err != nil {
+			return nil, err
+		}
 		if err := requireInProgress(r, id); err != nil {
 			return nil, err
 		}
-		reply, err := r.Submit(scheduler.Steer{ID: id, Move: move, Force: move == scheduler.Promote && r.On("force")})
+		reply, err := r.Submit(scheduler.Steer{ID: id, Move: move, Step: int(step), Force: move == scheduler.Promote && r.On("force")})
 		if errors.Is(err, scheduler.ErrNotFound) {
 			err = cmp.Or(requireInProgress(r, id), err)
 		}
@@ -70,7 +75,7 @@ func getHistory(r *rest.Request) (*rest.Response, error) {
 		return nil, err
 	}
 	service, active := idParameter(r, "service"), r.On("active")
-	return rest.Paged(r, state.ListOf(lookup.Deployments(view, func(d *state.Deployment) bool {
+	return rest.Sorted(r, deploymentOrders, state.ListOf(lookup.Deployments(view, func(d *state.Deployment) bool {
 		return (!active || lookup.InProgress(d)) &&
 			(service == "" || d.Change(service) != nil)
 	})), summarize)
@@ -81,9 +86,9 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := view.Deployment(r.Param("deploymentId"))
-	if d == nil {
-		return nil, rest.Missing("Deployment", r.Param("deploymentId"))
+	d, err := lookup.Deployment(view, r.Param("deploymentId"))
+	if err != nil {
+		return nil, err
 	}
 	waits := outlook.Waits(view, d, outlook.Now)
 	detail := wire.DeploymentDetail{Deployment: summarize(d), Steps: render.Steps(d), Progress: []wire.Progress{}, NumWaits: len(waits)}
@@ -92,6 +97,7 @@ func getDeployment(r *rest.Request) (*rest.Response, error) {
 		return wire.Wait{Kind: string(w.Kind), Service: w.RunID, Subject: w.Subject, Host: w.Host, Since: w.Since, Text: w.Text}
 	})
 	if lookup.InProgress(d) {
+		detail.Deadline = outlook.Deadline(view, d)
 		detail.Progress = rest.Each(d.Runs, func(c state.RunChange) wire.Progress { return progress(view, c) })
 		if s := view.FailingIn(d); s != nil {
 			detail.Failing, detail.Reason, detail.Failure = true, s.ID+": "+s.Trial.Sentence(), failureOf(s.Trial.Last)

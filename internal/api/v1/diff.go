@@ -33,11 +33,16 @@ func (h *handlers) diff(r *rest.Request) (*rest.Response, error) {
 		}
 	}
 	answer := wire.Diff{ID: to.ID, From: cmp.Or(from, &spec.Run{}).Version, To: to.Version, Authorship: authorship(view, to.ID, to.Version)}
+	answer.Fields = marathon.List(spec.Diff(from, h.comparedWith(view, from, to)))
+	return rest.OK(answer)
+}
+
+// comparedWith returns to as it is shown beside from, which may be nil. A hidden value of env that differs is marked as such.
+func (h *handlers) comparedWith(view *state.View, from, to *spec.Run) *spec.Run {
 	if whole := view.Whole(); view.Masks(to.ID) && from != nil {
 		to = whole.RunAt(to.ID, to.Version).WithoutValues(whole.RunAt(to.ID, from.Version))
 	}
-	answer.Fields = marathon.List(spec.Diff(from, h.config.Defaults.Apply(to)))
-	return rest.OK(answer)
+	return h.config.Defaults.Apply(to)
 }
 
 // versionParameter defaults to the current version.

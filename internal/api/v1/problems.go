@@ -28,7 +28,7 @@ func getProblems(r *rest.Request) (*rest.Response, error) {
 	}
 	problems := outlook.Problems(view, id)
 	slices.SortStableFunc(problems, func(a, b news.Problem) int { return cmp.Compare(b.Since, a.Since) })
-	return rest.Paged(r, state.ListOf(problems), func(p news.Problem) wire.Problem {
+	return rest.Sorted(r, problemOrders, state.ListOf(problems), func(p news.Problem) wire.Problem {
 		return wire.Problem{ID: p.RunID, Kind: p.Kind, Since: p.Since, Cause: p.Cause, Next: p.Next}
 	})
 }

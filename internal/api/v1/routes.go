@@ -32,6 +32,8 @@ type Config struct {
 	// Backup and Series may be nil.
 	Backup http.Handler
 	Series func() []wire.Sample
+	// MesosTrouble is that of api.Config.
+	MesosTrouble func() error
 	// HasPasswords reports whether the server stays closed without any token. Revoked is called after a revocation.
 	HasPasswords func() bool
 	Revoked      func()
@@ -79,28 +81,29 @@ func (h *handlers) releaseRoutes() []*rest.Route {
 	definition := openapi.Either{marathon.AppRequest{}, spec.Pod{}, change.GroupUpdate{}}
 	definitions := openapi.Either{definition, openapi.ListOf{definition}}
 	all := []*rest.Route{
-		rest.Read("/ekiden/v1/services", "List apps and pods with their counts", getServices, "q condition group direct"+page, wire.Page[wire.Service]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/services", "List apps and pods with their counts", getServices, "q condition group direct jobs sort"+page, wire.Page[wire.Service]{}).Needs(rest.ReadEach),
 		rest.Read("/ekiden/v1/services/{id}", "Get an app or pod", getService, "", wire.ServiceDetail{}).Needs(rest.ReadID),
-		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group"+page, wire.Page[wire.Group]{}).Needs(rest.ReadEach),
-		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q"+page, wire.Page[wire.Instance]{}).Needs(rest.ReadEach),
-		rest.Read("/ekiden/v1/problems", "List what needs attention", getProblems, "within"+page, wire.Page[wire.Problem]{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/groups", "List a group's subgroups with their totals", getSubgroups, "group sort"+page, wire.Page[wire.Group]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/instances", "List instances", getInstances, "service q sort"+page, wire.Page[wire.Instance]{}).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/problems", "List what needs attention", getProblems, "within sort"+page, wire.Page[wire.Problem]{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
 		rest.Read("/ekiden/v1/usage", "Get the cpu and memory in use", h.getUsage, "within", wire.Usage{}).Needs(rest.ReadEach),
 		rest.Write("POST /ekiden/v1/kill/{taskId}", "Kill a task, which is then relaunched", killTask, "wipe", nil, rest.Answers{200: wire.Instance{}}).Needs(rest.DeployEach),
 		rest.Read("/ekiden/v1/explain/{id}", "Say why an app or pod is not running", explain, "", wire.Explanation{}).With(rest.LeaderOnly).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/diff/{id}", "Compare two versions", h.diff, "from to", wire.Diff{}).Needs(rest.ReadID),
 		rest.Read("/ekiden/v1/logs/{taskId}", "Read a task's output", h.getLog, "file offset", wire.Log{}).Needs(rest.DeployEach),
 		rest.Write("POST /ekiden/v1/plan", "Show what apply would do", h.plan, "force strict", definitions, rest.Answers{200: wire.Plan{}}).With(rest.Unaudited).Needs(rest.DeployEach),
-		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
-		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
-		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Write("POST /ekiden/v1/apply", "Deploy apps, pods and groups as one deployment", h.apply, "force supersede strict", definitions, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployEach),
+		rest.Write("POST /ekiden/v1/scale/{id}", "Scale an app or pod", h.scale, "instances force supersede", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Write("POST /ekiden/v1/restart/{id}", "Restart an app or pod", h.restart, "force supersede", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
 		rest.Write("POST /ekiden/v1/rebalance/{id}", "Spread the instances of an app or pod again", rebalance, "", nil, rest.Answers{200: wire.Rebalance{}}).Needs(rest.DeployID),
-		rest.Write("POST /ekiden/v1/rollback/{id}", "Return an app or pod to its previous configuration, or it or a group to a version", h.rollBack, "to keepCount force", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
-		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active"+page, wire.Page[wire.Deployment]{}).Needs(rest.ReadEach),
+		rest.Write("POST /ekiden/v1/rollback/{id}", "Return an app or pod to its previous configuration, or it or a group to a version", h.rollBack, "to keepCount force supersede", nil, rest.Answers{200: wire.Plan{}}).Needs(rest.DeployID),
+		rest.Read("/ekiden/v1/deployments", "List deployments, ended ones too", getHistory, "service active sort"+page, wire.Page[wire.Deployment]{}).Needs(rest.ReadEach),
 		rest.Read("/ekiden/v1/deployments/{deploymentId}", "Get a deployment and what it waits for", getDeployment, "", wire.DeploymentDetail{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/deployments/{deploymentId}/changes", "List what a deployment does to each app and pod", h.getChanges, "offset limit", wire.Page[wire.DeploymentChange]{}).Needs(rest.ReadEach),
 	}
 	for _, move := range []scheduler.Move{scheduler.Pause, scheduler.Resume, scheduler.Promote, scheduler.RollBack, scheduler.Cancel} {
 		name := "POST /ekiden/v1/deployments/{deploymentId}/" + string(move)
-		parameters := map[scheduler.Move]string{scheduler.Promote: "force"}[move]
+		parameters := map[scheduler.Move]string{scheduler.Promote: "force "}[move] + "step"
 		all = append(all, rest.Write(name, "Steer a deployment: "+string(move), steer(move), parameters, nil, rest.Answers{200: wire.Deployment{}}).Needs(rest.DeployEach))
 	}
 	return all

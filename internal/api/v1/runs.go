@@ -23,7 +23,7 @@ import (
 func runRoutes() []*rest.Route {
 	const path = "/ekiden/v1/runs/{id}"
 	return []*rest.Route{
-		rest.Read(path, "List the recent runs of a job and the one-offs of an app", getRuns, "run offset limit", wire.Page[wire.Run]{}).Needs(rest.ReadID),
+		rest.Read(path, "List the recent runs of a job and the one-offs of an app", getRuns, "run sort offset limit", wire.Page[wire.Run]{}).Needs(rest.ReadID),
 		rest.Write("POST "+path, "Run a job now, or a command as a one-off of an app", startRun, "", wire.RunRequest{}, rest.Answers{200: wire.Run{}}).Needs(rest.DeployID),
 		rest.Write("DELETE "+path, "Stop a run or a one-off", stopRun, "run", nil, rest.Answers{200: wire.Run{}}).Needs(rest.DeployID),
 	}
@@ -46,7 +46,7 @@ func getRuns(r *rest.Request) (*rest.Response, error) {
 	if number != 0 && found.Len == 0 {
 		return nil, rest.Missing("Run "+strconv.Itoa(int(number))+" of", r.ID())
 	}
-	return rest.Paged(r, found, func(run *state.JobRun) wire.Run {
+	return rest.Sorted(r, runOrders, found, func(run *state.JobRun) wire.Run {
 		out := runOf(view, run)
 		if !r.Caller.May(permit.Deploy, run.ID) {
 			out.Command = nil

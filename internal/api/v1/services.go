@@ -35,17 +35,43 @@ func getServices(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	search, condition := strings.ToLower(r.Query.Get("q")), wire.Condition(r.Query.Get("condition"))
-	found, at := view.RunList(group.ID), rest.Now()
+	search, jobs, at := strings.ToLower(r.Query.Get("q")), r.On("jobs"), rest.Now()
+	meets, err := conditionFilter(r, view, at)
+	if err != nil {
+		return nil, err
+	}
+	found := view.RunList(group.ID)
 	if r.On("direct") {
 		found = view.ChildRuns(group.ID)
 	}
-	if search != "" || condition != "" {
+	if search != "" || jobs || meets != nil {
 		found = matching(found.All(), func(run *spec.Run) bool {
-			return mentions(run, search) && (condition == "" || conditionOf(view, run, at) == condition)
+			return mentions(run, search) && (!jobs || run.Ext.IsJob) && (meets == nil || meets(run))
 		})
 	}
-	return rest.Paged(r, found, func(run *spec.Run) wire.Service { return serviceOf(view, run, at) })
+	return rest.Sorted(r, serviceOrders(view, at), found, func(run *spec.Run) wire.Service { return serviceOf(view, run, at) })
+}
+
+// conditionFilter returns nil if the request names no condition. A service shows only the first
+// condition that applies, such as deploying, but is found wherever the cluster's totals count it.
+func conditionFilter(r *rest.Request, view *state.View, at state.Time) (func(*spec.Run) bool, error) {
+	condition := wire.Condition(r.Query.Get("condition"))
+	shows := func(run *spec.Run) bool { return conditionOf(view, run, at) == condition }
+	switch condition {
+	case "":
+		return nil, nil
+	case wire.Unhealthy:
+		return func(run *spec.Run) bool { return view.Counts(run.ID).Unhealthy > 0 }, nil
+	case wire.Delayed:
+		return func(run *spec.Run) bool {
+			return shows(run) || view.Service(run.ID).Deployment != "" && view.Service(run.ID).DelayedUntil > at
+		}, nil
+	case wire.Waiting:
+		_, outlook, err := r.Outlook()
+		return func(run *spec.Run) bool { return shows(run) || outlook.Waiting(run.ID) != nil }, err
+	default:
+		return shows, nil
+	}
 }
 
 func matching[T any](records iter.Seq[T], keep func(T) bool) state.List[T] {
@@ -139,7 +165,7 @@ func getSubgroups(r *rest.Request) (*rest.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rest.Paged(r, view.ChildGroups(parent.ID), func(group *state.Group) wire.Group {
+	return rest.Sorted(r, groupOrders(view), view.ChildGroups(parent.ID), func(group *state.Group) wire.Group {
 		sum := view.Totals(group.ID)
 		return wire.Group{ID: group.ID, Services: sum.Apps + sum.Pods, Instances: sum.Instances, Counts: countsOf(&sum.Counts)}
 	})
@@ -162,7 +188,7 @@ func getInstances(r *rest.Request) (*rest.Response, error) {
 			return strings.Contains(i.Tasks[0].ID, search) || strings.Contains(i.Host, search)
 		})
 	}
-	return rest.Paged(r, found, func(instance *state.Instance) wire.Instance { return instanceOf(view, instance) })
+	return rest.Sorted(r, instanceOrders, found, func(instance *state.Instance) wire.Instance { return instanceOf(view, instance) })
 }
 
 var verdicts = map[state.Verdict]string{

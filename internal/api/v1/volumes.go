@@ -17,7 +17,7 @@ import (
 
 func (h *handlers) volumeRoutes() []*rest.Route {
 	return []*rest.Route{
-		rest.Read("/ekiden/v1/volumes", "List persistent volumes", getVolumes, "service offset limit", wire.Page[wire.Volume]{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
+		rest.Read("/ekiden/v1/volumes", "List persistent volumes", getVolumes, "service sort offset limit", wire.Page[wire.Volume]{}).With(rest.LeaderOnly).Needs(rest.ReadEach),
 		rest.Write("POST /ekiden/v1/volumes/destroy", "Destroy volumes that are not in use", h.destroyVolumes, "", wire.VolumeIDs{}, rest.Answers{200: wire.Volumes{}}).Needs(rest.DeployEach),
 	}
 }
@@ -29,7 +29,7 @@ func getVolumes(r *rest.Request) (*rest.Response, error) {
 	}
 	id := cmp.Or(idParameter(r, "service"), spec.Root)
 	found := matching(allVolumes(view, outlook), func(v wire.Volume) bool { return spec.Within(v.Service, id) })
-	return rest.Paged(r, found, func(v wire.Volume) wire.Volume { return v })
+	return rest.Sorted(r, volumeOrders, found, func(v wire.Volume) wire.Volume { return v })
 }
 
 // allVolumes yields those on record, and then the strays.

@@ -54,7 +54,7 @@ func orRoot(r *rest.Route) []*rest.Route {
 var result render.DeploymentResult
 
 func (h *handlers) appRoutes() []*rest.Route {
-	const kills = "scale wipe force"
+	const kills = "scale wipe force supersede"
 	return slices.Concat(
 		orRoot(rest.Read("/v2/apps/{id}/*/tasks", "List the tasks below a group", h.getTasksBelow, "", taskList{}).Needs(rest.ReadEach)),
 		orRoot(rest.Read("/v2/apps/{id}/*", "List the apps below a group", h.getAppsBelow, "embed", appsBelow{}).Needs(rest.ReadEach)),
@@ -72,7 +72,7 @@ func (h *handlers) appRoutes() []*rest.Route {
 			rest.Write("POST /v2/apps/{id}/restart", "Restart an app", h.restartApp, "force", nil, rest.Answers{200: result}).Needs(rest.DeployID),
 			rest.Write("DELETE /v2/apps/{id}/tasks", "Kill an app's tasks", h.killAppTasks, "host "+kills, nil, rest.Answers{200: openapi.Either{taskList{}, result}}).Needs(rest.DeployID),
 			rest.Write("DELETE /v2/apps/{id}/tasks/{taskId}", "Kill a task", h.killAppTask, kills, nil, rest.Answers{200: openapi.Either{oneTask{}, result}}).Needs(rest.DeployEach),
-			rest.Write("DELETE /v2/apps/{id}", "Delete an app; force defaults to true", h.deleteApp, "force", nil, rest.Answers{200: result}).Needs(rest.DeployID),
+			rest.Write("DELETE /v2/apps/{id}", "Delete an app; force defaults to true", h.deleteApp, "force supersede", nil, rest.Answers{200: result}).Needs(rest.DeployID),
 		})
 }
 
@@ -100,7 +100,7 @@ func (h *handlers) groupRoutes() []*rest.Route {
 			rest.Write("PATCH /v2/groups/{id}", "Set enforceRole", patchGroup, "", groupPatch{}, rest.Answers{200: nil}).Needs(rest.DeployID),
 		},
 		orRoot(rest.Write("PUT /v2/groups/{id}", "Create, change, scale or roll back a group", h.updateGroup, "force dryRun", change.GroupUpdate{}, rest.Answers{200: openapi.Either{result, dryRun{}}}).Needs(rest.DeployEach)),
-		orRoot(rest.Write("DELETE /v2/groups/{id}", "Delete a group and all below it", h.deleteGroup, "force", nil, rest.Answers{200: result}).Needs(rest.DeployID)),
+		orRoot(rest.Write("DELETE /v2/groups/{id}", "Delete a group and all below it", h.deleteGroup, "force supersede", nil, rest.Answers{200: result}).Needs(rest.DeployID)),
 	)
 }
 
@@ -117,7 +117,7 @@ func (h *handlers) podRoutes() []*rest.Route {
 		rest.Write("PUT /v2/pods/{id}", "Create or replace a pod", h.updatePod, "force", spec.Pod{}, rest.Answers{200: spec.Pod{}}).Needs(rest.DeployID),
 		rest.Write("DELETE /v2/pods/{id}::instances", "Kill instances of a pod", killPodInstances, "wipe", []string{}, rest.Answers{200: []render.KilledInstance{}}).Needs(rest.DeployID),
 		rest.Write("DELETE /v2/pods/{id}::instances/{instanceId}", "Kill an instance of a pod", killPodInstance, "wipe", nil, rest.Answers{200: render.KilledInstance{}}).Needs(rest.DeployID),
-		rest.Write("DELETE /v2/pods/{id}", "Delete a pod", h.deletePod, "force", nil, rest.Answers{202: nil}).Needs(rest.DeployID),
+		rest.Write("DELETE /v2/pods/{id}", "Delete a pod", h.deletePod, "force supersede", nil, rest.Answers{202: nil}).Needs(rest.DeployID),
 	}
 }
 

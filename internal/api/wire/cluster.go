@@ -21,6 +21,8 @@ type Cluster struct {
 	FrameworkID string `json:"frameworkId,omitempty"`
 	Subscribed  bool   `json:"subscribed"`
 	Master      string `json:"master,omitempty"`
+	// MasterError says why there is no subscription, to a caller who may read the root.
+	MasterError string `json:"masterError,omitempty"`
 	Suppressed  bool   `json:"suppressed"`
 	// HeldServices counts the apps and pods that are still in safe mode.
 	HeldServices     int  `json:"heldServices"`

@@ -47,6 +47,24 @@ type DeploymentDetail struct {
 	// the deployment waits for nothing else. Both cover all of NumWaits.
 	Promotable bool `json:"promotable"`
 	AtCanary   bool `json:"atCanary"`
+	// Deadline is when it is rolled back unless it gets on. It is absent while none counts down, as in a pause.
+	Deadline state.Time `json:"deadline,omitzero"`
+}
+
+// DeploymentChange is what a deployment does to one app or pod. Restarts is not set.
+type DeploymentChange struct {
+	Change
+	// Before is absent for one that it creates, and After for one that it deletes.
+	Before spec.Version `json:"before,omitzero"`
+	After  spec.Version `json:"after,omitzero"`
+	// Forgotten means that one of the two is no longer kept, so there are no counts or fields.
+	Forgotten bool `json:"forgotten,omitempty"`
+	// While it is in progress, Present is the definition that stays if it is stopped or superseded, and
+	// Fallback the one that a rollback returns to. Each is absent where the app or pod would be gone.
+	Present  spec.Version `json:"present,omitzero"`
+	Fallback spec.Version `json:"fallback,omitzero"`
+	// MayAwaitJob means that its turn has not come, in a deployment with jobs. If it depends on one, a stop gives it Fallback.
+	MayAwaitJob bool `json:"mayAwaitJob,omitempty"`
 }
 
 // Progress is how far one app or pod has come. Of the Updated instances, Ready

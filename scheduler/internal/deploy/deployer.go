@@ -45,6 +45,8 @@ type Deployer struct {
 	timers map[string]Timers
 	// atCanary has the services that wait to be promoted.
 	atCanary btree.Set[string]
+	// deadlines says, for readers, when the actions of services are to be rolled back.
+	deadlines btree.Map[string, state.Time]
 	// awaited counts, by job, the deployments whose step waits for it.
 	awaited map[string]int
 	// clean spares each step of a long chain the search of all before it. Only a change of definition makes a job hold anything up.
@@ -130,6 +132,7 @@ func (p *Deployer) follow(s *instances.Service, old *state.Service) {
 	} else {
 		delete(p.timers, s.ID)
 		p.atCanary.Delete(s.ID)
+		p.noteDeadline(s, 0)
 	}
 	if old.ScaledBy != "" {
 		p.deployments[old.ScaledBy].pending--

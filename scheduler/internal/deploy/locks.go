@@ -54,13 +54,18 @@ func (d *draft) checkLocks() error {
 	if d.DryRun || d.reverts != nil {
 		return nil
 	}
-	if len(d.lockedBy) > 0 && !d.Force {
+	if slices.ContainsFunc(d.lockedBy, d.yieldsTo) {
 		return &LockedError{d.lockedBy}
 	}
 	if limit := d.config.MaxDeployments; limit > 0 && len(d.deployments)-len(d.superseded) >= limit {
 		return fmt.Errorf("%w: the limit is %d", ErrTooManyDeployments, limit)
 	}
 	return nil
+}
+
+// yieldsTo reports whether the draft has no leave to supersede a deployment.
+func (d *draft) yieldsTo(id string) bool {
+	return !d.Force || len(d.Supersede) > 0 && !slices.Contains(d.Supersede, id)
 }
 
 // covers reports whether the draft's scope has all of a deployment, whose work it would take over.

@@ -50,6 +50,7 @@ func (p *Deployer) Progress(s *instances.Service) state.Time {
 	timers.hold(p.fleet.Stalled(s), started, now)
 	p.setTimers(s, timers)
 	if p.noteCanary(s); d.Paused || s.AtCanary() {
+		p.noteDeadline(s, 0)
 		return 0
 	}
 	if d.Guarded && s.Orders.Prove && s.Failing() && !p.fleet.Stalled(s) {
@@ -61,7 +62,7 @@ func (p *Deployer) Progress(s *instances.Service) state.Time {
 		return 0
 	}
 	deadline := p.deadline(s, max(started, timers.DeadlineFrom), timers.Released)
-	if deadline != 0 && now >= deadline {
+	if p.noteDeadline(s, deadline); deadline != 0 && now >= deadline {
 		p.missDeadline(s, d)
 		return 0
 	}
@@ -99,6 +100,19 @@ func (p *Deployer) noteCanary(s *instances.Service) {
 
 // AtCanary returns the ids of the services whose canaries are up. The result is immutable.
 func (p *Deployer) AtCanary() *btree.Set[string] { return p.atCanary.Copy() }
+
+func (p *Deployer) noteDeadline(s *instances.Service, deadline state.Time) {
+	switch noted, _ := p.deadlines.Get(s.ID); deadline {
+	case noted:
+	case 0:
+		p.deadlines.Delete(s.ID)
+	default:
+		p.deadlines.Set(s.ID, deadline)
+	}
+}
+
+// Deadlines returns those that are counting down, by service. The result is immutable.
+func (p *Deployer) Deadlines() *btree.Map[string, state.Time] { return p.deadlines.Copy() }
 
 // deadline returns when the service's action is to be rolled back, or 0.
 func (p *Deployer) deadline(s *instances.Service, from, released state.Time) state.Time {

@@ -34,6 +34,8 @@ type Request struct {
 	Victims []string `json:",omitempty"`
 	// Force supersedes the deployments that hold locks.
 	Force bool `json:",omitempty"`
+	// Supersede, unless it is empty, limits Force to these deployments.
+	Supersede []string `json:",omitempty"`
 	// Intent is empty for a change through Marathon's API.
 	Intent Intent `json:",omitempty"`
 	// DryRun only replies with the plan. It ignores locks.
