@@ -23,8 +23,8 @@ import (
 
 func TestMain(m *testing.M) { noderig.Main(m) }
 
-// browser is a headless Chromium that shows a member's UI. It is worked by keyboard
-// alone, and an uncaught exception or a breach of the policy fails the test.
+// browser is a headless Chromium that shows a member's UI. It is worked by keyboard, except
+// for double clicks, and an uncaught exception or a breach of the policy fails the test.
 type browser struct {
 	t      testing.TB
 	ctx    context.Context
@@ -116,11 +116,15 @@ func (b *browser) until(what, function string, args ...string) {
 // open loads the UI afresh at an address such as "/apps/web".
 func (b *browser) open(address string) {
 	b.t.Helper()
-	base := b.member.URL
-	if b.member.Credentials != "" {
-		base = strings.Replace(base, "//", "//"+b.member.Credentials+"@", 1)
-	}
-	run(b, chromedp.Steps(chromedp.Navigate("about:blank"), chromedp.Navigate(base+"/ui/#"+address)))
+	run(b, chromedp.Steps(chromedp.Navigate("about:blank"), chromedp.Navigate(b.member.URL+"/ui/#"+address)))
+}
+
+// signIn fills in the form that a closed server's pages begin with.
+func (b *browser) signIn(user, secret string) {
+	b.t.Helper()
+	b.fill("secret", secret)
+	b.fill("user", user)
+	b.press("main", "Sign in")
 }
 
 // see waits until an element that matches the selector shows the text.
@@ -176,12 +180,94 @@ func (b *browser) fill(name, text string) {
 	}))
 }
 
-// picture saves a screenshot if $EKIDEN_SCREENSHOTS names a directory.
+// lacks fails if the page, which must have been drawn, has a link or button with one of these texts.
+func (b *browser) lacks(texts ...string) {
+	b.t.Helper()
+	for _, text := range eval[[]string](b, `() => [...document.querySelectorAll('main :is(a, button)')].map((e) => e.innerText.trim())`) {
+		if slices.Contains(texts, text) {
+			b.t.Errorf("%s offers %q", eval[string](b, `() => location.hash`), text)
+		}
+	}
+}
+
+type point struct{ X, Y float64 }
+
+// locate waits for the first button with this text to be usable, and returns its middle.
+func (b *browser) locate(text string) point {
+	b.t.Helper()
+	const find = `[...document.querySelectorAll('button')].find((e) => e.innerText === text && e.ariaDisabled !== 'true')`
+	b.until("the button", `(text) => Boolean(`+find+`)`, text)
+	return eval[point](b, `(text) => { const box = `+find+`.getBoundingClientRect(); return {X: box.x + box.width / 2, Y: box.y + box.height / 2}; }`, text)
+}
+
+// click is the nth of a series, so 2 ends a double click.
+func (b *browser) click(at point, nth int) {
+	b.t.Helper()
+	run(b, chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(nth)))
+}
+
+// watchRequests counts the page's writes in window.writes. While window.hold is set, reads wait for the next write's answer.
+func (b *browser) watchRequests() {
+	b.t.Helper()
+	eval[bool](b, `() => {
+		const send = window.fetch;
+		Object.assign(window, {writes: 0, hold: false, held: []});
+		window.fetch = async (url, init) => {
+			if (init.method === 'GET') {
+				if (window.hold) await new Promise((release) => window.held.push({url: String(url), release}));
+				return send(url, init);
+			}
+			window.writes++;
+			const answer = await send(url, init);
+			window.hold = false;
+			for (const {release} of window.held.splice(0)) release();
+			return answer;
+		};
+		return true;
+	}`)
+}
+
+const wide, narrow = 1280, 390
+
+func (b *browser) resize(width int64) {
+	b.t.Helper()
+	run(b, chromedp.EmulateViewport(width, 900))
+}
+
+// overflowing names what reaches past the window's edge or scrolls sideways, and plain words that are cut by a line's end.
+const overflowing = `() => {
+	const root = document.querySelector('dialog[open]') ?? document.body;
+	const faults = [...root.querySelectorAll('*')]
+		.filter((e) => e.checkVisibility() && (e.getBoundingClientRect().right > innerWidth || e.matches('.scroll, nav') && e.scrollWidth > e.clientWidth + 1))
+		.map((e) => e.tagName + '.' + e.className);
+	const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+	for (let node; (node = texts.nextNode());) {
+		for (const word of node.parentElement.closest('code, pre, ins, del, .mono') ? [] : node.data.matchAll(/(?<=^| )[A-Za-z]{2,20}(?= |$)/g)) {
+			const range = document.createRange();
+			range.setStart(node, word.index);
+			range.setEnd(node, word.index + word[0].length);
+			if (range.getClientRects().length > 1) faults.push(word[0]);
+		}
+	}
+	return faults.slice(0, 5);
+}`
+
+// picture checks that the page fits a phone. If $EKIDEN_SCREENSHOTS names a directory, it saves the page there, wide and narrow, light and dark.
 func (b *browser) picture(name string) {
 	b.t.Helper()
-	if dir := os.Getenv("EKIDEN_SCREENSHOTS"); dir != "" {
-		if err := os.WriteFile(filepath.Join(dir, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
-			b.t.Fatal(err)
+	for _, width := range []int64{narrow, wide} {
+		b.resize(width)
+		if faults := eval[[]string](b, overflowing); len(faults) > 0 {
+			b.t.Errorf("at %d px, %s cuts off %q", width, name, faults)
+		}
+		if dir := os.Getenv("EKIDEN_SCREENSHOTS"); dir != "" {
+			for _, theme := range []string{"dark", "light"} {
+				eval[string](b, `(theme) => document.documentElement.dataset.theme = theme`, theme)
+				file := filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, width, theme))
+				if err := os.WriteFile(file, run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
+					b.t.Fatal(err)
+				}
+			}
 		}
 	}
 }

@@ -2,7 +2,10 @@ package ui_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
@@ -46,6 +49,7 @@ func TestErrorsAppearAtTheirFields(t *testing.T) {
 	b.press("main", "Review")
 	b.see("[role=alert]", `did you mean "/instances"?`)
 	b.press("main", "Discard")
+	b.confirm("Discard")
 	b.see("h1", "Apps")
 	b.count("main tbody tr", 1)
 }
@@ -156,12 +160,89 @@ func TestPodsAreEditedAsJSON(t *testing.T) {
 	b.member.AwaitDeployments(t)
 
 	b.open("/apps/pod")
-	b.count("main tbody tr", 1)
-	victim := eval[string](b, `() => document.querySelector('tbody [title]').title`)
+	b.count(".instances tbody tr", 1)
 	b.press("tbody", "Kill")
 	b.confirm("Kill")
-	b.count(fmt.Sprintf("[title=%q]", victim), 0)
+	b.see(".endings tbody tr:first-child", "requested")
 	b.press("main", "Delete")
 	b.confirm("Delete")
 	b.see(".empty", "No apps here yet")
+}
+
+func TestAnEditIsLostOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	b := browse(t, simulated)
+	b.member.Deploy(t, "/web", sleepers)
+	b.open("/edit/web")
+	b.fill("/cmd", "a long text")
+	b.press("main", "Discard")
+	b.see("dialog", "Discard your changes?")
+	b.confirm("Cancel")
+
+	b.member.Must(t, "DELETE", "/v2/apps/web", "")
+	b.member.AwaitDeployments(t)
+	b.see(".notice", "/web has been deleted")
+	b.press("main", "Review")
+	b.see("dialog ins", "a long text")
+	b.confirm("Deploy")
+	b.see("h1", "running")
+
+	b.press("main", "Edit")
+	b.fill("/cmd", "another")
+	b.member.Kill()
+	b.press("main", "Review")
+	b.see("[role=alert]", "Ekiden did not answer.")
+	if text := eval[string](b, `() => document.querySelector('[role=alert]').innerText`); strings.Contains(text, "applied") {
+		t.Errorf("a review changes nothing, but the page says %q", text)
+	}
+}
+
+func TestTheCursorGoesToTheMistake(t *testing.T) {
+	t.Parallel()
+	b := browse(t, simulated)
+	b.open("/new")
+	b.fill("/id", "/web")
+	b.press("main", "Review")
+	b.seeError("/cmd", "is required")
+	b.count(`[name="/cmd"]:focus`, 1)
+
+	b.press("main", "JSON")
+	for _, mistake := range []string{`"cmd": "x" "y"`, `"cmd": "x", "mem": "lots"`} {
+		lines := []string{"["}
+		for n := 2; n < 462; n++ {
+			lines = append(lines, fmt.Sprintf(`{"id": "/app-%d", "cmd": "x \"[{,"},`, n))
+		}
+		lines = append(lines, `{"id": "/faulty",`, mistake, strings.Repeat("\n", 100)+"}]")
+		b.fill("json", strings.Join(lines, "\n"))
+		b.press("main", "Review")
+		b.until("the cursor and the window to be at line 463", `() => {
+			const area = document.activeElement, mark = document.querySelector('.gutter mark'), top = mark?.getBoundingClientRect().top;
+			return area.name === 'json' && area.value.slice(0, area.selectionStart).split('\n').length === 463 && mark?.innerText === '463' && top > 0 && top < innerHeight;
+		}`)
+		b.see("[role=alert]", "ine 463")
+	}
+	b.fill("json", "{\n  \"id\": \"/web\",\n  \"cmd\": \"x\",\n  \"instance\": 2\n}")
+	b.press("main", "Review")
+	b.see("[role=alert]", "Line 4, /instance")
+	b.picture("editor-json")
+}
+
+func TestAnotherNetworkModeAndBackChangesNothing(t *testing.T) {
+	t.Parallel()
+	b := browse(t, simulated)
+	for id, app := range map[string]struct{ fields, there, back string }{
+		"/bridged": {`"networks": [{"mode": "container/bridge"}], "container": {"type": "MESOS", "portMappings": [{"containerPort": 80, "hostPort": 31080, "name": "http"}]}`, kb.ArrowUp, kb.ArrowDown},
+		"/plain":   {`"requirePorts": true, "portDefinitions": [{"port": 31081, "labels": {"a": "b"}}]`, kb.ArrowDown, kb.ArrowUp},
+	} {
+		b.member.Deploy(t, id, `{"cmd": "x", "instances": 0, `+app.fields+`}`)
+		b.open("/edit" + id)
+		b.focus(`[name="/networks"]`)
+		b.keys(app.there)
+		b.count(`[name$="/containerPort"]`, map[string]int{"/plain": 1}[id])
+		b.keys(app.back)
+		b.press("main", "Review")
+		b.see("dialog", "No app or pod changes.")
+		b.confirm("Deploy")
+		b.count(".editor", 0)
+	}
 }

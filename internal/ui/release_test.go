@@ -23,8 +23,8 @@ func (b *browser) settled(id, cmd string, n int) []string {
 		b.t.Fatalf("%s runs %q, want %q", id, got, cmd)
 	}
 	b.see("h1", "running")
-	b.count("main tbody tr", n)
-	b.count("main tbody .badge.warn", 0)
+	b.count(".instances tbody tr", n)
+	b.count(".instances .badge.warn", 0)
 	return noderig.IDs(tasks)
 }
 
@@ -112,7 +112,7 @@ func TestALockIsForcedOnlyWhenAsked(t *testing.T) {
 	b.fill("instances", "2")
 	b.keys("\r")
 	b.see("dialog", "Scale anyway")
-	b.picture("lock")
+	b.see("dialog :focus", "Cancel")
 	b.keys("\r")
 	b.count("dialog[open]", 0)
 	if got := b.service("/huge").Instances; got != 1 {

@@ -40,6 +40,21 @@ func TestLongListsArePagedAndSearched(t *testing.T) {
 	b.press(".pager", "Next")
 	b.see("tbody tr:first-child", "app-0040")
 
+	b.focus("tbody tr:last-child a")
+	top := eval[string](b, `() => String(scrollY)`)
+	b.keys(kb.Enter)
+	b.see("h1", "/app-0089")
+	eval[bool](b, `() => (history.back(), true)`)
+	b.see("a:focus", "app-0089")
+	b.until("the place in the list", `(top) => scrollY > 0 && String(scrollY) === top`, top)
+
+	b.press("thead", "Running")
+	b.see(".pager", "1–50 of")
+	b.press(".pager", "Next")
+	b.see("tbody tr:nth-child(11)", "big")
+	b.keys("ga")
+	b.count("th[aria-sort]", 0)
+
 	b.keys("/")
 	b.keys(kb.Backspace + "tier=t99") // chromedp types the slash even though the page took it
 	b.see("tbody tr:first-child", "app-0099")
@@ -61,7 +76,11 @@ func TestLongListsArePagedAndSearched(t *testing.T) {
 	b.press("tbody", "big")
 	b.press(".pager", "Last")
 	b.see(".pager", "101–120 of 120")
-	b.count("main tbody tr", 20)
+	b.count(".instances tbody tr", 20)
+	b.press(".instances thead", "Index")
+	b.see(".pager", "1–50 of 120")
+	b.press(".instances thead", "Index")
+	b.see(".instances tbody tr:first-child td:first-child", "119")
 
 	if largest := eval[int](b, `() => Math.max(...performance.getEntriesByType('resource').map((r) => r.decodedBodySize))`); largest == 0 || largest > 32<<10 {
 		t.Errorf("the largest answer had %d bytes", largest)

@@ -73,6 +73,7 @@ func TestMarkupInTaskMessagesIsText(t *testing.T) {
 	b.confirm("Kill")
 	b.seeText("tbody .note")
 	b.seeText(".summary")
+	b.see(".summary .notice", "the next launch is in ")
 	b.picture("failed")
 	b.press(".tabs", "Explain")
 	b.seeText("dd code")
@@ -86,7 +87,8 @@ func TestLogsAreFollowedAndPaged(t *testing.T) {
 	t.Parallel()
 	b := browse(t, noderig.Options{})
 	signal := filepath.Join(t.TempDir(), "signal")
-	cmd := fmt.Sprintf("echo opening; seq 30000; until [ -e '%s' ]; do sleep 0.1; done; echo closing; sleep 1000", signal)
+	// The colour code is cut in two by the wait.
+	cmd := fmt.Sprintf("echo opening; seq 30000; printf '\\033[1;3'; until [ -e '%s' ]; do sleep 0.1; done; printf '2mclosing\\033[0m\\n'; sleep 1000", signal)
 	b.member.Deploy(t, "/web", fmt.Sprintf(`{"cmd": %q}`, cmd))
 	b.open("/apps/web?tab=logs")
 	b.see(".log", "29999\n30000\n")

@@ -1,3 +1,5 @@
+import { authorization } from './credentials.js';
+
 // The API is found beside the page, so a proxy may add a path prefix. The address
 // is rebuilt because fetch refuses one with credentials, which a bookmark may have.
 const root = new URL('..', location.origin + location.pathname);
@@ -20,13 +22,14 @@ export function queryString(values) {
 
 export async function call(method, path, query = {}, body = undefined) {
   const url = new URL(`.${path.split('/').map(encodeURIComponent).join('/')}${queryString(query)}`, root);
-  const headers = { Accept: 'application/json', 'Content-Type': 'application/json' };
+  const headers = { Accept: 'application/json', 'Content-Type': 'application/json', 'X-Requested-With': 'ekiden-ui' };
+  if (authorization()) headers.Authorization = authorization();
   let response, text;
   try {
     response = await fetch(url, { method, body, headers, signal: AbortSignal.timeout(timeoutMs) });
     text = await response.text();
   } catch {
-    const doubt = method === 'GET' ? '' : ' The request may have been applied: look before you repeat it.';
+    const doubt = method === 'GET' || path === `${v1}/plan` ? '' : ' The request may have been applied: look before you repeat it.';
     throw new Refusal(0, { message: `Ekiden did not answer.${doubt}` });
   }
   const answer = text && response.headers.get('Content-Type')?.includes('json') ? JSON.parse(text) : undefined;

@@ -1,28 +1,32 @@
+import { agentsPart, loadAgents } from './agents.js';
 import { get, optional, post } from './api.js';
 import { chart } from './charts.js';
 import { ask } from './dialog.js';
 import { h } from './dom.js';
 import { count, number } from './format.js';
-import { ago, badge, bar, button, card, empty, facts, heading, pagedTable, serviceLink, table } from './widgets.js';
+import { may } from './session.js';
+import { ago, badge, bar, button, card, due, empty, facts, heading, pagedTable, serviceLink, table } from './widgets.js';
 
 export function clusterPage() {
   return {
     title: 'Cluster',
     section: 'cluster',
-    async load() {
+    async load(query) {
       // A member tells what it knows even without a leader or a store, which is when this page matters most.
-      const [status, members, assignments, series, unknown] = await Promise.all([
-        get('/status'), get('/members'), ...['/assignments', '/series', '/unknown-tasks'].map((path) => optional(get(path))),
+      const [status, members, agents, assignments, series, unknown] = await Promise.all([
+        get('/status'), get('/members'), may('admin', '/') && optional(loadAgents(query)),
+        ...['/assignments', '/series', '/unknown-tasks'].map((path) => may('read', '/') && optional(get(path))),
       ]);
-      return { status, members, assignments, series, unknown };
+      return { status, members, agents, assignments, series, unknown };
     },
-    view: ({ status, members, assignments, series, unknown }, query, cluster) => [
+    view: ({ status, members, agents, assignments, series, unknown }, query, cluster) => [
       heading('', 'Cluster'),
-      h('div.tiles', chart('Offers', series, 'offers', 'plain'), chart('Declined', series, 'declined', 'old'),
-        chart('Launches', series, 'launches', 'good'), chart('Kills', series, 'kills', 'bad')),
       cluster?.safeMode && safeMode(cluster),
       unknown?.tasks?.length > 0 && unknownTasks(unknown),
+      agents && agentsPart(agents, query),
       h('div.halves', card('Members', memberTable(status, members)), card('Leader', leaderFacts(members.leader && cluster))),
+      may('read', '/') && h('div.tiles', chart('Offers', series, 'offers', 'plain'), chart('Declined', series, 'declined', 'old'),
+        chart('Launches', series, 'launches', 'good'), chart('Kills', series, 'kills', 'bad')),
       assignments && tokens(assignments),
     ],
   };
@@ -31,15 +35,15 @@ export function clusterPage() {
 function memberTable(status, { leader, members }) {
   if (!members.length) return empty('No members are known', `${status.member} is out of touch with ZooKeeper.`);
   return table([
-    ['Address', (member) => [member, member === status.member && h('span.tag', 'serves this page')]],
-    ['Role', (member) => badge(member === leader ? 'leader' : 'standby'), 'tight'],
+    ['Address', (member) => [member, member === status.member && h('span.tag', 'serves this page')], 'bare'],
+    ['Role', (member) => badge(member === leader ? 'leader' : 'standby'), 'tight bare'],
   ], members);
 }
 
 function leaderFacts(cluster) {
   if (!cluster) return empty('No leader', 'Tasks keep running. Changes wait until a member is elected.');
   return facts(
-    ['Mesos', [badge(cluster.subscribed ? 'subscribed' : 'disconnected'), ' ', cluster.master]],
+    ['Mesos', [badge(cluster.subscribed ? 'subscribed' : 'disconnected'), ' ', cluster.master, cluster.masterError && h('div.note', cluster.masterError)]],
     ['Framework', cluster.frameworkId ? h('code', cluster.frameworkId) : 'Not registered yet'],
     cluster.subscribed && ['Offers', cluster.suppressed ? 'Suppressed: nothing waits for one' : `${count(cluster.waiting, 'instance')} waiting`],
     ['Safe mode', cluster.safeMode ? 'On' : 'Off'],
@@ -56,8 +60,9 @@ function safeMode({ exitRules = [], safeModeDeadline }) {
     body: h('p', 'Scale-downs, rollouts and health kills go ahead, although Mesos has not confirmed every task.'),
     run: () => post('/safe-mode/exit'),
   });
-  return card([h('h2', 'Safe mode'), safeModeDeadline && h('span.muted', 'Ends at the latest ', ago(safeModeDeadline)), button('Leave safe mode', leave)],
-    table([
+  return card([h('h2', 'Safe mode'), safeModeDeadline && h('span.muted', 'Its deadline is ', due(safeModeDeadline)),
+    may('admin', '/') && button('Leave safe mode', leave)],
+    exitRules.length > 0 && table([
       ['Exit rule', (rule) => rule.name],
       ['Progress', (rule) => bar(rule.need, [['good', rule.have, 'done']]), 'health'],
       ['Have', (rule) => [number(rule.have), h('span.muted', ` / ${number(rule.need)}`)], 'num'],
@@ -73,8 +78,12 @@ function unknownTasks({ held, tasks }) {
     body: h('p', 'They run under this framework id but are not on record. If state was lost or is out of date, restore a backup instead.'),
     run: () => post('/unknown-tasks/kill'),
   });
-  return card([h('h2', 'Unknown tasks'), held ? button('Kill them', kill) : h('span.muted', 'These are killed slowly, unless they outnumber the known ones')],
-    pagedTable('unknown', [['Task', (task) => task.id, 'mono'], ['Agent', (task) => task.agentId, 'mono'], ['Seen', (task) => ago(task.since), 'num muted']], tasks));
+  return card([h('h2', 'Unknown tasks'), held ? may('admin', '/') && button('Kill them', kill) : h('span.muted', 'These are killed slowly, unless they outnumber the known ones')],
+    pagedTable('unknown', [
+      ['Task', (task) => task.id, 'mono long', (task) => task.id],
+      ['Agent', (task) => task.agentId, 'mono long', (task) => task.agentId],
+      ['Seen', (task) => ago(task.since), 'num muted', (task) => task.since],
+    ], tasks));
 }
 
 function shardTable(shards) {
@@ -83,7 +92,7 @@ function shardTable(shards) {
   return table([
     ['Member', ([member]) => member, 'tight'],
     ['Claimed', ([, own]) => `${own.filter((shard) => shard.claimed).length} of ${own.length}`, 'num tight'],
-    ['Shards', ([, own]) => h('div.shards', own.map(cell))],
+    ['Shards', ([, own]) => h('div.shards', own.map(cell)), 'long bare'],
   ], [...Map.groupBy(shards, (shard) => shard.member)]);
 }
 

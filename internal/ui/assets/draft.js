@@ -54,16 +54,34 @@ function toMap(path, pairs) {
 
 export const networkMode = (app) => (app.networks?.length ? app.networks[0].mode ?? 'container' : 'host');
 
+// What a mode has no place for is remembered, for a return to it: by app, and for each port as it was last spelt the other way.
+const setAside = new WeakMap();
+const twins = new WeakMap();
+
+function respell(port, spell) {
+  const { name, protocol, labels } = port;
+  const twin = Object.assign(spell(port, twins.get(port)), { name, protocol, labels });
+  twins.set(twin, port);
+  return twin;
+}
+
 // setNetworkMode carries the ports over, since host mode spells them differently.
 export function setNetworkMode(app, mode) {
-  const wasHost = networkMode(app) === 'host';
-  app.networks = [{ mode }];
-  if (mode === 'host' && !wasHost) {
-    app.portDefinitions = (app.container?.portMappings ?? []).map(({ name, protocol, labels, servicePort }) => ({ name, protocol, labels, port: servicePort }));
+  const was = networkMode(app);
+  const kept = setAside.get(app) ?? { networks: {} };
+  setAside.set(app, kept);
+  kept.networks[was] = app.networks;
+  app.networks = kept.networks[mode] ?? [{ mode }];
+  if (mode === 'host' && was !== 'host') {
+    app.portDefinitions = (app.container?.portMappings ?? []).map((mapping) => respell(mapping, ({ servicePort }) => ({ port: servicePort })));
+    app.requirePorts = kept.requirePorts;
     delete app.container?.portMappings;
-  } else if (mode !== 'host' && wasHost) {
+    if (kept.bare && app.container && Object.keys(app.container).length === 1) delete app.container;
+  } else if (mode !== 'host' && was === 'host') {
+    Object.assign(kept, { requirePorts: app.requirePorts, bare: !app.container });
     app.container ??= { type: 'MESOS' };
-    app.container.portMappings = (app.portDefinitions ?? []).map(({ port, ...rest }) => ({ ...rest, containerPort: 0, hostPort: 0, servicePort: port }));
+    app.container.portMappings = (app.portDefinitions ?? []).map((definition) =>
+      respell(definition, ({ port }, earlier = { containerPort: 0, hostPort: 0 }) => ({ ...earlier, servicePort: port })));
     delete app.portDefinitions;
     delete app.requirePorts;
   }

@@ -1,13 +1,16 @@
 // Creating and editing. Apps have a form; anything that `ekiden apply` takes can be given as JSON.
 
-import { get } from './api.js';
+import { get, Refusal } from './api.js';
+import { ask } from './dialog.js';
 import { h } from './dom.js';
 import { fitsForm, fromDraft, kindOf, refuseField, toDraft } from './draft.js';
 import { Fields } from './fields.js';
 import { appForm } from './form.js';
 import { json } from './format.js';
+import { goTo, jsonArea, markLines } from './jsontext.js';
 import { definitionOf, review } from './plan.js';
 import { go, to } from './route.js';
+import { may, reaches } from './session.js';
 import { button, crumbs, heading, notice, problem } from './widgets.js';
 
 // An edit is {version, and draft or text}. One that has been changed is kept here
@@ -27,13 +30,31 @@ function existing({ version, app, pod }) {
   return app ? { version, draft: toDraft(definitionOf(app)) } : { version, text: json(definitionOf(pod)) };
 }
 
+// inGroup puts the group before each relative id at the top of a body. What is not JSON is left for the server to refuse.
+function inGroup(text, group) {
+  let body;
+  try {
+    body = JSON.parse(text);
+  } catch {
+    return text;
+  }
+  const relative = [body].flat().filter((each) => typeof each?.id === 'string' && /^[^/]/.test(each.id));
+  if (!group || group === '/' || !relative.length) return text;
+  for (const each of relative) each.id = `${group}/${each.id}`;
+  return JSON.stringify(body);
+}
+
 export function editorPage({ id = '', group }, redraw) {
-  const editor = new Editor(id, id ? to.service(id) : to.group(group ?? '/'), redraw);
+  const editor = new Editor(id, group, id ? to.service(id) : to.group(group ?? '/'), redraw);
   return {
     title: id ? `Edit ${id}` : 'New app',
     section: 'apps',
     async load() {
-      const stored = id ? await get(`/services${id}`) : undefined;
+      if (!(id ? may('deploy', id) : reaches('deploy', group ?? '/'))) throw new Refusal(403, { message: `You may not change ${id || group || 'anything'}.` });
+      // An edit outlives its app.
+      const stored = id ? await get(`/services${id}`).catch((error) => {
+        if (error.status !== 404 || !editor.edit) throw error;
+      }) : undefined;
       editor.edit ??= stored ? existing(stored) : blank(group);
       return { stored };
     },
@@ -44,8 +65,8 @@ export function editorPage({ id = '', group }, redraw) {
 class Editor {
   error;
 
-  constructor(id, back, redraw) {
-    Object.assign(this, { id, back, redraw, edit: unsaved.get(id), resumed: unsaved.has(id) });
+  constructor(id, group, back, redraw) {
+    Object.assign(this, { id, group, back, redraw, edit: unsaved.get(id), resumed: unsaved.has(id) });
   }
 
   view(stored) {
@@ -56,15 +77,16 @@ class Editor {
       this.attempt(() => this.review());
     };
     return [
-      heading(crumbs(id), id ? `Edit ${id}` : 'New app', !stored?.pod &&
+      heading(crumbs(id || `${this.group ?? ''}/`), id ? `Edit ${id}` : 'New app', !stored?.pod &&
         h('div.switch', mode('Form', Boolean(edit.draft), () => this.showForm()), mode('JSON', !edit.draft, () => this.showJSON()))),
       this.resumed && notice('busy', 'These are the changes that you had not deployed. Discard drops them.'),
       stored && stored.version !== edit.version &&
         notice('warn', `${id} has changed since you began. Deploying this undoes that change; the review shows how.`),
-      this.error && problem(this.error),
+      id && !stored && notice('warn', `${id} has been deleted since you began. Your text is kept, and deploying it creates ${id} again.`),
+      this.error && h('div.faults', problem(this.error)),
       h('form.card.editor', { onsubmit },
         edit.draft ? appForm(new Fields(this.error?.details, (moved) => this.changed(moved)), edit.draft, !id) : this.textArea(),
-        h('div.actions', button('Discard', () => this.leave(this.back)), h('button.primary', 'Review'))),
+        h('div.actions', button('Discard', () => this.discard()), h('button.primary', 'Review'))),
     ];
   }
 
@@ -73,8 +95,8 @@ class Editor {
       this.edit.text = target.value;
       this.changed();
     };
-    return h('fieldset', h('label.field', h('span', this.id ? 'Definition' : 'An app, a pod, a group or a list of them'),
-      h('textarea.mono.json', { name: 'json', spellcheck: 'false', value: this.edit.text, oninput })));
+    return h('fieldset', h('div.field', h('span', h('label', { for: 'json' }, this.id ? 'Definition' : 'An app, a pod, a group or a list of them')),
+      jsonArea(this.edit.text, this.error?.lines ?? [], oninput)));
   }
 
   // Errors name rows by position, so they go when rows move.
@@ -89,10 +111,10 @@ class Editor {
     try {
       await action();
     } catch (error) {
-      this.error = error;
+      this.error = this.edit.draft ? error : markLines(error, this.edit.text);
     }
     this.redraw();
-    if (!this.error) return;
+    if (!this.error || goTo(this.error)) return;
     const field = document.querySelector('.editor [aria-invalid=true], .editor .error[tabindex]');
     field?.focus({ preventScroll: true });
     (field ?? document.querySelector('main [role=alert]'))?.scrollIntoView({ block: 'center' });
@@ -109,7 +131,7 @@ class Editor {
   }
 
   review() {
-    const body = this.edit.draft ? JSON.stringify(fromDraft(this.edit.draft)) : this.edit.text;
+    const body = inGroup(this.edit.draft ? JSON.stringify(fromDraft(this.edit.draft)) : this.edit.text, this.group);
     return review({
       title: 'Review',
       label: 'Deploy',
@@ -127,6 +149,11 @@ class Editor {
     const single = ['app', 'pod'].includes(kindOf(body));
     if (this.id && (!single || changes.some((change) => change.id !== this.id))) throw refuseField('/id', `must stay ${this.id}`);
     if (!this.id && single && changes[0]?.effect !== 'create') throw refuseField('/id', 'is taken');
+  }
+
+  discard() {
+    if (!unsaved.has(this.id)) return this.leave(this.back);
+    return ask({ title: 'Discard your changes?', label: 'Discard', danger: true, body: h('p', 'They have not been deployed, and cannot be brought back.'), run: () => this.leave(this.back) });
   }
 
   leave(address) {

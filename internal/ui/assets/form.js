@@ -60,7 +60,8 @@ function healthChecks(fields, app) {
     const protocol = String(check.protocol ?? 'HTTP');
     const own = (label, key, options) => fields.field(label, `${path}/${key}`, at(check, key), options);
     return [
-      fields.field('Protocol', `${path}/protocol`, { value: protocol, set: (next) => setProtocol(check, next) }, { choices: protocols }),
+      fields.field('Protocol', `${path}/protocol`, { value: protocol, set: (next) => setProtocol(check, next) },
+        { choices: protocols, hint: protocol.startsWith('MESOS_') && 'Connects to 127.0.0.1' }),
       protocol.includes('HTTP') && own('Path', 'path'),
       protocol === 'COMMAND' &&
         fields.field('Command', `${path}/command`, { value: check.command?.value, set: (value) => { check.command = { value }; } }, { multiline: true }),
@@ -72,7 +73,7 @@ function healthChecks(fields, app) {
   };
   return fields.list({
     title: 'Health checks', noun: 'health check', path: '/healthChecks', rows: app.healthChecks, cells,
-    make: () => (app.healthChecks ??= []), blank: () => ({ protocol: 'MESOS_HTTP', path: '/', intervalSeconds: 10 }),
+    make: () => (app.healthChecks ??= []), blank: () => ({ protocol: 'MESOS_HTTP', path: '/', delaySeconds: 1, intervalSeconds: 10 }),
   });
 }
 

@@ -21,3 +21,5 @@ export const parentOf = (id) => id.slice(0, id.lastIndexOf('/')) || '/';
 export const taskState = (state) => state.replace('TASK_', '').replaceAll('_', ' ').toLowerCase();
 
 export const json = (value) => JSON.stringify(value, null, 2);
+
+export const within = (id, group) => group === '/' || id === group || id.startsWith(`${group}/`);

@@ -11,8 +11,11 @@ const shortcuts = new Map([
   ['k', ['Previous row', () => moveRow(-1)]],
   ['n', ['New app', () => go(to.create(current().page === 'group' ? current().id : '/'))]],
   ['g a', ['Apps', () => go(to.group('/'))]],
+  ['g j', ['Jobs', () => go(to.jobs())]],
   ['g d', ['Deployments', () => go(to.deployments())]],
+  ['g v', ['Volumes', () => go(to.volumes())]],
   ['g c', ['Cluster', () => go(to.cluster())]],
+  ['g t', ['Audit trail', () => go(to.audit())]],
   ['?', ['This list', showKeys]],
 ]);
 

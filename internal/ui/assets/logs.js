@@ -5,6 +5,7 @@ import { h } from './dom.js';
 import { number } from './format.js';
 import { shortID } from './instances.js';
 import { amend, amended, current, offset } from './route.js';
+import { withoutEscapes } from './terminal.js';
 import { card, empty, pageSize, select, tabs } from './widgets.js';
 
 const windowBytes = 64 << 10; // the most that one request returns
@@ -33,7 +34,7 @@ export function logsTab() {
       return { tasks, log: after };
     },
     view(data) {
-      if (!data) return card('', empty('No tasks', 'Logs are read from the sandbox of a present task, or of the last that failed.'));
+      if (!data) return card('', empty('No tasks', 'Logs are read from the sandbox of a present task, or of one that ended lately.'));
       const { task, file, at, chunks, trouble } = data.log;
       return card(controls(data), trouble && h('p.body.muted', trouble),
         (chunks.length > 0 || !trouble) && h('pre.code.log', {
@@ -48,10 +49,11 @@ export function logsTab() {
   };
 }
 
-async function choices({ id, lastFailure }) {
+async function choices({ id, lastFailure, endings = [] }) {
   const { items } = await get('/instances', { service: id, limit: pageSize });
   const tasks = new Map(items.flatMap((instance) => instance.tasks.map((task) =>
     [task.id, [`Instance ${instance.index}`, task.container, shortID(task.id), instance.host].filter(Boolean).join(' · ')])));
+  for (const { taskId, index, host } of endings) if (!tasks.has(taskId)) tasks.set(taskId, `Ended · instance ${index} · ${shortID(taskId)} · ${host}`);
   if (lastFailure) tasks.set(lastFailure.taskId, `Last failure · ${shortID(lastFailure.taskId)} · ${lastFailure.host}`);
   return tasks;
 }
@@ -68,9 +70,11 @@ async function advance(log) {
     if (!(error instanceof Refusal)) throw error;
     return { ...log, trouble: error.message };
   }
-  const all = [...(part.offset === log.next ? log.chunks : []), part];
+  const follows = part.offset === log.next;
+  const { text, rest } = withoutEscapes((follows ? log.rest : '') + part.data);
+  const all = [...(follows ? log.chunks : []), { ...part, data: text }];
   const chunks = all.filter((chunk) => chunk.data && part.next - chunk.offset <= keptBytes).slice(-keptChunks);
-  return { ...log, chunks, next: part.next, size: part.size, ended: part.ended, trouble: undefined };
+  return { ...log, chunks, rest, next: part.next, size: part.size, ended: part.ended, trouble: undefined };
 }
 
 function controls({ tasks, log: { task, file } }) {

@@ -14,10 +14,24 @@ export function definitionOf({ version, versionInfo, ...definition }) {
 export function diffTable(fields) {
   const side = (tag, value) => value !== undefined && h(tag, typeof value === 'string' && value ? value : json(value));
   return h('div.diff', table([
-    ['Field', (field) => [h('code', field.path), field.restarts && h('span.tag', 'restarts')]],
-    ['Before', (field) => side('del', field.old)],
-    ['After', (field) => side('ins', field.new)],
+    ['Field', (field) => [h('code', field.path), field.restarts && h('span.tag', 'restarts')], 'long bare'],
+    ['Before', (field) => side('del', field.old), 'long'],
+    ['After', (field) => side('ins', field.new), 'long'],
   ], fields));
+}
+
+const leading = ['/cmd', '/args', '/container', '/containers', '/instances', '/cpus', '/mem', '/portDefinitions', '/healthChecks', '/env'];
+
+// fieldTable shows what a change sets. Of a new app or pod it leaves out what is empty, and among others it is folded.
+export function fieldTable({ effect, fields }, amongOthers) {
+  if (effect !== 'create') return fields.length > 0 && diffTable(fields);
+  const rank = ({ path }) => (leading.includes(path) ? leading.indexOf(path) : leading.length);
+  const filled = fields.filter((field) => field.path !== '/id' && !['""', '[]', '{}', 'false'].includes(JSON.stringify(field.new)));
+  const shown = h('div.diff.fresh', table([
+    ['Field', (field) => h('code', field.path), 'long bare'],
+    ['Value', (field) => h('ins', typeof field.new === 'string' ? field.new : JSON.stringify(field.new, null, 1).replace(/\n */g, ' ')), 'long bare'],
+  ], filled.sort((a, b) => rank(a) - rank(b))));
+  return filled.length > 0 && (amongOthers ? h('details', h('summary', 'Its definition'), shown) : shown);
 }
 
 function consequence({ effect, from, to, restarts }) {
@@ -49,7 +63,7 @@ function describe(plan) {
     changes.length > 1 && h('p.links', tally.map(([effect, n]) => h('span', badge(effect), ` ${number(n)}`))),
     changes.slice(0, pageSize).map((change) => h('section',
       h('p', badge(change.effect), ' ', h('strong', change.id), ' ', consequence(change)),
-      change.effect !== 'create' && change.fields.length > 0 && diffTable(change.fields))),
+      fieldTable(change, changes.length > 1))),
     plan.volumes.map(volumeNote),
     changes.length > pageSize && h('p.muted', `And ${number(changes.length - pageSize)} more.`));
 }
@@ -59,7 +73,7 @@ const substance = (plan) => JSON.stringify(plan.changes.map(({ id, effect, from,
 
 // review shows what the body would do and applies it if the user agrees. It throws if
 // the body is refused, or if vet(plan) does.
-export async function review({ title, label, body, vet, done, send = (force) => post('/apply', { strict: true, force }, body) }) {
+export async function review({ title, label, body, vet, done, send = (lock) => post('/apply', { strict: true, ...lock }, body) }) {
   const dryRun = () => post('/plan', { strict: true }, body);
   const plan = await dryRun();
   vet?.(plan);
@@ -69,9 +83,10 @@ export async function review({ title, label, body, vet, done, send = (force) => 
     body: describe(plan),
     danger: plan.changes.some((change) => change.effect === 'delete'),
     lockedBy: plan.lockedBy,
-    async run(force) {
+    concerns: (id) => plan.changes.some((change) => change.id === id && change.effect !== 'finish' && (change.fields.length > 0 || change.effect === 'delete')),
+    async run(lock) {
       if (substance(await dryRun()) !== substance(plan)) throw new Error('Something has changed since this plan was made. Cancel, and review it again.');
-      await done(await send(force));
+      await done(await send(lock));
     },
   });
 }

@@ -2,15 +2,21 @@
 
 import { queryString } from './api.js';
 
+export const pageSize = 50;
+
+// Marathon's links write an id's slashes as %2F, and may end in a tab or a task.
+const marathonTabs = new Map([['configuration', 'definition'], ['debug', 'explain'], ['volumes', 'volumes']]);
+
 export function current() {
-  const [path, search] = location.hash.slice(1).split(/\?(.*)/s);
-  // Marathon's links write an id's slashes as %2F.
+  const [address, search] = location.hash.slice(1).split(/\?(.*)/s);
+  const [, path = address, tail] = address.match(/^(\/apps\/%2F[^/]+)\/([^/]+)/i) ?? [];
   const [page = 'apps', ...rest] = path.split(/\/|%2F/i).filter(Boolean);
   const wellFormed = rest.every((segment) => /^[\w.-]+$/.test(segment) && !/^\.\.?$/.test(segment));
+  const implied = marathonTabs.has(tail) ? { tab: marathonTabs.get(tail) } : { q: tail?.includes('.') ? tail : undefined };
   return {
     page: wellFormed ? page : '',
     id: rest.map((segment) => `/${segment}`).join(''),
-    query: Object.fromEntries(new URLSearchParams(search)),
+    query: Object.fromEntries([...new URLSearchParams(queryString(implied)), ...new URLSearchParams(search)]),
   };
 }
 
@@ -22,6 +28,11 @@ export const to = {
   deployments: () => '#/deployments',
   deployment: (id) => `#/deployments/${id}`,
   cluster: () => '#/cluster',
+  agent: (host) => `#/agent${queryString({ host })}`,
+  problems: (group) => `#/problems${queryString({ within: group === '/' ? '' : group })}`,
+  jobs: () => '#/jobs',
+  volumes: () => '#/volumes',
+  audit: () => '#/audit',
 };
 
 // amended is the present address with some of its query changed.
@@ -39,5 +50,11 @@ export function offset(name = 'offset') {
   return Math.max(0, Number.parseInt(current().query[name], 10) || 0);
 }
 
+// listed is the part of a request that asks for the rows that the address names.
+export const listed = () => ({ sort: current().query.sort, offset: offset(), limit: pageSize });
+
 // refresh asks for the page to be loaded again now, after a write.
 export const refresh = () => dispatchEvent(new Event('refresh'));
+
+// redraw asks for the page to be drawn again from what has been loaded.
+export const redraw = () => dispatchEvent(new Event('redraw'));

@@ -1,63 +1,94 @@
 // One app or pod. A tab is {label, load(service, query), view(data, service, query, explanation)}.
 
 import { call, get, optional, post } from './api.js';
+import { auditTab } from './audit.js';
 import { deploymentCard, deploymentTable } from './deployments.js';
-import { ask, attempt } from './dialog.js';
+import { ask } from './dialog.js';
 import { h } from './dom.js';
 import { count, json, memory, number, parentOf, taskState } from './format.js';
 import { instancesTab } from './instances.js';
+import { jobLine, runButton, runsTab } from './jobs.js';
 import { logsTab } from './logs.js';
 import { definitionOf } from './plan.js';
-import { go, offset, to } from './route.js';
+import { go, listed, to } from './route.js';
+import { may } from './session.js';
+import { loadSetback, setbackNotice } from './setback.js';
+import { steadyButton } from './steady.js';
 import { versionsTab } from './versions.js';
-import { ago, badge, button, card, crumbs, empty, facts, heading, healthBar, link, notice, pagedTable, pageSize, tabs } from './widgets.js';
+import { volumesTab } from './volumes.js';
+import { ago, badge, button, card, crumbs, due, empty, facts, heading, healthBar, link, notice, pagedTable, tabs } from './widgets.js';
+
+const resident = ({ app, pod }) => (app?.container?.volumes ?? pod?.volumes ?? []).some((volume) => volume.persistent);
 
 export function servicePage(id) {
-  const parts = new Map([
-    ['', instancesTab], ['logs', logsTab()], ['definition', definitionTab], ['versions', versionsTab],
-    ['deployments', deploymentsTab], ['explain', explainTab],
-  ]);
-  const chosen = (query) => parts.get(query.tab) ?? instancesTab;
+  const instances = instancesTab();
+  const logs = logsTab();
+  const partsOf = (service) => new Map([
+    service.job && ['runs', runsTab], ['instances', instances], may('deploy', id) && ['logs', logs], ['definition', definitionTab], ['versions', versionsTab],
+    ['deployments', deploymentsTab], ['explain', explainTab], resident(service) && ['volumes', volumesTab], ['runs', runsTab], ['audit', auditTab],
+  ].filter(Boolean));
+  const chosen = (service, query) => partsOf(service).get(query.tab) ?? (service.job ? runsTab : instances);
   return {
     title: id,
     section: 'apps',
     everyMs: 1000,
     async load(query) {
-      const service = await get(`/services${id}`);
-      const [part, explanation, deployment] = await Promise.all([
-        chosen(query).load?.(service, query),
+      let service;
+      try {
+        service = await get(`/services${id}`);
+      } catch (error) {
+        const setback = error.status === 404 && await loadSetback(id);
+        if (setback) return { setback };
+        throw error;
+      }
+      const [part, explanation, deployment, setback] = await Promise.all([
+        chosen(service, query).load?.(service, query),
         optional(get(`/explain${id}`)),
         service.deployment && optional(get(`/deployments/${service.deployment}`)),
+        optional(loadSetback(id)),
       ]);
-      return { service, part, explanation, deployment };
+      return { service, part, explanation, deployment, setback };
     },
-    view: ({ service, part, explanation, deployment }, query) => [
-      heading(crumbs(id), [service.id, service.kind === 'pod' && h('span.tag', 'pod'), badge(service.condition)], actions(service)),
-      summary(service, explanation, deployment),
-      deployment && deploymentCard(deployment),
-      tabs('tabs', [...parts].map(([tab, each]) => [each.label, to.service(id, { tab }), each === chosen(query)])),
-      h('div.page', { key: chosen(query) }, chosen(query).view(part, service, query, explanation)),
-    ],
+    view({ service, part, explanation, deployment, setback }, query) {
+      if (!service) return [heading(crumbs(id), [id, badge('gone')]), setbackNotice(setback), card('', empty('It no longer exists'))];
+      const tab = chosen(service, query);
+      return [
+        heading(crumbs(id), [service.id, service.kind === 'pod' && h('span.tag', 'pod'), service.job && h('span.tag', 'job'), badge(service.condition)],
+          may('deploy', id) && actions(service)),
+        setback && setbackNotice(setback),
+        summary(service, explanation, deployment),
+        deployment && deploymentCard(deployment),
+        tabs('tabs', [...partsOf(service)].map(([name, each]) => [each.label, to.service(id, { tab: name }), each === tab])),
+        h('div.page', { key: tab }, tab.view(part, service, query, explanation)),
+      ];
+    },
   };
 }
 
+function headcount({ running, instances, daemon, job }) {
+  if (daemon) return `${number(running)} running, one on each agent`;
+  if (job) return `${count(job.inProgress, 'run')} in progress`;
+  return running > instances ? `${number(running)} running, ${number(instances)} wanted` : `${number(running)} of ${number(instances)} running`;
+}
+
 function summary(service, explanation, deployment) {
-  const sentence = !['running', 'suspended'].includes(service.condition) && explanation?.sentence;
-  const { running, instances, healthy, unhealthy, staged } = service;
+  const sentence = !['running', 'suspended', 'scheduled', 'finished'].includes(service.condition) && explanation?.sentence;
+  const { healthy, unhealthy, staged, restarts } = service;
   const verdicts = service.healthChecked ? `${number(healthy)} healthy, ${number(unhealthy)} unhealthy` : 'no health checks';
   return h('section.card.summary',
     h('div.split',
-      h('span', h('strong', service.daemon ? `${number(running)} running, one on each agent` : service.job ? `${number(running)} running, as a job` : `${number(running)} of ${number(instances)} running`),
-        h('span.muted', ` · ${verdicts}${staged ? `, ${number(staged)} staged` : ''}`)),
+      h('span', h('strong', headcount(service)),
+        h('span.muted', ` · ${verdicts}${staged ? `, ${number(staged)} staged` : ''}${restarts ? ` · ${count(restarts, 'restart')}` : ''}`)),
       h('span.muted', `${count(service.cpus, 'CPU')} and ${memory(service.mem)} each · changed `, ago(service.version))),
-    healthBar(service),
+    service.job ? jobLine(service.job) : healthBar(service),
     sentence && sentence !== deployment?.waits?.[0]?.text && h('p', sentence),
-    service.delayedUntil && notice('warn', ['Because of failures, the next launch is ', ago(service.delayedUntil), '.'],
-      button('Launch now', () => attempt('Launch now', () => call('DELETE', `/v2/queue${service.id}/delay`)))));
+    service.delayedUntil && notice('warn', ['Because of failures, the next launch is ', due(service.delayedUntil), '.'],
+      may('deploy', service.id) && steadyButton('Launch now', () => call('DELETE', `/v2/queue${service.id}/delay`))));
 }
 
 function actions(service) {
   return [
+    service.job && runButton(service),
     button('Scale', () => scale(service)),
     button('Restart', () => restart(service)),
     button('Delete', () => remove(service)),
@@ -72,7 +103,8 @@ function scale({ id, instances, daemon }) {
     body: h('label.field', h('span', 'Instances'),
       h('input', { name: 'instances', type: 'number', min: 0, required: true, value: instances, onfocus: ({ target }) => target.select() }),
       h('small', daemon ? '0 suspends it. Any other number runs one on each matching agent.' : '0 suspends it and keeps its definition.')),
-    run: (force, form) => post(`/scale${id}`, { instances: Number(form.get('instances')), force }),
+    concerns: (each) => each === id,
+    run: (lock, form) => post(`/scale${id}`, { instances: Number(form.get('instances')), ...lock }),
   });
 }
 
@@ -82,7 +114,8 @@ function restart({ id }) {
     label: 'Restart',
     danger: true,
     body: h('p', 'Every instance is replaced, within the bounds of its upgrade strategy.'),
-    run: (force) => post(`/restart${id}`, { force }),
+    concerns: (each) => each === id,
+    run: (lock) => post(`/restart${id}`, lock),
   });
 }
 
@@ -92,8 +125,9 @@ function remove({ id, kind }) {
     label: 'Delete',
     danger: true,
     body: h('p', 'Its instances are killed, its versions are forgotten, and any persistent volumes are destroyed.'),
-    async run(force) {
-      await call('DELETE', `/v2/${kind}s${id}`, { force });
+    concerns: (each) => each === id,
+    async run(lock) {
+      await call('DELETE', `/v2/${kind}s${id}`, lock);
       go(to.group(parentOf(id)));
     },
   });
@@ -116,7 +150,7 @@ const definitionTab = {
 
 const deploymentsTab = {
   label: 'Deployments',
-  load: ({ id }) => get('/deployments', { service: id, offset: offset(), limit: pageSize }),
+  load: ({ id }) => get('/deployments', { service: id, ...listed() }),
   view: (page) => card('', deploymentTable(page)),
 };
 
@@ -125,9 +159,9 @@ const explainTab = {
   view: (_, service, query, explanation) => [
     card('What the scheduler says', h('p.body', explanation?.sentence ?? 'Only the leader knows, and it did not answer.')),
     explanation?.offers?.length > 0 && card('Offers that did not fit', pagedTable('offset', [
-      ['Host', (offer) => offer.host],
+      ['Host', (offer) => offer.host, '', (offer) => offer.host],
       ['Agent', (offer) => offer.agentId, 'mono muted'],
-      ['Reasons', (offer) => offer.reasons.map((reason) => h('code.chip', reason))],
+      ['Reasons', (offer) => offer.reasons.map((reason) => h('code.chip', reason)), 'long', (offer) => offer.reasons.join()],
     ], explanation.offers)),
     card('Last failure', service.lastFailure ? failure(service) : empty('No task has failed')),
   ],
@@ -137,7 +171,7 @@ function failure({ id, lastFailure: last }) {
   return facts(
     ['State', [badge(taskState(last.state)), ' ', ago(last.at)]],
     ['Message', h('code', last.message)],
-    ['Task', [h('code', last.taskId), ' ', link(to.service(id, { tab: 'logs', task: last.taskId, file: 'stderr' }), 'Logs')]],
+    ['Task', [h('code', last.taskId), ' ', may('deploy', id) && link(to.service(id, { tab: 'logs', task: last.taskId, file: 'stderr' }), 'Logs')]],
     ['Host', last.host],
     ['Version', last.version]);
 }

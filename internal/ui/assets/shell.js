@@ -4,6 +4,7 @@ import { h } from './dom.js';
 import { count, number } from './format.js';
 import { showKeys } from './keys.js';
 import { to } from './route.js';
+import { account } from './session.js';
 import { button, link, notice, tabs } from './widgets.js';
 
 const root = document.documentElement;
@@ -26,17 +27,29 @@ function switchTheme() {
   withStorage((storage) => storage.setItem('ekiden.theme', root.dataset.theme));
 }
 
-export function topBar(section, { data, error }) {
+function contact({ data, error, late }) {
+  if (error) return [h('span.dot.bad'), 'Out of touch'];
+  if (late) return [h('span.dot.warn'), 'Not answering'];
+  return data && [h('span.dot.good'), `Leader ${data.member}`];
+}
+
+// Without a section, nobody is signed in.
+export function topBar(section, cluster) {
+  const { data } = cluster;
   const active = data?.deployments > 0 && h('span.badge.busy', number(data.deployments));
   return h('div.top',
     button('Skip to the content', () => document.querySelector('main').focus(), { class: 'skip' }),
     h('a.brand', { href: to.group('/') }, h('img', { src: 'icon.svg', alt: '' }), 'Ekiden'),
-    tabs('sections', [
+    section && tabs('sections', [
       ['Apps', to.group('/'), section === 'apps'],
+      ['Jobs', to.jobs(), section === 'jobs'],
       [['Deployments', active], to.deployments(), section === 'deployments'],
+      ['Volumes', to.volumes(), section === 'volumes'],
       ['Cluster', to.cluster(), section === 'cluster'],
+      ['Audit', to.audit(), section === 'audit'],
     ]),
-    h('span.leader', error ? [h('span.dot.bad'), 'Out of touch'] : data && [h('span.dot.good'), `Leader ${data.member}`]),
+    h('span.leader', section && contact(cluster)),
+    section && account(),
     button('◐', switchTheme, { class: 'quiet', 'aria-label': 'Switch between light and dark', title: 'Light or dark' }),
     button('?', showKeys, { class: 'quiet', 'aria-label': 'Keyboard shortcuts', title: 'Keyboard shortcuts' }));
 }

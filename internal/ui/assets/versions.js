@@ -3,6 +3,7 @@ import { attempt } from './dialog.js';
 import { h } from './dom.js';
 import { definitionOf, diffTable, review } from './plan.js';
 import { amended, go, offset, to } from './route.js';
+import { may } from './session.js';
 import { ago, button, card, empty, pager, pageSize, tabs } from './widgets.js';
 
 export const versionsTab = {
@@ -16,9 +17,10 @@ export const versionsTab = {
 };
 
 function versionList(service, chosen) {
+  const authorOf = (version) => service.authors?.filter((each) => each.version === version).map(({ author }) => ` by ${author}`);
   return card('',
     tabs('list', service.versions.slice(offset(), offset() + pageSize).map((version) => [
-      [h('span', version), h('small', ago(version), version === service.version && ' · current')], amended({ version }), version === chosen])),
+      [h('span', version), h('small', ago(version), authorOf(version), version === service.version && ' · current')], amended({ version }), version === chosen])),
     pager(service.versions.length));
 }
 
@@ -27,7 +29,7 @@ function comparison(service, { version, toCurrent, diff }) {
     ? [h('h2', diff.from ? 'What the current version changed' : 'The first version on record')]
     : [
       tabs('switch', [['What it changed', amended({ against: '' }), !toCurrent], ['Changed since', amended({ against: 'current' }), toCurrent]]),
-      button('Roll back to this version', () => attempt('Roll back', () => restore(service, version))),
+      may('deploy', service.id) && button('Roll back to this version', () => attempt('Roll back', () => restore(service, version))),
     ];
   return card(head, diff.fields.length ? diffTable(diff.fields) : empty('No field differs', 'A restart makes a version like this.'));
 }
@@ -40,7 +42,7 @@ async function restore({ id, kind, instances }, version) {
     title: `Roll ${id} back to ${version}?`,
     label: 'Roll back',
     body: JSON.stringify(old),
-    send: (force) => post(`/rollback${id}`, { to: version, keepCount: true, force }),
+    send: (lock) => post(`/rollback${id}`, { to: version, keepCount: true, ...lock }),
     done: () => go(to.service(id)),
   });
 }

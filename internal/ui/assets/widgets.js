@@ -1,15 +1,17 @@
 import { h } from './dom.js';
 import { duration, number } from './format.js';
-import { amend, amended, current, offset, to } from './route.js';
+import { amend, amended, current, offset, pageSize, to } from './route.js';
+import { columnHead, sorted } from './sort.js';
 
-export const pageSize = 50;
+export { pageSize };
 const typingPauseMs = 120;
 
 const tones = new Map(Object.entries({
-  good: ['running', 'healthy', 'succeeded', 'finished', 'scheduled', 'claimed', 'met', 'leader', 'create', 'subscribed'],
+  good: ['running', 'healthy', 'succeeded', 'finished', 'scheduled', 'claimed', 'met', 'leader', 'create', 'subscribed', 'active', 'used', 'accepted'],
   busy: ['deploying', 'in progress', 'staging', 'starting', 'scale', 'relabel', 'finish', 'proof'],
-  warn: ['warning', 'waiting', 'delayed', 'paused', 'canary', 'rolled back', 'killing', 'unreachable', 'unclaimed', 'restart', 'outdated', 'unready'],
-  bad: ['unhealthy', 'failed', 'failing', 'failure', 'error', 'lost', 'gone', 'dropped', 'delete', 'disconnected'],
+  warn: ['warning', 'waiting', 'delayed', 'paused', 'canary', 'rolled back', 'killing', 'unreachable', 'unclaimed', 'restart', 'outdated', 'unready',
+    'draining', 'drained', 'inactive', 'retained', 'stray', 'in doubt'],
+  bad: ['unhealthy', 'failed', 'failing', 'failure', 'error', 'lost', 'gone', 'dropped', 'delete', 'disconnected', 'refused', 'destroying', 'timed out'],
 }).flatMap(([tone, words]) => words.map((word) => [word, tone])));
 
 export const badge = (word) => h('span.badge', { class: tones.get(word) }, word);
@@ -36,6 +38,9 @@ export function ago(time) {
   return h('time', { datetime: time, title: time }, past < -1000 ? `in ${duration(-past)}` : `${duration(past)} ago`);
 }
 
+// due is ago for what is still to come, though its time may have passed.
+export const due = (time) => (Date.parse(time) - Date.now() > 1000 ? ago(time) : h('time', { datetime: time, title: time }, 'due now'));
+
 export const heading = (above, title, ...actions) => h('div.heading', h('div', above, h('h1', title)), h('div.actions', actions));
 
 // crumbs links to each group above an id.
@@ -51,13 +56,13 @@ export function tabs(kind, items) {
 }
 
 // bar takes [tone, amount, noun] for each part. What they leave of the total stays grey.
-export function bar(total, parts) {
+export function bar(total, parts, rest = 'to come') {
   const shown = parts.filter(([, amount]) => amount > 0);
   const missing = total - shown.reduce((all, [, amount]) => all + amount, 0);
-  if (missing > 0) shown.push(['', missing, 'to come']);
+  if (missing > 0) shown.push(['', missing, rest]);
   const label = shown.map(([, amount, noun]) => `${number(amount)} ${noun}`).join(', ') || 'no instances';
   return h('div.bar', { role: 'img', 'aria-label': label, title: label },
-    shown.map(([tone, amount, noun]) => h('span', { key: noun, class: tone, style: { flexGrow: amount } })));
+    shown.map(([tone, amount, noun]) => h('span', { key: noun, class: tone, style: { flexGrow: (100 * amount) / Math.max(total, total - missing) } })));
 }
 
 export function healthBar({ instances, daemon, job, running, healthy, unhealthy, staged }) {
@@ -69,11 +74,11 @@ export function healthBar({ instances, daemon, job, running, healthy, unhealthy,
   ]);
 }
 
-// table takes [title, cell(row), class] for each column.
-export function table(columns, rows, keyOf = () => undefined) {
+// table takes [title, cell(row), class, order] for each column; see Column. In a narrow window each cell shows its title.
+export function table(columns, rows, keyOf, name = 'offset') {
   return h('div.scroll', h('table',
-    h('thead', h('tr', columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title)))),
-    h('tbody', rows.map((row) => h('tr', { key: keyOf(row) }, columns.map(([, cell, kind]) => h('td', { class: kind }, cell(row))))))));
+    h('thead', h('tr', columns.map((column) => columnHead(column, name)))),
+    h('tbody', rows.map((row) => h('tr', { key: keyOf?.(row) }, columns.map(([title, cell, kind]) => h('td', { class: kind, 'data-title': title }, cell(row))))))));
 }
 
 // pager keeps its position in the query parameter of this name.
@@ -89,7 +94,7 @@ export function pager(total, name = 'offset') {
 
 // pagedTable is for a list that the API gives whole.
 export function pagedTable(name, columns, rows, keyOf) {
-  return [table(columns, rows.slice(offset(name), offset(name) + pageSize), keyOf), pager(rows.length, name)];
+  return [table(columns, sorted(rows, columns, name).slice(offset(name), offset(name) + pageSize), keyOf, name), pager(rows.length, name)];
 }
 
 export function search(label) {
@@ -107,7 +112,7 @@ export function select(options, props) {
 
 // problem words a failed request, with each field that it names.
 export function problem(error) {
-  const fault = ({ path, errors }) => h('li', path === '/' ? 'The definition' : h('code', path), ': ', errors.join('; '));
+  const fault = ({ path, errors, line }) => h('li', line && `Line ${line}, `, path === '/' ? 'The definition' : h('code', path), ': ', errors.join('; '));
   return h('div.notice.bad', { role: 'alert' },
     h('div', error.details?.length ? ['This was refused, and nothing has changed.', h('ul', error.details.map(fault))] : error.message));
 }
