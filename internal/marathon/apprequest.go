@@ -3,6 +3,7 @@ package marathon
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
@@ -59,10 +60,18 @@ type ipDiscoveryPort struct {
 // requestFor returns a request that would define the app, and shares nothing with it.
 func requestFor(app *spec.App) *AppRequest {
 	request := new(AppRequest)
-	if err := json.Unmarshal(AppendJSON(nil, app), request); err != nil {
+	if err := json.Unmarshal(AppendJSON(nil, withoutBulk(app)), request); err != nil {
 		panic(fmt.Sprintf("marathon: a definition does not survive marshalling: %v", err))
 	}
+	request.Env, request.Labels = maps.Clone(app.Env), maps.Clone(app.Labels)
 	return request
+}
+
+// withoutBulk leaves out the variables and labels, which are most of a large app and slow to marshal.
+func withoutBulk(app *spec.App) *spec.App {
+	rest := *app
+	rest.Env, rest.Labels = nil, nil
+	return &rest
 }
 
 // withoutOldSpellings copies the rest, so that a stored app does not keep alive

@@ -16,12 +16,25 @@ func failSize(at *site) {
 
 // checkSize is the exact check, of a finished definition.
 func (o Options) checkSize(at *site, run *spec.Run) {
-	if o.AnySize {
+	if o.AnySize || run.App != nil && mostBytes(run.App) <= MaxDefinitionBytes {
 		return
 	}
 	if size := len(run.JSON()); size > MaxDefinitionBytes && size > o.storedSize(run.ID, run.Instances) {
 		failSize(at)
 	}
+}
+
+// mostBytes is no less than the length of an app's JSON.
+func mostBytes(app *spec.App) int {
+	const perByte, perEntry = len(`\u003c`), len(`"env":{"":{"secret":""}},`)
+	size := len(AppendJSON(nil, withoutBulk(app))) * perByte
+	for name, value := range app.Env {
+		size += perEntry + perByte*(len(name)+len(value.Value)+len(value.Secret))
+	}
+	for key, value := range app.Labels {
+		size += perEntry + perByte*(len(key)+len(value))
+	}
+	return size
 }
 
 // storedSize leaves out what scaling changes. It is 0 if nothing has the id.
