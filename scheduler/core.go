@@ -43,7 +43,27 @@ type Core struct {
 }
 
 // New returns a core that continues from st, of which it takes ownership.
-func New(config Config, st *state.State) (*Core, error) {
+func New(config Config, st *state.State) (*Core, error) { return NewStandby(st).Lead(config) }
+
+// Standby keeps records together with most of a core's indexes, so that
+// little is left to do when a term begins. It belongs to one goroutine.
+type Standby struct {
+	records *state.State
+	fleet   *instances.Standby
+}
+
+// NewStandby takes ownership of st, which the caller may still read and freeze.
+func NewStandby(st *state.State) *Standby { return &Standby{st, instances.NewStandby(st)} }
+
+// Apply makes the changes of one journal entry.
+func (s *Standby) Apply(changes ...state.Change) {
+	s.records.Apply(changes...)
+	s.fleet.Follow(changes)
+}
+
+// Lead returns the core that New would for the same records. The standby is of no use afterwards.
+func (s *Standby) Lead(config Config) (*Core, error) {
+	st := s.records
 	if st.Framework().ID == "" {
 		for instance := range st.AllInstances() {
 			if !instance.Idle() {
@@ -55,7 +75,7 @@ func New(config Config, st *state.State) (*Core, error) {
 	c.mesos = subscription.New(config.subscription(), c.step)
 	c.probing = probing.New(config.probing(), c.step)
 	var err error
-	if c.fleet, err = instances.New(config.instances(), c.step, c.mesos, c.probing); err != nil {
+	if c.fleet, err = s.fleet.Lead(config.instances(), c.step, c.mesos, c.probing); err != nil {
 		return nil, err
 	}
 	c.queue = queue.New(c.step, c.mesos, c.fleet)
@@ -95,6 +115,7 @@ func (c *Core) settle(s *instances.Service) {
 	alarm = state.Earliest(alarm, c.deployer.Progress(s))
 	alarm = state.Earliest(alarm, c.queue.Review(s))
 	c.fleet.SetAlarm(s, alarm)
+	c.fleet.ShedTemplates(s)
 	if c.fleet.DropIfUnused(s) {
 		c.deployer.PruneVersions(s.ID)
 	}

@@ -6,18 +6,21 @@ import (
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/store"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
 // mirror keeps the records as the store has them, until they are given to a core.
 // It is a store.Reader, for one goroutine at a time.
 type mirror struct {
-	store  *store.Store
-	shown  *latest[shown]
-	state  *state.State
-	seq    uint64
-	growth growth
-	live   bool // every entry is shown as it arrives
+	store *store.Store
+	shown *latest[shown]
+	state *state.State
+	// standby owns state from when it is first needed, and is nil until then.
+	standby *scheduler.Standby
+	seq     uint64
+	growth  growth
+	live    bool // every entry is shown as it arrives
 }
 
 // load returns a mirror that has caught up. A store that cannot be read is
@@ -49,20 +52,34 @@ func (m *mirror) catchUp(ctx context.Context) error {
 
 func (m *mirror) follow(ctx context.Context) error { return m.store.Follow(ctx, m.seq, m) }
 
+// indexed is put off until the records are shown, so that the first reads do not wait for it.
+func (m *mirror) indexed() *scheduler.Standby {
+	if m.standby == nil {
+		m.standby = scheduler.NewStandby(m.state)
+	}
+	return m.standby
+}
+
 func (m *mirror) Restore(seq uint64, snapshot io.Reader) error {
 	var size byteCount
 	restored, err := state.ReadSnapshot(io.TeeReader(snapshot, &size))
 	if err != nil {
 		return err
 	}
-	m.state, m.growth = restored, growth{base: int(size)}
+	m.state, m.standby, m.growth = restored, nil, growth{base: int(size)}
 	m.reached(seq)
 	return nil
 }
 
 func (m *mirror) Apply(seq uint64, entry []byte) error {
-	if err := m.state.ApplyEntry(entry); err != nil {
+	changes, err := state.DecodeEntry(entry)
+	if err != nil {
 		return err
+	}
+	if m.standby != nil {
+		m.standby.Apply(changes...)
+	} else {
+		m.state.Apply(changes...)
 	}
 	m.growth.add(len(entry))
 	m.reached(seq)
@@ -74,5 +91,6 @@ func (m *mirror) reached(seq uint64) {
 	if m.live {
 		view := m.state.Freeze()
 		m.shown.update(func(s *shown) { s.seq, s.view = seq, view })
+		m.indexed()
 	}
 }

@@ -69,7 +69,7 @@ func (n *Node) lead(ctx context.Context, stopping <-chan struct{}, won election.
 		return err
 	}
 	t := n.newTerm(won, writer, m)
-	core, err := scheduler.New(t.settings, m.state)
+	core, err := m.indexed().Lead(t.settings)
 	if err != nil {
 		return withRemedy(err)
 	}

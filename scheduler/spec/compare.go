@@ -29,6 +29,12 @@ func Compare(old, next *Run) Difference {
 		return Same
 	}
 	a, b := aligned(old, next)
+	if a.App != nil && b.App != nil {
+		// Variables and labels are most of a large app, and those that both have decide nothing.
+		a.App.Env, b.App.Env = without(a.App.Env, b.App.Env), without(b.App.Env, a.App.Env)
+		a.Labels, b.Labels = without(a.Labels, b.Labels), without(b.Labels, a.Labels)
+		a.App.Labels, b.App.Labels = a.Labels, b.Labels
+	}
 	switch {
 	case old.Instances == next.Instances && bytes.Equal(a.JSON(), b.JSON()):
 		return Same
@@ -39,6 +45,20 @@ func Compare(old, next *Run) Difference {
 	default:
 		return Cosmetic
 	}
+}
+
+// without returns the entries that other lacks or has another value for. It is nil only if entries is.
+func without[V comparable](entries, other map[string]V) map[string]V {
+	if entries == nil {
+		return nil
+	}
+	rest := map[string]V{}
+	for key, value := range entries {
+		if theirs, has := other[key]; !has || theirs != value {
+			rest[key] = value
+		}
+	}
+	return rest
 }
 
 // aligned returns copies without versions, in which equal sets are in the same order.

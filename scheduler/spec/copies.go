@@ -1,6 +1,9 @@
 package spec
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // fork copies the run and the top level of its definition. All else is shared.
 func (r *Run) fork() *Run {
@@ -27,6 +30,36 @@ func (r *Run) setVersions(version, config, scaled Version) {
 	} else {
 		r.Pod.Version = version
 	}
+}
+
+// Sharing returns an equal run that shares with an earlier version, which may be nil, the variables
+// and labels that have not changed. A history then takes little more memory than one version.
+func (r *Run) Sharing(earlier *Run) *Run {
+	if r.App == nil || earlier == nil || earlier.App == nil || len(r.App.Env)+len(r.Labels) == 0 {
+		return r
+	}
+	c := r.fork()
+	c.App.Env, c.App.Labels = shared(r.App.Env, earlier.App.Env), shared(r.App.Labels, earlier.App.Labels)
+	c.Labels = c.App.Labels
+	return c
+}
+
+// shared returns entries, or an equal map that has earlier's strings where it can.
+func shared[V comparable](entries, earlier map[string]V) map[string]V {
+	switch {
+	case len(entries) == 0:
+		return entries
+	case maps.Equal(entries, earlier):
+		return earlier
+	}
+	mixed := make(map[string]V, len(entries))
+	for key, value := range earlier {
+		if now, has := entries[key]; has && now == value {
+			mixed[key] = value
+		}
+	}
+	maps.Copy(mixed, without(entries, mixed))
+	return mixed
 }
 
 // Scaled returns a copy with n instances and the same versions.

@@ -133,6 +133,12 @@ func (d *Definition) apply(s *State, remove bool) {
 	if remove {
 		s.definitions.Delete(entry)
 	} else {
+		s.definitions.Descend(entry, func(earlier definitionEntry) bool {
+			if earlier.id == d.ID {
+				entry.run = entry.run.Sharing(earlier.run)
+			}
+			return false
+		})
 		s.definitions.Set(entry)
 	}
 	s.indexRun(d.ID)

@@ -11,6 +11,7 @@ import (
 	"github.com/ekiden-mesos/ekiden/election"
 	"github.com/ekiden-mesos/ekiden/internal/commit"
 	"github.com/ekiden-mesos/ekiden/internal/store"
+	"github.com/ekiden-mesos/ekiden/scheduler"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -39,12 +40,13 @@ type process struct {
 func (w *world) start(seat int) {
 	p := &process{
 		w: w, seat: seat, address: fmt.Sprintf("127.0.0.%d:8080", seat+1),
-		skew: w.upTo(w.weather.skew) - w.weather.skew/2, mirror: mirror{state: state.New()},
+		skew: w.upTo(w.weather.skew) - w.weather.skew/2,
 	}
 	if former := w.processes[seat]; former != nil {
 		former.unwind()
 	}
 	w.processes[seat] = p
+	p.mirror.begin(state.New())
 	p.store = store.New(&remoteTree{w.zk.tree, p})
 	p.main = p.spawn(func() { p.exit(p.serve()) })
 	p.after(w.upTo(time.Second), p.probe)
@@ -221,17 +223,26 @@ func (f *fiber) nudge() {
 
 // mirror is a standby's copy of the records.
 type mirror struct {
-	state *state.State
-	seq   uint64
+	state   *state.State
+	standby *scheduler.Standby
+	seq     uint64
 }
 
-func (m *mirror) Restore(seq uint64, snapshot io.Reader) (err error) {
-	m.seq = seq
-	m.state, err = state.ReadSnapshot(snapshot)
+func (m *mirror) begin(records *state.State) {
+	m.state, m.standby = records, scheduler.NewStandby(records)
+}
+
+func (m *mirror) Restore(seq uint64, snapshot io.Reader) error {
+	records, err := state.ReadSnapshot(snapshot)
+	if m.seq = seq; err == nil {
+		m.begin(records)
+	}
 	return err
 }
 
 func (m *mirror) Apply(seq uint64, entry []byte) error {
+	changes, err := state.DecodeEntry(entry)
 	m.seq = seq
-	return m.state.ApplyEntry(entry)
+	m.standby.Apply(changes...)
+	return err
 }

@@ -33,7 +33,8 @@ type term struct {
 	jumpsSeen time.Duration
 
 	judge *judge
-	twin  *twin
+	// firstTwin has indexed the records afresh at the start, where the standby had followed them.
+	twin, firstTwin *twin
 }
 
 func (p *process) lead(writer *store.Writer) (err error) {
@@ -44,10 +45,10 @@ func (p *process) lead(writer *store.Writer) (err error) {
 	t.config.Checkpoint = w.gate.checkpoint()
 	w.ledger.compare(p, p.mirror.seq, &p.mirror.state.View)
 	t.judge = newJudge(w, t.config, p.mirror.state.Fork())
-	if t.core, err = scheduler.New(t.config, p.mirror.state); err != nil {
+	if t.core, err = p.mirror.standby.Lead(t.config); err != nil {
 		return err
 	}
-	p.term = t
+	p.term, t.firstTwin = t, newTwin(t)
 	t.clock()
 	w.clocks.beginTerm()
 	p.after(w.upTo(20*time.Millisecond), t.sendMembers)
@@ -136,9 +137,7 @@ func (t *term) step(step commit.Step) {
 	t.w.noteTimers(step.Frame.Changes)
 	t.judge.follow(step.Input, step.Frame)
 	t.w.hostile.judge(&step.Frame)
-	if t.twin != nil && !t.twin.follow(step.Input, step.Frame) {
-		t.twin = nil
-	}
+	t.twin, t.firstTwin = t.twin.follow(step.Input, step.Frame), t.firstTwin.follow(step.Input, step.Frame)
 	if len(step.Frame.Changes) > 0 {
 		t.view = nil
 	}

@@ -28,13 +28,18 @@ func newTwin(t *term) *twin {
 	return &twin{w: t.w, core: core}
 }
 
-// follow reports whether the twin wants more steps.
-func (t *twin) follow(input scheduler.Input, original scheduler.Frame) bool {
+// follow returns the twin, which may be nil, for as long as it wants more steps.
+func (t *twin) follow(input scheduler.Input, original scheduler.Frame) *twin {
+	if t == nil {
+		return nil
+	}
 	if restored := t.core.Step(input); !bytes.Equal(t.digest(original), t.digest(restored)) {
 		t.w.fail(Determinism, "on a %T the original core decided\n%s\nand the restored one\n%s", input.Message, describe(original), describe(restored))
 	}
-	t.steps++
-	return t.steps < twinSteps
+	if t.steps++; t.steps == twinSteps {
+		return nil
+	}
+	return t
 }
 
 func (t *twin) digest(frame scheduler.Frame) []byte {

@@ -1,6 +1,7 @@
 package instances
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -57,8 +58,12 @@ func (f *Fleet) ForgetAgents() { f.Census = Census{} }
 // knownAgents returns, by id, those that have been offered or that run something of ours.
 func (f *Fleet) knownAgents() []Sighting {
 	known := make([]Sighting, 0, max(len(f.Seen), len(f.agents)))
-	for _, seen := range f.Seen {
-		known = append(known, seen)
+	// The same agents are seen round after round, and what is in order already is quick to sort.
+	if len(f.seenOrder) != len(f.Seen) || slices.ContainsFunc(f.seenOrder, func(id string) bool { return f.Seen[id].Agent == nil }) {
+		f.seenOrder = slices.Sorted(maps.Keys(f.Seen))
+	}
+	for _, id := range f.seenOrder {
+		known = append(known, f.Seen[id])
 	}
 	for id, a := range f.agents {
 		if f.Seen[id].Agent == nil && slices.ContainsFunc(a.instances, func(i *Instance) bool { return i.Serving() && !i.Evacuating }) {

@@ -8,7 +8,6 @@
 package instances
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -64,6 +63,10 @@ type Fleet struct {
 	priorities [spec.MaxPriority + 1]int
 	// searches counts those for victims.
 	searches uint32
+	// roles counts the instances by role, and may have zeros.
+	roles map[string]int
+	// seenOrder has the ids that were in Seen when it was last sorted.
+	seenOrder []string
 	// neighbours are by id.
 	neighbours map[string]*neighbour
 	// held names the services with unconfirmed instances, and heldCopy is nil or a copy of it for readers.
@@ -79,53 +82,19 @@ type Fleet struct {
 	asks    []ask
 }
 
-// New indexes the records, and checks that every record which an instance or a service names is there.
-func New(config Config, step *step.Context, mesos *subscription.Subscription, probing *probing.Assignments) (*Fleet, error) {
-	f := &Fleet{
-		Memory: Memory{Strays: map[string]Stray{}}, Sieve: placement.NewSieve(),
-		config: config, step: step, mesos: mesos, probing: probing,
+func newFleet(records *state.State) *Fleet {
+	return &Fleet{
+		Memory: Memory{Strays: map[string]Stray{}}, Sieve: placement.NewSieve(), step: step.New(records, 0),
 		services:   map[string]*Service{},
-		instances:  make(map[string]*Instance, step.State.NumInstances()),
+		instances:  make(map[string]*Instance, records.NumInstances()),
 		agents:     map[string]*agent{},
 		alarmed:    map[string]*Service{},
 		tombstones: map[string]*Instance{},
 		held:       map[string]bool{},
 		booked:     map[string]*Service{},
 		neighbours: map[string]*neighbour{},
+		roles:      map[string]int{},
 	}
-	for record := range step.State.Services(spec.Root) {
-		for _, version := range [...]spec.Version{record.Spec, record.Target} {
-			if version != 0 && step.State.RunAt(record.ID, version) == nil {
-				return nil, fmt.Errorf("service %s: the store lacks its version %s", record.ID, version)
-			}
-		}
-		f.follow(f.Ensure(record.ID), record)
-	}
-	return f, f.indexInstances()
-}
-
-func (f *Fleet) indexInstances() error {
-	records := f.step.State
-	var run *spec.Run
-	for i := range records.AllInstances() {
-		if run == nil || run.Version != i.Version || run.ID != i.RunID {
-			run = records.RunAt(i.RunID, i.Version)
-		}
-		s := f.services[i.RunID]
-		switch {
-		case s == nil || run == nil:
-			return fmt.Errorf("instance %s: the store lacks version %s of %s", i.ID, i.Version, i.RunID)
-		case f.agents[i.AgentID] == nil && records.Agent(i.AgentID) == nil:
-			return fmt.Errorf("instance %s: the store lacks its agent %s", i.ID, i.AgentID)
-		case i.Index < 0 || len(i.Tasks) != len(run.Containers) || len(i.Probes) != len(run.Probes):
-			return fmt.Errorf("instance %s does not match its definition", i.ID)
-		}
-		f.enter(f.newInstance(s, i, run), false)
-	}
-	for _, n := range f.neighbours {
-		n.told = n.digest
-	}
-	return nil
 }
 
 // Service returns nil if there is none with this id.
@@ -139,11 +108,8 @@ func (f *Fleet) Alive() int { return f.alive }
 
 // Roles returns those of all instances, in no particular order.
 func (f *Fleet) Roles() []string {
-	roles := map[string]bool{}
-	for _, i := range f.instances {
-		roles[i.Role] = true
-	}
-	return slices.Collect(maps.Keys(roles))
+	maps.DeleteFunc(f.roles, func(_ string, n int) bool { return n == 0 })
+	return slices.Collect(maps.Keys(f.roles))
 }
 
 // Tick does what has become due.

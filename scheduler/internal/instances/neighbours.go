@@ -71,14 +71,21 @@ func (f *Fleet) neighbour(id string) *neighbour {
 	if n != nil {
 		return n
 	}
-	n = &neighbour{hosts: map[string]tenancy{}, watchers: map[string]*Service{}}
+	n = &neighbour{watchers: map[string]*Service{}}
+	f.neighbours[id] = n
+	f.recount(id, n)
+	return n
+}
+
+// recount takes a neighbour's hosts from the records, as its watchers will.
+func (f *Fleet) recount(id string, n *neighbour) {
+	n.hosts, n.digest = map[string]tenancy{}, 0
 	if s := f.services[id]; s != nil && s.records > 0 {
 		for i := range f.step.State.Instances(id) {
 			n.tally(i, 1)
 		}
 	}
-	n.told, f.neighbours[id] = n.digest, n
-	return n
+	n.told = n.digest
 }
 
 // tellNeighbours has those settled that depend on the service's hosts, if these have changed.

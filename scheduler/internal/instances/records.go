@@ -81,9 +81,15 @@ func (f *Fleet) drop(i *Instance) {
 
 // forget takes an instance out of all indexes, and reports whether its agent is left without any.
 func (f *Fleet) forget(i *Instance) (agentUnused bool) {
-	s := i.service
 	f.setUnconfirmed(i, false)
 	f.watch(i, 0)
+	f.Touch(i.service)
+	return f.unindex(i)
+}
+
+// unindex is the part of forget that a standby needs too.
+func (f *Fleet) unindex(i *Instance) (agentUnused bool) {
+	s := i.service
 	f.tally(i, -1)
 	if !i.Retired {
 		s.seat(i, false)
@@ -93,7 +99,6 @@ func (f *Fleet) forget(i *Instance) (agentUnused bool) {
 	}
 	delete(f.instances, i.ID)
 	s.records--
-	f.Touch(s)
 	return i.leave()
 }
 
@@ -112,6 +117,7 @@ func (f *Fleet) enter(i *Instance, counted bool) {
 // tally adds an instance to the counts and sets that are not about slots, or takes it out.
 func (f *Fleet) tally(i *Instance, n int) {
 	s, presence := i.service, i.presence()
+	f.roles[i.Role] += n
 	f.alive += n * count(presence != Idle)
 	s.alive += n * count(presence != Idle)
 	s.placed += n * count(i.placed())

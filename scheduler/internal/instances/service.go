@@ -194,6 +194,13 @@ func (f *Fleet) DropIfUnused(s *Service) bool {
 	return true
 }
 
+// ShedTemplates frees those of a service that has nothing to launch and no deployment at work. Each is as large as its definition.
+func (f *Fleet) ShedTemplates(s *Service) {
+	if s.templates != nil && s.Action == state.NoAction && f.Demand(s).Total() == 0 {
+		s.templates = nil
+	}
+}
+
 // ForgetTemplates is for a change to a group that alters what its apps launch.
 func (f *Fleet) ForgetTemplates(groupID string) {
 	for record := range f.step.State.Services(groupID) {

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +57,7 @@ func (e *environment) write(w *writer, in *instance) {
 
 // In an app, the user's variables win over generated ones.
 func (t *Template) appEnvironment(app *spec.App, files []file) environment {
-	vars := newVariables()
+	vars := newVariables(app.Env, app.Labels)
 	vars.addFiles(files)
 	vars.addUser(app.Env, t.secrets)
 	vars.vary(t.config.EnvPrefix+"HOST", appendHostname)
@@ -77,7 +76,7 @@ func (t *Template) appEnvironment(app *spec.App, files []file) environment {
 
 // In a pod, generated variables win over the container's, and those over the pod's.
 func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer, files []file) environment {
-	vars := newVariables()
+	vars := newVariables(c.Environment, c.Labels)
 	vars.addFiles(files)
 	prefix := strings.ToUpper(t.config.EnvPrefix)
 	for i, port := range t.run.Ports {
@@ -183,9 +182,18 @@ type variables struct {
 	varying []variable
 }
 
-// newVariables has room for those of a plain app.
-func newVariables() variables {
-	return variables{names: make(map[string]struct{}, 24), fixed: writer{buf: make([]byte, 0, 384)}, varying: make([]variable, 0, 8)}
+// newVariables has room for those of a plain app, and for those that come from these.
+func newVariables(env map[string]spec.EnvValue, labels map[string]string) variables {
+	const framing = 8
+	size := 384
+	for name, value := range env {
+		size += framing + len(name) + len(value.Value)
+	}
+	for key, value := range labels {
+		size += framing + len(labelPrefix) + 2*len(key) + len(value)
+	}
+	names := make(map[string]struct{}, 24+len(env)+len(labels))
+	return variables{names: names, fixed: writer{buf: make([]byte, 0, size)}, varying: make([]variable, 0, 8)}
 }
 
 func (v *variables) claim(name string) bool {
@@ -230,9 +238,23 @@ func merged(base, over map[string]string) map[string]string {
 	return all
 }
 
-var oddCharacters = regexp.MustCompile(`[^a-zA-Z0-9_]+`)
-
-func escape(name string) string { return strings.ToUpper(oddCharacters.ReplaceAllString(name, "_")) }
+// escape gives capitals for letters, and one underscore for each run of bytes that a variable's name cannot have.
+func escape(name string) string {
+	escaped, inRun := make([]byte, 0, 64), false
+	for _, c := range []byte(name) {
+		if 'a' <= c && c <= 'z' {
+			c -= 'a' - 'A'
+		}
+		allowed := 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+		if allowed {
+			escaped = append(escaped, c)
+		} else if !inRun {
+			escaped = append(escaped, '_')
+		}
+		inRun = !allowed
+	}
+	return string(escaped)
+}
 
 // decimal always has a fraction, as in 128.0, because start scripts cut it off.
 func decimal(value float64) string {

@@ -52,12 +52,17 @@ func BenchmarkTakeover(b *testing.B) {
 
 // takeOver kills the leader just after a write, when its session has the longest to live.
 func takeOver(b *testing.B, g *group, old *noderig.Member, round int) (killed, removed, written time.Time) {
-	_, gone, err := g.tree.Watch(patient(b), g.nodeOf(b, old))
-	must(b, err)
+	node := g.nodeOf(b, old)
 	old.Must(b, http.MethodPut, fmt.Sprint("/v2/apps/before", round), sleeper(0))
 	killed = time.Now()
 	old.Kill()
-	await(b, "the node is gone", gone)
+	for {
+		exists, changed, err := g.tree.Watch(patient(b), node)
+		if must(b, err); !exists {
+			break
+		}
+		await(b, "the node changes", changed)
+	}
 	removed = time.Now()
 	noderig.Eventually(b, "a write is acknowledged", func() bool {
 		response, err := g.Without(old)[0].Do(http.MethodPut, fmt.Sprint("/v2/apps/after", round), sleeper(0))
