@@ -28,6 +28,7 @@ func BenchmarkMillion(b *testing.B) {
 	r.leader.AwaitReconciled(b)
 	reportMillis(b, time.Since(began), "safe-mode-over")
 	report(b, peakResidentMB(b, r.leader.PID()), "successor-peak-MB")
+	report(b, 1000*r.leader.Metric("ekiden_core_longest_input_seconds"), "successor-longest-step-ms")
 
 	began = time.Now()
 	old.Restart(b)

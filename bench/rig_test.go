@@ -23,6 +23,7 @@ type rig struct {
 	leader    *noderig.Member
 	// launched and running are what the master should have by now.
 	launched, running int
+	longestStep       float64 // in seconds
 }
 
 // zookeeperPath is the same in every rig, since each has a server of its own.
@@ -43,10 +44,11 @@ func startRig(b *testing.B, c cluster, members int, changes ...func(*noderig.Opt
 	return r
 }
 
-// reportLongestStep covers the present leader's whole term.
+// reportLongestStep covers the present leader's whole term, and those for which it was called before.
 func (r *rig) reportLongestStep(b *testing.B) {
 	if seconds := r.leader.Metric("ekiden_core_longest_input_seconds"); seconds > 0 {
-		report(b, seconds*1000, "longest-step-ms")
+		r.longestStep = max(r.longestStep, seconds)
+		report(b, r.longestStep*1000, "longest-step-ms")
 	}
 }
 

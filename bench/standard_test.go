@@ -40,6 +40,7 @@ func BenchmarkStandard(b *testing.B) {
 	})
 	b.Run("rolling_restart", func(b *testing.B) { r.restartEverything(b, w, rate) })
 	b.Run("agents_lost", func(b *testing.B) {
+		time.Sleep(3 * time.Second) // for the rollout's last snapshot
 		defer profile(b, r.leader, "profile?seconds=2")()
 		cpu, lost := cpuSeconds(b, r.leader.PID()), r.master.loseAgents(b)
 		// The lost tasks run on, out of reach.
@@ -140,7 +141,9 @@ func (r *rig) restartEverything(b *testing.B, w production, launchRate float64) 
 	for len(releases) == 0 || r.master.now(b).Stats.Launched < r.launched && time.Since(began) < 5*time.Minute {
 		next := time.After(time.Second)
 		releases = append(releases, r.release(b, small, fmt.Sprint("serve ", len(releases))))
-		<-next
+		if <-next; len(releases) == 4 {
+			profile(b, r.leader, "heap")()
+		}
 	}
 	must(b, <-sent)
 	rate := float64(w.total()) / r.settled(b).Accepted.Sub(began).Seconds()

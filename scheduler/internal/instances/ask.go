@@ -29,8 +29,7 @@ type ask = mesosapi.Call_Reconcile_Task
 // out. With doubt, each is unconfirmed until the answer has come.
 func (f *Fleet) AskAboutAll(doubt bool) state.Time {
 	at, asked := f.step.Now, 0
-	for record := range f.step.State.AllInstances() {
-		i := f.instances[record.ID]
+	for i := range f.everyInstance() {
 		if !i.Idle() || i.vacated() || f.awaitsVolumes(i) {
 			at = f.step.Now.Add(time.Duration(asked/asksPerTick) * step.TickInterval)
 			asked += len(i.Tasks)

@@ -57,21 +57,32 @@ func (f *Fleet) ForgetAgents() { f.Census = Census{} }
 
 // knownAgents returns, by id, those that have been offered or that run something of ours.
 func (f *Fleet) knownAgents() []Sighting {
-	known := make([]Sighting, 0, max(len(f.Seen), len(f.agents)))
-	// The same agents are seen round after round, and what is in order already is quick to sort.
-	if len(f.seenOrder) != len(f.Seen) || slices.ContainsFunc(f.seenOrder, func(id string) bool { return f.Seen[id].Agent == nil }) {
-		f.seenOrder = slices.Sorted(maps.Keys(f.Seen))
-	}
-	for _, id := range f.seenOrder {
-		known = append(known, f.Seen[id])
-	}
+	known := f.sightings()
+	offered := len(known)
 	for id, a := range f.agents {
 		if f.Seen[id].Agent == nil && slices.ContainsFunc(a.instances, func(i *Instance) bool { return i.Serving() && !i.Evacuating }) {
 			known = append(known, Sighting{Agent: a.Agent})
 		}
 	}
-	slices.SortFunc(known, func(a, b Sighting) int { return strings.Compare(a.Agent.ID, b.Agent.ID) })
+	if len(known) > offered {
+		slices.SortFunc(known, func(a, b Sighting) int { return strings.Compare(a.Agent.ID, b.Agent.ID) })
+	}
 	return known
+}
+
+// sightings returns all, by id. The same agents are seen round after round, so their order is kept.
+func (f *Fleet) sightings() []Sighting {
+	sorted := make([]Sighting, 0, len(f.Seen))
+	for _, id := range f.seenOrder {
+		if seen, still := f.Seen[id]; still {
+			sorted = append(sorted, seen)
+		}
+	}
+	if len(sorted) == len(f.Seen) {
+		return sorted
+	}
+	f.seenOrder = slices.Sorted(maps.Keys(f.Seen))
+	return f.sightings()
 }
 
 // suitable returns the known agents that a run could use if they had room. It returns none while its patterns are too slow.
