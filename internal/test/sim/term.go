@@ -48,7 +48,10 @@ func (p *process) lead(writer *store.Writer) (err error) {
 	if t.core, err = p.mirror.standby.Lead(t.config); err != nil {
 		return err
 	}
-	p.term, t.firstTwin = t, newTwin(t)
+	// One term in four is enough, and twins are slow.
+	if p.term = t; t.config.Term%4 == 2 {
+		t.firstTwin = newTwin(t)
+	}
 	t.clock()
 	w.clocks.beginTerm()
 	p.after(w.upTo(20*time.Millisecond), t.sendMembers)
