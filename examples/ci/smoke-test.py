@@ -3,6 +3,7 @@
 
 import json
 import os
+import ssl
 import sys
 import urllib.request
 
@@ -10,7 +11,9 @@ request = urllib.request.Request(
     os.environ["EKIDEN_URL"].split(",")[0] + "/v2/apps/shop/web/tasks",
     headers={"Authorization": "Bearer " + os.environ["EKIDEN_TOKEN"]},
 )
-newest = max(json.load(urllib.request.urlopen(request))["tasks"], key=lambda task: task["version"])
+trust = ssl.create_default_context(cafile=os.environ.get("EKIDEN_CA_FILE"))
+tasks = json.load(urllib.request.urlopen(request, context=trust))["tasks"]
+newest = max(tasks, key=lambda task: task["version"])
 served = urllib.request.urlopen(f"http://{newest['host']}:{newest['ports'][0]}/").read().decode().strip()
 print("smoke test: the newest instance serves", served)
 sys.exit(served != sys.argv[1])
