@@ -30,7 +30,7 @@ type serveCommand struct {
 type mesosFlags struct {
 	Master           string         `name:"master" required:"" placeholder:"ADDRESS" help:"The masters: host:port, a URL, a comma list of those, or zk://hosts/path, which notices a frozen master soonest."`
 	Authenticate     bool           `name:"mesos_authentication" negatable:"disable_mesos_authentication" help:"Authenticate to the master. Giving a secret implies it."`
-	Principal        string         `name:"mesos_authentication_principal" placeholder:"NAME" help:"The framework's principal, which persistent volumes also need."`
+	Principal        string         `name:"mesos_authentication_principal" placeholder:"NAME" help:"The framework's principal, which cannot change later."`
 	Secret           string         `name:"mesos_authentication_secret" xor:"secret" placeholder:"SECRET" help:"The principal's secret."`
 	SecretFile       string         `name:"mesos_authentication_secret_file" xor:"secret" placeholder:"FILE" help:"A file that holds the secret."`
 	AgentCredentials string         `name:"mesos_agent_credentials" placeholder:"USER:PASSWORD" help:"Basic authentication for reading logs from agents."`

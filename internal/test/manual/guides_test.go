@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -49,6 +50,9 @@ func TestGuides(t *testing.T) {
 				if _, err := exec.LookPath(program); err != nil {
 					t.Skipf("%s is not installed", program)
 				}
+			}
+			if filepath.Base(page) == "agents.md" && runtime.GOOS != "linux" {
+				t.Skip("dev's agents have addresses of their own only on Linux")
 			}
 			text, err := os.ReadFile(page)
 			if err != nil {
