@@ -42,6 +42,9 @@ var commands = map[string]func(w *world, args string){
 	"put":   func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args)}) },
 	"force": func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args), Force: true}) },
 	"apply": func(w *world, args string) { w.deploy(scheduler.Deploy{Put: w.parse(args), Intent: scheduler.ToApply}) },
+	"force-apply": func(w *world, args string) {
+		w.deploy(scheduler.Deploy{Put: w.parse(args), Intent: scheduler.ToApply, Force: true})
+	},
 	"scale": func(w *world, args string) {
 		id, n, _ := strings.Cut(args, " ")
 		w.deploy(scheduler.Deploy{Put: []*spec.Run{w.journal.Run("/" + id).Scaled(w.number(n))}, Intent: scheduler.ToScale})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/master"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
@@ -28,8 +29,14 @@ var faults = map[string]func(w *world, args string){
 	// kills-sent counts the KILL calls that the master has had.
 	"kills-sent": func(w *world, _ string) { w.printf("%d", w.master.Stats().Calls[mesosapi.Call_KILL]) },
 	"crash":      func(w *world, task string) { w.must(w.master.ExitTask(w.instance(task).Tasks[0].ID, 1)) },
-	"sicken":     func(w *world, tasks string) { w.setHealth(tasks, false) },
-	"cure":       func(w *world, tasks string) { w.setHealth(tasks, true) },
+	// echo APP repeats the TASK_RUNNING of the app's first instance.
+	"echo": func(w *world, id string) {
+		task := slices.Collect(w.journal.Instances("/" + id))[0].Tasks[0].ID
+		status := mesos.TaskStatus{TaskID: mesos.TaskID{Value: task}, State: mesos.TASK_RUNNING.Enum(), Source: mesos.SOURCE_EXECUTOR.Enum()}
+		w.master.Inject(&mesosapi.Event{Type: mesosapi.Event_UPDATE, Update: &mesosapi.Event_Update{Status: status}})
+	},
+	"sicken": func(w *world, tasks string) { w.setHealth(tasks, false) },
+	"cure":   func(w *world, tasks string) { w.setHealth(tasks, true) },
 
 	"rival":  (*world).setRival,
 	"policy": (*world).setPolicy,

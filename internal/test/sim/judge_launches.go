@@ -34,7 +34,9 @@ func (j *judge) launched(former, i *state.Instance) {
 	}
 	if j.count(i.RunID, func(other *state.Instance) bool {
 		return other.Index == i.Index && present(other) && other.Kill != nil && other.Kill.Reason == state.Requested && !other.Retired && !other.Wiped
-	}) > 0 {
+	}) > 0 && j.count(i.RunID, func(other *state.Instance) bool {
+		return other.Index == i.Index && other.Evacuating && other.Kill == nil // the launch is this one's successor
+	}) == 0 {
 		j.w.fail(Capacity, "%s started before the task that a user had killed in its place had ended", i.ID)
 	}
 	if !suits(run, j.w.mesos.host(i.Host)) {

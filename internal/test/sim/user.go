@@ -215,7 +215,8 @@ func (u *user) operate() {
 		u.send(scheduler.KillUnknown{})
 	}
 	for i := range w.ledger.state.AllInstances() {
-		if i.Retired && i.Reservation != nil && !i.Reservation.Release && w.mesos.host(i.Host).lost {
+		// A machine that was marked gone under a later id than its volumes were seen on is not known to be gone.
+		if h := w.mesos.host(i.Host); i.Reservation != nil && !i.Reservation.Release && h.lost && (i.Retired || i.LastAgent() != h.agent) {
 			u.send(scheduler.Kill{Instances: []string{i.ID}, Wipe: true})
 		}
 	}

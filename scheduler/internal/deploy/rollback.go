@@ -43,6 +43,9 @@ func (p *Deployer) undoing(d *deployment, why cause) (request Request) {
 		case run != nil && s.TargetRun == nil && change.Unproven && blocker(change.ID) != "":
 			// Its earlier definition has only ever waited for a job too.
 			request.Omit, gone[change.ID] = append(request.Omit, change.ID), true
+		case run != nil && change.Unproven && blocker(change.ID) != "":
+			// The same may be true here, but it has a definition in force to stay with.
+			request.Put = append(request.Put, p.fleet.Rescale(s, p.step.State.RunAt(s.ID, s.Target)))
 		case why == failedTrial && run != nil && s.Target == s.Spec && (stable == nil || change.Unproven):
 		case stable != nil:
 			request.Put = append(request.Put, p.fleet.Rescale(s, stable))

@@ -34,8 +34,10 @@ func (f *Fleet) rank(s *Service, old *spec.Run) {
 
 // mending leaves out of a demand the slots that have never been filled.
 func (s *Service) mending(d Demand) Demand {
-	d.Stable = min(d.Stable, s.vacant.len())
-	d.Target = min(d.Target, s.vacant.len()-d.Stable)
+	// Beside stand-ins the target has only its canaries, which must not wait for a stable version that fits nowhere.
+	if d.Stable = min(d.Stable, s.vacant.len()); d.Stable == 0 {
+		d.Target = min(d.Target, s.vacant.len())
+	}
 	return d
 }
 

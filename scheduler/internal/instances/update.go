@@ -59,6 +59,11 @@ func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
 		status = withLikelyCause(status)
 	}
 
+	if state.Terminal(i.Tasks[index].State) && reason(status) != mesos.REASON_RECONCILIATION {
+		// An old update that is repeated would take a guess back too, so the master has the last word.
+		i.AskAt = f.step.Now
+	}
+
 	next := i.Clone()
 	changed := f.observeTask(&next.Tasks[index], status)
 	changed = f.observeHealth(i, next, index, status) || changed
