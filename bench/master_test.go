@@ -172,7 +172,7 @@ func startMaster(b *testing.B, c cluster) *master {
 	_, err = fmt.Fscanln(out, &url, &control)
 	must(b, err)
 	client := noderig.NewClient(b, control, "")
-	client.HTTP.Timeout = 5 * time.Minute
+	client.HTTP.Timeout = 10 * time.Minute
 	return &master{url, cmd.Process.Pid, client}
 }
 

@@ -50,8 +50,10 @@ func (t *term) pipeline(leading context.Context, sub *mesosclient.Subscription) 
 		sub.SplitOffers(t.firstOffers)
 	}
 
+	agents := agentSet{}
+	convert := func(events []*mesos.Event) ([]scheduler.Input, error) { return t.convert(events, agents), nil }
 	converting := t.metrics.stages.meter(operator.Convert)
-	inputs := metered(streams.Batch(counted(sub.Next, converting), eventsPerArrival), converting, stages[0].meter, t.convert)
+	inputs := metered(streams.Batch(counted(sub.Next, converting), eventsPerArrival), converting, stages[0].meter, convert)
 	for _, own := range t.operators {
 		inputs = streams.Merge(inputs, t.changesOfMind(own, stages[0].meter))
 	}
@@ -74,16 +76,36 @@ func (t *term) firstOffers() int {
 }
 
 // convert gives each event its time once, so that the operators and the core see the same one.
-func (t *term) convert(events []*mesos.Event) ([]scheduler.Input, error) {
+func (t *term) convert(events []*mesos.Event, agents agentSet) []scheduler.Input {
 	at, inputs := t.clock.now(), make([]scheduler.Input, len(events))
 	view := t.shown.get().view
 	for i, event := range events {
 		if event.Update != nil {
 			t.hideSecrets(view, &event.Update.Status)
 		}
-		inputs[i] = scheduler.Input{At: at, Message: scheduler.Mesos{Event: offers.Convert(event)}}
+		converted := offers.Convert(event)
+		agents.share(converted)
+		inputs[i] = scheduler.Input{At: at, Message: scheduler.Mesos{Event: converted}}
 	}
-	return inputs, nil
+	return inputs
+}
+
+// agentSet has the agents of a subscription by id. Instances keep the agent of the offer that
+// they were launched on, so without it there would be a copy for each round that has used one.
+type agentSet map[string]*offers.Agent
+
+// share gives the event's offers the agents that earlier ones had, unless those have changed.
+func (known agentSet) share(event *offers.Event) {
+	if failure := event.GetFailure(); failure != nil && failure.ExecutorID == nil {
+		delete(known, failure.AgentID.GetValue())
+	}
+	for _, offer := range event.Offers {
+		if agent := known[offer.Agent.ID]; agent != nil && agent.Equal(offer.Agent) {
+			offer.Agent = agent
+		} else {
+			known[offer.Agent.ID] = offer.Agent
+		}
+	}
 }
 
 func (s stage) markAll(inputs []scheduler.Input) ([]scheduler.Input, error) {

@@ -8,8 +8,9 @@ import (
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 )
 
-// problemPause is how often the leader looks for problems to log.
-const problemPause = 5 * time.Second
+// The leader looks for problems to log every problemPause. While thousands of apps are short
+// a look takes long, and the pause is then problemRest times as long as the last one took.
+const problemPause, problemRest = 5 * time.Second, 50
 
 // logProblems writes a line when a problem begins, and another when it ends.
 func (t *term) logProblems(ctx context.Context) error {
@@ -18,13 +19,13 @@ func (t *term) logProblems(ctx context.Context) error {
 		kind news.ProblemKind
 	}
 	var known map[key]bool
-	for ticks := time.Tick(problemPause); ; {
+	for pause := problemPause; ; {
 		select {
-		case <-ticks:
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil
 		}
-		now, present := t.shown.get(), map[key]bool{}
+		now, present, began := t.shown.get(), map[key]bool{}, time.Now()
 		if !now.cluster.TakesWrites() {
 			continue
 		}
@@ -39,6 +40,6 @@ func (t *term) logProblems(ctx context.Context) error {
 				t.log.Info("problem ended", "app", k.id, "kind", string(k.kind))
 			}
 		}
-		known = present
+		known, pause = present, max(problemPause, problemRest*time.Since(began))
 	}
 }

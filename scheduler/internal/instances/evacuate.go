@@ -56,6 +56,9 @@ func (f *Fleet) EndEvacuation(agentID string) {
 // EvacuatingAgents returns the ids of the agents that instances are moving off.
 func (f *Fleet) EvacuatingAgents() map[string]bool {
 	ids := map[string]bool{}
+	if f.evacuating == 0 {
+		return ids
+	}
 	for _, i := range f.instances {
 		if i.leavesForMaintenance() {
 			ids[i.AgentID] = true

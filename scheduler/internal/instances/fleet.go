@@ -56,6 +56,7 @@ type Fleet struct {
 	tombstones  map[string]*Instance
 	alive       int // instances that are not idle
 	unconfirmed int
+	evacuating  int // instances that leave for maintenance
 	// freed counts the instances that have ended and may have a claim, and booked has the services with bookings.
 	freed  int
 	booked map[string]*Service

@@ -118,6 +118,7 @@ func (f *Fleet) enter(i *Instance, counted bool) {
 func (f *Fleet) tally(i *Instance, n int) {
 	s, presence := i.service, i.presence()
 	f.roles[i.Role] += n
+	f.evacuating += n * count(i.leavesForMaintenance())
 	f.alive += n * count(presence != Idle)
 	s.alive += n * count(presence != Idle)
 	s.placed += n * count(i.placed())
