@@ -78,7 +78,13 @@ func (c *agentsCommand) host(ctx context.Context, s session) error {
 	if err != nil {
 		return err
 	}
-	if s.table(agentRows(host.Agents)); host.Drain != nil {
+	s.table(agentRows(host.Agents))
+	for _, agent := range host.Agents {
+		if agent.ID != "" {
+			s.linef("Mesos knows it as the agent %s.", agent.ID)
+		}
+	}
+	if host.Drain != nil {
 		s.linef("It was drained %s ago%s.", age(host.Drain.Since), strings.TrimSuffix(" by "+host.Drain.Author, " by "))
 	}
 	rows := [][]string{{"ID", "INDEX", "TASK", "STATE", "HEALTH", "AGE", "NOTE"}}

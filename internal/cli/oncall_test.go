@@ -88,7 +88,7 @@ func TestAgentsShowWhatIsFree(t *testing.T) {
 	})
 	first := c.status("web").Instances[0]
 	c.ok("agents").says(first.Host, "active", "on 2 agents in all")
-	c.ok("agents", first.Host).says(first.Tasks[0].ID)
+	c.ok("agents", first.Host).says(first.Tasks[0].ID, first.AgentID)
 	c.ok("agents", first.AgentID).says(first.Tasks[0].ID)
 	c.start("agents", "none").exits(1).says("does not exist")
 	c.start("drain", "..").exits(exitUsage)
