@@ -83,7 +83,7 @@ func andOthers(n int) string {
 	if n == 1 {
 		return ""
 	}
-	return fmt.Sprintf("; %d instances are in all", n)
+	return fmt.Sprintf(", as one of %d", n)
 }
 
 func (p patient) unreachable() (problem news.Problem) {
