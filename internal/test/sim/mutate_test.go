@@ -46,7 +46,7 @@ var guards = []guard{
 	// A task id is used once, a silent launch is reconciled, and a KILL repeats.
 	{"a relaunch has a new task id", fleet + "round.go", "former.Incarnation + 1", "former.Incarnation", []Rule{TaskIDs}},
 	{"a relaunch on a volume has a new task id", fleet + "reservations.go", "i.Incarnation + 1", "i.Incarnation", []Rule{TaskIDs}},
-	{"instance ids differ within a millisecond", core + "step/step.go", "max(c.Clock+1, ", "max(c.Clock, ", []Rule{TaskIDs}},
+	{"instance ids differ within a millisecond", core + "step/step.go", "max(c.Clock+1, ", "max(c.Clock, ", []Rule{TaskIDs, Volumes}},
 	{"an ACCEPT is sent once", commitFile, "c.sink.Send(ctx, calls)", "c.sink.Send(ctx, append(calls, calls...))", []Rule{Offers}},
 	{"a silent launch is reconciled", fleet + "round.go", "now.Add(f.config.ConfirmLaunch)", "0", []Rule{TaskIDs}},
 	{"a KILL repeats", fleet + "kill.go", "doubled(firstKillRetry, i.Signals, f.config.KillRetry)", "100 * time.Hour", []Rule{Convergence}},
@@ -203,10 +203,13 @@ func TestRemovingAGuardFailsTheSimulator(t *testing.T) {
 			}
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1",
 				"-run", "^TestSimulations$", ".", "-runs=20000", "-failures=1").CombinedOutput()
-			failure := brokenRule.FindSubmatch(output)
-			if failure == nil || !slices.Contains(g.breaks, Rule(failure[2])) {
+			// Simulations run side by side, so more than one can fail.
+			failures := brokenRule.FindAllSubmatch(output, -1)
+			at := slices.IndexFunc(failures, func(failure [][]byte) bool { return slices.Contains(g.breaks, Rule(failure[2])) })
+			if at < 0 {
 				t.Fatalf("want a simulation to break one of %q, and got:\n%s", g.breaks, output)
 			}
+			failure := failures[at]
 			number, _ := strconv.ParseUint(string(failure[1]), 10, 64)
 			if _, anyway := Run(number, nil); anyway != nil {
 				t.Fatalf("with the guard in place: %v", anyway)

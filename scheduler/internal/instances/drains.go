@@ -23,7 +23,10 @@ func (f *Fleet) RenewDrains() {
 	remindAt := f.step.Now.Add(readersReturn)
 	for _, i := range f.watchedWhere((*Instance).draining) {
 		kill := *i.Kill
-		kill.Signal = max(kill.Signal, remindAt.Add(min(kill.Signal.Sub(kill.Decided), longestRenewal)))
+		if signal := remindAt.Add(min(kill.Signal.Sub(kill.Decided), longestRenewal)); signal > kill.Signal {
+			// Otherwise all the time since the first decision would count as the drain's length.
+			kill.Decided, kill.Signal = f.step.Now, signal
+		}
 		i.RemindAt = remindAt
 		f.update(i, func(next *state.Instance) { next.Kill = &kill })
 	}
