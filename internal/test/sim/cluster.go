@@ -128,7 +128,8 @@ func (c *cluster) behave(info *mesos.TaskInfo) model.Behaviour {
 	}
 	switch command := info.Command.GetValue(); {
 	case command == keepsCrashing:
-		b.RunFor, b.ExitCode = time.Millisecond+w.upTo(4*time.Second), 1
+		// It looks well for long enough to find victims.
+		b.RunFor, b.ExitCode = 12*time.Second+w.upTo(12*time.Second), 1
 	case w.calmSince != 0:
 	case strings.HasPrefix(command, crashes):
 		b.RunFor, b.ExitCode = w.upTo(4*time.Second), 1

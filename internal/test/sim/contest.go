@@ -34,9 +34,9 @@ type contest struct {
 	// began is 0 outside a contest. latest is the time of the last eviction, or the start.
 	began, latest state.Time
 	rival         bool
-	// batches counts each service's, and fruitless those since its last launch.
-	batches, fruitless map[string]int
-	lastBatch          map[string]state.Time
+	// afterCrash counts each service's batches since it first failed, and fruitless those since its last launch.
+	afterCrash, fruitless map[string]int
+	lastBatch             map[string]state.Time
 }
 
 // contestants come once the cluster is full of an app of priority 10.
@@ -62,7 +62,7 @@ func (w *world) holdContest() {
 	}
 	w.note("contest", "")
 	c.began, c.latest, c.rival = w.now, w.now, c.chance(0.3)
-	c.batches, c.fruitless, c.lastBatch = map[string]int{}, map[string]int{}, map[string]state.Time{}
+	c.afterCrash, c.fruitless, c.lastBatch = map[string]int{}, map[string]int{}, map[string]state.Time{}
 	c.deploy("/contest/low", works, 20, "50", `"ekiden.priority":"10","ekiden.drain":"3s"`, "")
 	w.after(15*time.Second, c.enter)
 	if c.chance(0.5) {
@@ -127,11 +127,11 @@ func (c *contest) evicted(id string, at state.Time) {
 		return
 	}
 	c.latest, c.lastBatch[id] = c.w.now, at
-	c.batches[id]++
+	c.afterCrash[id] += one(c.w.ledger.state.Service(id).LastFailure != nil)
 	c.w.tally["eviction after a miss"] += one(c.fruitless[id] > 0)
 	if c.fruitless[id]++; c.fruitless[id] > mostFruitless {
 		c.w.fail(Evictions, "%s goes on evicting, and never gets the room", id)
-	} else if id == crasher && !c.rival && c.batches[id] > 2 {
+	} else if id == crasher && !c.rival && c.afterCrash[id] > 1 {
 		c.w.fail(Evictions, "%s goes on evicting, and keeps crashing", id)
 	}
 }
