@@ -1,22 +1,31 @@
 package ha
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
+// markedID returns an app's id, and a part of it that the proxy can find in an entry. Entries are
+// compressed, which hides whatever repeats earlier bytes, so the id is random on both sides of that part too.
+func markedID() (id, marker string) {
+	name := strings.ToLower(rand.Text())
+	return "/" + name, name[8:18]
+}
+
 func TestACommitWhoseReplyIsLost(t *testing.T) {
 	t.Parallel()
 	g := start(t, setup{mesos: simulate(t, 10)})
 	leader := g.Group[0]
 	// The first entry to name the app is the command's own.
-	for i, m := range g.Group {
-		appID := fmt.Sprint("/unanswered", i)
-		lost := g.links[leader].LoseReply(appID)
+	for _, m := range g.Group {
+		appID, marker := markedID()
+		lost := g.links[leader].LoseReply(marker)
 		m.Must(t, http.MethodPut, "/v2/apps"+appID, sleeper(2))
 		await(t, "the reply is lost", lost)
 		var answer struct{ Versions []string }
@@ -41,13 +50,14 @@ func TestLeaderPartitionedInTheMiddleOfACommit(t *testing.T) {
 	mesos := simulate(t, 10)
 	g := start(t, setup{mesos: mesos, sessions: firstExpires})
 	old, successor, traffic := g.Group[0], g.Group[1], startTraffic(t, g)
-	cut := g.links[old].PartitionAtReply("/unanswered")
-	if result := traffic.create(t, g.Group[2], "/unanswered", sleeper(3)); result != inDoubt {
+	appID, marker := markedID()
+	cut := g.links[old].PartitionAtReply(marker)
+	if result := traffic.create(t, g.Group[2], appID, sleeper(3)); result != inDoubt {
 		t.Errorf("the client was given outcome %d for a write that nobody could know of", result)
 	}
 	await(t, "the partition has begun", cut)
 	wantExit(t, old, exitLostLeadership)
-	successor.AwaitRunning(t, "/unanswered", 3)
+	successor.AwaitRunning(t, appID, 3)
 
 	old.Relaunch(t)
 	traffic.awaitWrites(t, g.Without(old)...)
