@@ -22,6 +22,9 @@ func InstanceID(runID string, id [16]byte) string {
 	return Safe(runID) + instanceMark + uuid.UUID(id).String()
 }
 
+// InstancePrefix returns what comes before the UUID in an [InstanceID].
+func InstancePrefix(runID string) string { return Safe(runID) + instanceMark }
+
 // TaskID returns "instanceID.container.incarnation".
 func TaskID(instanceID, container string, incarnation int) string {
 	return instanceID + "." + container + "." + strconv.Itoa(incarnation)

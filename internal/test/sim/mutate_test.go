@@ -72,7 +72,7 @@ var guards = []guard{
 	{"a failover tests the fence", commitFile, "return s.failedOver()\n", "return false\n", []Rule{Subscribing}},
 
 	// Silence is not death.
-	{"each subscription reconciles", fleet + "ask.go", "\t\t\ti.AskAt, i.Asks = at, 0\n", "", []Rule{Silence}},
+	{"each subscription reconciles", fleet + "rollcall.go", "\t\t\ti.AskAt, i.Asks = last, 0\n", "", []Rule{Silence}},
 	{"questions name the agent", fleet + "ask.go", ", AgentID: &mesos.AgentID{Value: i.LastAgent()}", "", []Rule{Silence}},
 	{"questions go in batches", fleet + "ask.go", "slices.Chunk(f.asks, asksPerCall)", "slices.Chunk(f.asks, len(f.asks))", []Rule{Silence}},
 	{"questions are repeated", fleet + "ask.go", "doubled(firstAskRetry, i.Asks, lastAskRetry)", "100 * time.Hour", []Rule{Silence, TaskIDs, Convergence}},

@@ -8,7 +8,6 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
-	"github.com/ekiden-mesos/ekiden/scheduler/internal/step"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
@@ -25,29 +24,9 @@ const (
 
 type ask = mesosapi.Call_Reconcile_Task
 
-// AskAboutAll asks about every task that has not ended, and returns when the last question goes
-// out. With doubt, each is unconfirmed until the answer has come.
-func (f *Fleet) AskAboutAll(doubt bool) state.Time {
-	at, asked := f.step.Now, 0
-	for i := range f.everyInstance() {
-		if !i.Idle() || i.vacated() || f.awaitsVolumes(i) {
-			at = f.step.Now.Add(time.Duration(asked/asksPerTick) * step.TickInterval)
-			asked += len(i.Tasks)
-			i.AskAt, i.Asks = at, 0
-		}
-		if doubt {
-			// A master that has just started forgets a KILL for an agent that is not back yet.
-			i.SignalAt, i.Signals = 0, 0
-			f.setUnconfirmed(i, i.presence() <= Dying)
-		}
-		f.rewatch(i)
-	}
-	f.attendAll()
-	return at
-}
-
 // askAt starts asking about the instance at that time, or stops if it is 0.
 func (f *Fleet) askAt(i *Instance, at state.Time) {
+	f.call(i.service)
 	i.AskAt, i.Asks = at, 0
 	f.rewatch(i)
 }
@@ -104,19 +83,23 @@ func (f *Fleet) FlushAsks() {
 }
 
 func (f *Fleet) setUnconfirmed(i *Instance, unconfirmed bool) {
-	if i.Unconfirmed == unconfirmed {
-		return
+	if i.Unconfirmed != unconfirmed {
+		i.Unconfirmed = unconfirmed
+		f.countUnconfirmed(i.service, 2*count(unconfirmed)-1)
 	}
-	i.Unconfirmed = unconfirmed
-	s, n := i.service, 2*count(unconfirmed)-1
-	f.unconfirmed += n
-	if s.unconfirmed += n; s.unconfirmed == count(unconfirmed) {
-		if f.heldCopy = nil; unconfirmed {
-			f.held[s.ID] = true
-		} else {
-			delete(f.held, s.ID)
-			f.Touch(s)
-		}
+}
+
+func (f *Fleet) countUnconfirmed(s *Service, n int) {
+	wasHeld := s.unconfirmed > 0
+	f.unconfirmed, s.unconfirmed = f.unconfirmed+n, s.unconfirmed+n
+	switch held := s.unconfirmed > 0; {
+	case held == wasHeld:
+	case held:
+		f.held[s.ID], f.heldCopy = true, nil
+	default:
+		delete(f.held, s.ID)
+		f.heldCopy = nil
+		f.Touch(s)
 	}
 }
 
@@ -138,6 +121,7 @@ func (f *Fleet) Held() map[string]bool {
 
 // StopHolding ends safe mode. The silent instances still count as alive, and are still asked about.
 func (f *Fleet) StopHolding() {
+	f.callUntil(never)
 	for _, i := range f.watchedWhere(func(i *Instance) bool { return i.Unconfirmed }) {
 		f.setUnconfirmed(i, false)
 		f.rewatch(i)

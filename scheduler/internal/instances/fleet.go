@@ -49,6 +49,10 @@ type Fleet struct {
 	agents    map[string]*agent
 
 	watched []*Instance // those with a due time
+	// uncalled has the services that are left of a roll call, in its order.
+	uncalled []*Service
+	// latest is a bound on the times from which instances' timers count.
+	latest  state.Time
 	alarmed map[string]*Service
 	// quietUntil is a bound before which no alarm is due.
 	quietUntil state.Time

@@ -89,6 +89,7 @@ func (f *Fleet) Save() (map[string]ServiceMemory, map[string]InstanceMemory) {
 			services[id] = s.ServiceMemory
 		}
 	}
+	f.callUntil(never)
 	for _, i := range f.watched {
 		instances[i.ID] = i.InstanceMemory
 	}

@@ -22,6 +22,7 @@ func (f *Fleet) newInstance(s *Service, record *state.Instance, run *spec.Run) *
 
 // install stores an instance on an agent, in place of any record with its id. See enter for counted.
 func (f *Fleet) install(s *Service, record *state.Instance, run *spec.Run, on *offers.Agent, counted bool) *Instance {
+	f.call(s)
 	former := f.instances[record.ID]
 	abandoned := former != nil && f.forget(former) && former.AgentID != on.ID
 	f.storeAgent(on)
@@ -46,6 +47,7 @@ func (f *Fleet) update(i *Instance, change func(*state.Instance)) {
 // replace is update for a copy that is already made, with Mesos's message for the events.
 func (f *Fleet) replace(i *Instance, next *state.Instance, message string) {
 	old, s := i.Instance, i.service
+	f.call(s)
 	if next.Condition() != old.Condition() {
 		next.Since = f.step.Now
 	}
@@ -73,6 +75,7 @@ func (f *Fleet) replace(i *Instance, next *state.Instance, message string) {
 
 // drop removes an instance's record.
 func (f *Fleet) drop(i *Instance) {
+	f.call(i.service)
 	f.step.Remove(i.Instance)
 	if unused := f.forget(i); unused {
 		f.dropAgent(i.agent)
@@ -122,6 +125,8 @@ func (f *Fleet) tally(i *Instance, n int) {
 	f.alive += n * count(presence != Idle)
 	s.alive += n * count(presence != Idle)
 	s.placed += n * count(i.placed())
+	s.quiet += n * count(quiet(i.Instance))
+	f.latest = max(f.latest, latestTime(i.Instance))
 	if len(f.neighbours) > 0 && f.neighbours[s.ID] != nil {
 		f.neighbours[s.ID].tally(i.Instance, n)
 	}

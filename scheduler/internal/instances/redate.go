@@ -27,11 +27,22 @@ func (f *Fleet) Redate() {
 			})
 		}
 	}
+	if f.latest <= horizon {
+		return
+	}
 	for i := range records.AllInstances() {
-		if max(i.Since, i.Condemned, i.GoodSince) > horizon || i.Kill != nil && i.Kill.Decided > horizon {
+		if latestTime(i) > horizon {
 			f.update(f.instances[i.ID], func(next *state.Instance) { redateInstance(next, now) })
 		}
 	}
+}
+
+func latestTime(i *state.Instance) state.Time {
+	latest := max(i.Since, i.Condemned, i.GoodSince)
+	if i.Kill != nil {
+		return max(latest, i.Kill.Decided)
+	}
+	return latest
 }
 
 func redateInstance(i *state.Instance, now state.Time) {

@@ -1,7 +1,6 @@
 package instances
 
 import (
-	"iter"
 	"maps"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/launch"
@@ -31,7 +30,9 @@ type Service struct {
 	records, alive, placed int
 	// retiring counts retired instances whose tasks have yet to end, and retained those from before a deletion.
 	retiring, retained int
-	unconfirmed        int
+	unconfirmed, quiet int
+	// uncalled is nil unless its instances have yet to get their questions of a roll call.
+	uncalled *rollCall
 	// suspended are retired instances that keep their volumes, by id.
 	suspended map[string]*Instance
 	// awaited counts, by role, the reservations whose instances have ended or are unreachable.
@@ -216,28 +217,6 @@ func (f *Fleet) instancesOf(s *Service) []*Instance {
 		instances = append(instances, f.instances[record.ID])
 	}
 	return instances
-}
-
-// everyInstance yields all in the order of their ids, in which those of a service come together.
-// Its slots are much quicker to search than the map of all instances.
-func (f *Fleet) everyInstance() iter.Seq[*Instance] {
-	return func(yield func(*Instance) bool) {
-		var s *Service
-		for record := range f.step.State.AllInstances() {
-			if s == nil || s.ID != record.RunID {
-				s = f.services[record.RunID]
-			}
-			var i *Instance
-			if sl := s.byIndex[record.Index]; sl != nil && len(sl.instances) > 0 && sl.instances[0].Instance == record {
-				i = sl.instances[0]
-			} else {
-				i = f.instances[record.ID]
-			}
-			if !yield(i) {
-				return
-			}
-		}
-	}
 }
 
 // spread returns where the instances with this run's configuration are.

@@ -49,7 +49,7 @@ func recognises(task *state.Task, status *mesos.TaskStatus) bool {
 }
 
 func (f *Fleet) observe(i *Instance, index int, status *mesos.TaskStatus) {
-	if i.Unconfirmed && state.Terminal(status.GetState()) && reason(status) == mesos.REASON_RECONCILIATION {
+	if f.call(i.service); i.Unconfirmed && state.Terminal(status.GetState()) && reason(status) == mesos.REASON_RECONCILIATION {
 		// Another leader may have acknowledged its end, and replaced it.
 		f.doubt(i.service)
 	}

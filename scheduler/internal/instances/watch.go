@@ -98,6 +98,7 @@ func (f *Fleet) attendAll() {
 	if !f.mesos.Subscribed {
 		return
 	}
+	f.callUntil(f.step.Now)
 	for _, i := range f.watchedWhere(func(i *Instance) bool { return i.due <= f.step.Now }) {
 		f.attend(i)
 	}
