@@ -344,8 +344,8 @@ func (i *Instance) Clone() *Instance {
 	return &clone
 }
 
-// Counts sums up the listed instances of one app or pod. A view has a new
-// *Counts after every change to any of them, so the pointer serves as a cache key.
+// Counts sums up the listed instances of one app or pod. A frozen view has a new
+// *Counts after any change to one of them, so the pointer serves as a cache key.
 type Counts struct {
 	Staged, Running, Healthy, Unhealthy int
 	// Unreachable counts those that are Missed.

@@ -119,14 +119,14 @@ func (v *View) AllListed() List[*Instance] {
 			runID, start, run.Len = "", 0, 0
 		}
 		if i >= start+run.Len {
-			v.counts.Ascend(runID, func(id string, counts *Counts) bool {
+			v.counts.byID.Ascend(runID, func(id string, counts *sum[Counts]) bool {
 				if !v.Sees(id) {
 					return true
 				}
-				if runID = id; i < start+counts.Listed {
+				if runID = id; i < start+counts.value.Listed {
 					return false
 				}
-				start += counts.Listed
+				start += counts.value.Listed
 				return true
 			})
 			run = v.Listed(runID)

@@ -37,7 +37,7 @@ func New() *State {
 		definitions: btree.NewBTreeGOptions(definitionBefore, btree.Options{Degree: degree, NoLocks: true}),
 		services:    btree.NewMap[string, *Service](degree),
 		instances:   btree.NewMap[string, *Instance](degree),
-		counts:      btree.NewMap[string, *Counts](degree),
+		counts:      newSums[Counts](),
 		agents:      btree.NewMap[string, *Agent](degree),
 		plans:       newDeploymentIndex(),
 		shards:      btree.NewMap[int, *Shard](degree),
@@ -89,7 +89,7 @@ func (s *State) Freeze() *View {
 		definitions: s.definitions.Copy(),
 		services:    s.services.Copy(),
 		instances:   s.instances.Copy(),
-		counts:      s.counts.Copy(),
+		counts:      s.counts.copy(),
 		agents:      s.agents.Copy(),
 		plans:       s.plans.copy(),
 		shards:      s.shards.Copy(),
@@ -145,8 +145,9 @@ func (d *Definition) apply(s *State, remove bool) {
 }
 
 func (v *Service) apply(s *State, remove bool) {
-	store(s.services, v.ID, v, remove)
-	s.indexRun(v.ID)
+	if old := store(s.services, v.ID, v, remove); old == nil || remove || old.Spec != v.Spec {
+		s.indexRun(v.ID)
+	}
 }
 
 // indexRun does not depend on which of a service and its definition comes first.
@@ -179,8 +180,7 @@ func (i *Instance) apply(s *State, remove bool) {
 	} else {
 		change.add(i, 1)
 	}
-	counts := s.Counts(runID).plus(change)
-	store(s.counts, runID, &counts, counts.Records == 0)
+	counts := s.counts.change(runID, change.plus)
 	if change != (Counts{}) {
 		s.tree.addAbove(runID, func(sum Totals) Totals {
 			sum.Counts = sum.plus(change)

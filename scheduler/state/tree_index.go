@@ -15,7 +15,7 @@ type treeIndex struct {
 	// childRuns and childGroups are keyed by childKey.
 	childRuns   *btree.Map[string, *spec.Run]
 	childGroups *btree.Map[string, *Group]
-	totals      *btree.Map[string, Totals]
+	totals      sums[Totals]
 }
 
 // Totals sums up all that is below a group, at any depth.
@@ -29,12 +29,12 @@ type Totals struct {
 func newTreeIndex() treeIndex {
 	return treeIndex{
 		btree.NewMap[string, *spec.Run](degree), btree.NewMap[string, *spec.Run](degree), btree.NewMap[string, *spec.Run](degree),
-		btree.NewMap[string, *Group](degree), btree.NewMap[string, Totals](degree),
+		btree.NewMap[string, *Group](degree), newSums[Totals](),
 	}
 }
 
 func (t *treeIndex) copy() treeIndex {
-	return treeIndex{t.runs.Copy(), t.pods.Copy(), t.childRuns.Copy(), t.childGroups.Copy(), t.totals.Copy()}
+	return treeIndex{t.runs.Copy(), t.pods.Copy(), t.childRuns.Copy(), t.childGroups.Copy(), t.totals.copy()}
 }
 
 // childKey sorts what is directly in one group together.
@@ -68,8 +68,7 @@ func (t Totals) withRun(run *spec.Run, n int) Totals {
 func (t *treeIndex) addAbove(id string, change func(Totals) Totals) {
 	for id != spec.Root {
 		id = spec.Parent(id)
-		sum := change(lookup(t.totals, id))
-		store(t.totals, id, sum, sum == Totals{})
+		t.totals.change(id, change)
 	}
 }
 
@@ -104,5 +103,8 @@ func (v *View) Totals(groupID string) Totals {
 	if !v.Sees(groupID) {
 		return v.narrowTotals(groupID)
 	}
-	return lookup(v.tree.totals, groupID)
+	if totals := v.tree.totals.get(groupID); totals != nil {
+		return *totals
+	}
+	return Totals{}
 }

@@ -20,7 +20,7 @@ type View struct {
 	definitions *btree.BTreeG[definitionEntry]
 	services    *btree.Map[string, *Service]
 	instances   *btree.Map[string, *Instance]
-	counts      *btree.Map[string, *Counts]
+	counts      sums[Counts]
 	agents      *btree.Map[string, *Agent]
 	plans       deploymentIndex
 	shards      *btree.Map[int, *Shard]
@@ -148,7 +148,7 @@ func (v *View) NumInstances() int { return v.instances.Len() }
 
 // Counts sums up the instances of an app or pod. It is never nil.
 func (v *View) Counts(runID string) *Counts {
-	if counts, ok := v.counts.Get(runID); ok && v.Sees(runID) {
+	if counts := v.counts.get(runID); counts != nil && v.Sees(runID) {
 		return counts
 	}
 	return noCounts
