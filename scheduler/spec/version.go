@@ -32,11 +32,18 @@ func (v Version) writable() bool {
 // Time returns the moment in UTC.
 func (v Version) Time() time.Time { return time.UnixMilli(int64(v)).UTC() }
 
-func (v Version) String() string { return v.Time().Format(versionLayout) }
+func (v Version) String() string { return string(v.appendTo(make([]byte, 0, len(versionLayout)))) }
 
 // MarshalText writes the form that String gives.
 func (v Version) MarshalText() ([]byte, error) {
-	return v.Time().AppendFormat(make([]byte, 0, len(versionLayout)), versionLayout), nil
+	return v.appendTo(make([]byte, 0, len(versionLayout))), nil
+}
+
+// appendTo goes by way of RFC 3339, which package time writes several times as fast as any other layout.
+func (v Version) appendTo(buf []byte) []byte {
+	t := v.Time()
+	buf, millis := t.AppendFormat(buf, time.RFC3339), t.Nanosecond()/1e6
+	return append(buf[:len(buf)-1], '.', byte('0'+millis/100), byte('0'+millis/10%10), byte('0'+millis%10), 'Z')
 }
 
 // UnmarshalText is ParseVersion.

@@ -24,7 +24,7 @@ type mode interface {
 	// demand returns what the service would launch if it had the offers.
 	demand(*Fleet, *Service) Demand
 	// wants adds to a Need what the service would do with offers beyond its demand.
-	wants(*Service, *Need)
+	wants(*Service, Need) Need
 	// fill launches as much as the round has room for.
 	fill(*Round, *Service, Demand)
 	// reservationOffered hears of an offer with the reservation of an instance that has ended.

@@ -60,13 +60,14 @@ func (d daemon) trim(f *Fleet, s *Service) {
 }
 
 // wants every agent on which the daemon has no slot yet. Only offers show those.
-func (daemon) wants(s *Service, need *Need) {
+func (daemon) wants(s *Service, need Need) Need {
 	if s.switchedOn() {
 		need.Listens, need.Everywhere = true, s.TargetRun.Version
 		if s.allowance() == 0 {
 			need.Everywhere = s.Orders.Stable.Version
 		}
 	}
+	return need
 }
 
 // fill gives each old instance a successor on its own agent, and each other agent an instance.

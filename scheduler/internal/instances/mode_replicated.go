@@ -45,7 +45,7 @@ func (replicated) advance(*Fleet, *Service) state.Time { return 0 }
 
 func (replicated) demand(f *Fleet, s *Service) Demand { return f.slotDemand(s) }
 
-func (replicated) wants(*Service, *Need) {}
+func (replicated) wants(_ *Service, need Need) Need { return need }
 
 func (replicated) fill(r *Round, s *Service, d Demand) {
 	r.launch(s, s.Orders.Stable, d.Repairs, nil, func(on *offers.Agent) int {

@@ -30,7 +30,10 @@ func (resident) prepare(f *Fleet, s *Service) {
 	}
 }
 
-func (resident) wants(s *Service, need *Need) { need.Fresh = s.fresh(need.Demand).Total() }
+func (resident) wants(s *Service, need Need) Need {
+	need.Fresh = s.fresh(need.Demand).Total()
+	return need
+}
 
 func (resident) fill(r *Round, s *Service, d Demand) {
 	if s.vacant.len()+s.fallen.len() > 0 {

@@ -10,11 +10,12 @@ import (
 type residentDaemon struct{ daemon }
 
 // wants also the offers that show volumes which were suspended under a former role.
-func (d residentDaemon) wants(s *Service, need *Need) {
-	d.daemon.wants(s, need)
+func (d residentDaemon) wants(s *Service, need Need) Need {
+	need = d.daemon.wants(s, need)
 	for _, i := range s.suspended {
 		need.reservedFor(i.Role)
 	}
+	return need
 }
 
 func (d residentDaemon) fill(r *Round, s *Service, demand Demand) {

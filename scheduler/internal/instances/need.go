@@ -135,7 +135,7 @@ func (f *Fleet) Need(s *Service) Need {
 	if s.misfit.len() > 0 {
 		s.needToResize(&need)
 	}
-	if s.mode.wants(s, &need); need.Total() == 0 && !need.Listens {
+	if need = s.mode.wants(s, need); need.Total() == 0 && !need.Listens {
 		return Need{}
 	}
 	need.Sifting, need.Neighbours = f.Sieve.PendingVersions(s.ID), f.neighbourhood(s)

@@ -80,6 +80,9 @@ func (f *Fleet) Instruct(s *Service, orders Orders) {
 
 // Run returns a version with the cluster's defaults, or nil.
 func (f *Fleet) Run(id string, version spec.Version) *spec.Run {
+	if version == 0 {
+		return nil
+	}
 	return f.config.Defaults.Apply(f.step.State.RunAt(id, version))
 }
 

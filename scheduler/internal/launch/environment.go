@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
@@ -67,11 +68,10 @@ func (t *Template) appEnvironment(app *spec.App, files []file) environment {
 	if c := app.Container; c != nil && c.Type == spec.DockerEngine && c.Docker != nil {
 		vars.set("MARATHON_APP_DOCKER_IMAGE", c.Docker.Image)
 	}
-	env := environment{fixed: vars.fixed.buf, varying: vars.varying}
-	if len(numbered) > 0 {
-		env.numbered, env.prefix, env.taken = numbered, t.config.EnvPrefix+"PORT_", vars.names
+	if len(numbered) == 0 {
+		return vars.finish()
 	}
-	return env
+	return environment{fixed: vars.fixed.buf, varying: vars.varying, numbered: numbered, prefix: t.config.EnvPrefix + "PORT_", taken: vars.names}
 }
 
 // In a pod, generated variables win over the container's, and those over the pod's.
@@ -96,7 +96,7 @@ func (t *Template) podEnvironment(pod *spec.Pod, c *spec.PodContainer, files []f
 	vars.vary("MESOS_EXECUTOR_ID", func(buf []byte, in *instance) []byte { return append(buf, in.executorID...) })
 	vars.addUser(c.Environment, t.secrets)
 	vars.addUser(pod.Environment, t.secrets)
-	return environment{fixed: vars.fixed.buf, varying: vars.varying}
+	return vars.finish()
 }
 
 func (t *Template) addContext(vars *variables, container string, labels map[string]string) {
@@ -192,8 +192,20 @@ func newVariables(env map[string]spec.EnvValue, labels map[string]string) variab
 	for key, value := range labels {
 		size += framing + len(labelPrefix) + 2*len(key) + len(value)
 	}
-	names := make(map[string]struct{}, 24+len(env)+len(labels))
-	return variables{names: names, fixed: writer{buf: make([]byte, 0, size)}, varying: make([]variable, 0, 8)}
+	return variables{names: nameSets.Get().(map[string]struct{}), fixed: writer{buf: make([]byte, 0, size)}, varying: make([]variable, 0, 8)}
+}
+
+// nameSets spares each template a map that is larger than all else in it.
+var nameSets = sync.Pool{New: func() any { return map[string]struct{}{} }}
+
+// finish returns the environment. The variables are of no use afterwards.
+func (v *variables) finish() environment {
+	// A set costs its largest size to clear, so that of an unusual definition is not kept.
+	if len(v.names) <= 256 {
+		clear(v.names)
+		nameSets.Put(v.names)
+	}
+	return environment{fixed: v.fixed.buf, varying: v.varying}
 }
 
 func (v *variables) claim(name string) bool {
