@@ -2,6 +2,9 @@ package deploy
 
 import (
 	"cmp"
+	"iter"
+	"slices"
+	"strings"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/instances"
 	"github.com/ekiden-mesos/ekiden/scheduler/internal/rollout"
@@ -21,26 +24,49 @@ func (d *draft) plan() (*state.Deployment, error) {
 	if d.reverts != nil {
 		record.Reverts = d.reverts.ID
 	}
-	after := d.step.State.Fork()
 	for _, id := range sortedKeys(d.groups) {
 		record.Groups = append(record.Groups, state.GroupChange{ID: id, Before: d.step.State.Group(id)})
-		after.Apply(d.groupChange(id))
 	}
 	var actions []state.Action
-	for _, id := range sortedKeys(d.runs) {
+	ids := sortedKeys(d.runs)
+	for _, id := range ids {
 		change, kinds := d.runChange(id)
 		record.Runs = append(record.Runs, change)
 		for _, kind := range kinds {
 			actions = append(actions, state.Action{Kind: kind, RunID: id, Pod: cmp.Or(d.runs[id], d.step.State.Run(id)).Pod != nil})
 		}
-		after.Apply(state.Change{Record: &state.Service{ID: id, Spec: change.After}})
-		if run := d.runs[id]; run != nil && d.redefines(id) {
-			after.Apply(state.Change{Record: (*state.Definition)(run)})
-		}
 	}
 	var err error
-	record.Steps, err = rollout.Plan(&after.View, actions, regrouped)
+	record.Steps, err = rollout.Plan(&drafted{d, ids}, actions, regrouped)
 	return record, err
+}
+
+// drafted is a draft as a rollout.Tree. ids has those of its runs, in order.
+type drafted struct {
+	draft *draft
+	ids   []string
+}
+
+func (t *drafted) Run(id string) *spec.Run      { return t.draft.run(id) }
+func (t *drafted) Group(id string) *state.Group { return t.draft.group(id) }
+
+func (t *drafted) Runs(groupID string) iter.Seq[*spec.Run] {
+	var ids []string
+	for run := range t.draft.step.State.Runs(groupID) {
+		ids = append(ids, run.ID)
+	}
+	prefix := strings.TrimSuffix(groupID, "/") + "/"
+	for at, _ := slices.BinarySearch(t.ids, prefix); at < len(t.ids) && strings.HasPrefix(t.ids[at], prefix); at++ {
+		ids = append(ids, t.ids[at])
+	}
+	slices.Sort(ids)
+	var runs []*spec.Run
+	for _, id := range slices.Compact(ids) {
+		if run := t.Run(id); run != nil {
+			runs = append(runs, run)
+		}
+	}
+	return slices.Values(runs)
 }
 
 // runChange is the one place that decides whether a change restarts a service.

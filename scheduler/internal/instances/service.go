@@ -215,6 +215,9 @@ func (f *Fleet) ForgetTemplates(groupID string) {
 
 // instancesOf returns all of a service's instances in the order of their ids.
 func (f *Fleet) instancesOf(s *Service) []*Instance {
+	if s.records == 0 {
+		return nil
+	}
 	instances := make([]*Instance, 0, s.records)
 	for record := range f.step.State.Instances(s.ID) {
 		instances = append(instances, f.instances[record.ID])

@@ -111,7 +111,7 @@ func (t *Template) prepareApp(app *spec.App) {
 		grace = duration(float64(*seconds))
 	}
 	main := task{
-		fixed:     taskFields(hostname(app.ID), t.taskLabels(app.Labels), app.ResourceLimits, grace),
+		fixed:     t.taskFields(hostname(app.ID), app.Labels, app.ResourceLimits, grace),
 		name:      spec.AppContainer,
 		need:      resources(app.CPUs, app.Mem, app.Disk, app.GPUs),
 		checks:    t.appChecks(app),
@@ -151,7 +151,7 @@ func (t *Template) preparePod(pod *spec.Pod) {
 		}
 		files := t.secrets.podFiles(pod, c)
 		t.tasks = append(t.tasks, task{
-			fixed: taskFields(c.Name, t.taskLabels(c.Labels), c.ResourceLimits, grace),
+			fixed: t.taskFields(c.Name, c.Labels, c.ResourceLimits, grace),
 			name:  c.Name,
 			need:  resources(c.Resources.CPUs, c.Resources.Mem, c.Resources.Disk, c.Resources.GPUs),
 			process: process{
@@ -164,17 +164,26 @@ func (t *Template) preparePod(pod *spec.Pod) {
 	}
 }
 
-func (t *Template) taskLabels(defined map[string]string) map[string]string {
+func (t *Template) writeTaskLabels(w *writer, defined map[string]string) {
 	if !t.config.LabelTasks {
-		return defined
+		w.labels(taskLabels, defined)
+		return
 	}
-	return merged(defined, map[string]string{ConfigLabel: t.run.ConfigVersion.String()})
+	defer w.close(w.open(taskLabels))
+	keys := sortedKeys(defined)
+	at, overridden := slices.BinarySearch(keys, ConfigLabel)
+	w.pairs(keys[:at], defined)
+	w.pair(labelsLabels, ConfigLabel, t.run.ConfigVersion.String())
+	if overridden {
+		at++
+	}
+	w.pairs(keys[at:], defined)
 }
 
-func taskFields(name string, labels map[string]string, limits *spec.ResourceLimits, grace *time.Duration) []byte {
+func (t *Template) taskFields(name string, labels map[string]string, limits *spec.ResourceLimits, grace *time.Duration) []byte {
 	w := writer{buf: make([]byte, 0, 96)} // room for a plain app's
 	w.text(taskName, name)
-	w.labels(taskLabels, labels)
+	t.writeTaskLabels(&w, labels)
 	if limits != nil {
 		w.limit("cpus", limits.CPUs)
 		w.limit("mem", limits.Mem)
@@ -196,9 +205,13 @@ func (w *writer) limit(name string, limit *spec.Limit) {
 func (w *writer) labels(f field, labels map[string]string) {
 	if len(labels) > 0 {
 		defer w.close(w.open(f))
-		for _, key := range sortedKeys(labels) {
-			w.pair(labelsLabels, key, labels[key])
-		}
+		w.pairs(sortedKeys(labels), labels)
+	}
+}
+
+func (w *writer) pairs(keys []string, labels map[string]string) {
+	for _, key := range keys {
+		w.pair(labelsLabels, key, labels[key])
 	}
 }
 

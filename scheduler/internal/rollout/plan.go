@@ -2,19 +2,28 @@ package rollout
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/ekiden-mesos/ekiden/scheduler/spec"
 	"github.com/ekiden-mesos/ekiden/scheduler/state"
 )
 
+// Tree is the definitions and groups as a change will leave them.
+type Tree interface {
+	Run(id string) *spec.Run
+	Group(id string) *state.Group
+	// Runs yields those below a group, at any depth, in the order of their ids.
+	Runs(groupID string) iter.Seq[*spec.Run]
+}
+
 // Plan orders actions into steps: first what stops, then what starts, and then
-// one step for each depth of dependency. The view is the state after the change.
+// one step for each depth of dependency.
 // The actions of a step keep their order, and no step is empty.
 //
 // A cycle is a *spec.Error. It is looked for from the actions' apps, and from
 // those below the groups in regrouped, whose own dependencies have changed.
-func Plan(after *state.View, actions []state.Action, regrouped []string) ([][]state.Action, error) {
+func Plan(after Tree, actions []state.Action, regrouped []string) ([][]state.Action, error) {
 	g := graph{view: after, heights: map[node]int{}}
 	for _, id := range regrouped {
 		g.height(node{id, contents})
@@ -56,7 +65,7 @@ const (
 )
 
 type graph struct {
-	view    *state.View
+	view    Tree
 	heights map[node]int
 	cycle   string
 }
@@ -98,7 +107,7 @@ func (g *graph) tallest(id string, dependencies []string) int {
 	return h
 }
 
-func nodeOf(view *state.View, dependency string) node {
+func nodeOf(view Tree, dependency string) node {
 	if view.Run(dependency) != nil {
 		return node{dependency, run}
 	}
