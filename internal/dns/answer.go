@@ -111,7 +111,7 @@ func rotated[T any](items []T, limit int) []T {
 }
 
 func withAddresses(endpoints []endpoint) (answer, extra []dns.RR) {
-	answer = make([]dns.RR, len(endpoints))
+	answer, extra = make([]dns.RR, len(endpoints)), make([]dns.RR, 0, len(endpoints)+1) // with room for EDNS
 	for n, e := range endpoints {
 		answer[n] = e.record
 		// The endpoints of one instance are neighbours.

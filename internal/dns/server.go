@@ -10,6 +10,7 @@ import (
 	"iter"
 	"net"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -113,5 +114,12 @@ func (s *Server) Serve(ctx context.Context, sockets *Sockets, views func(context
 // ServeDNS makes Server a handler of the DNS library.
 func (s *Server) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 	_, overTCP := w.RemoteAddr().(*net.TCPAddr)
-	_ = w.WriteMsg(s.Answer(query, overTCP)) // a client that has gone asks again
+	buffer := buffers.Get().(*[maxDatagram]byte)
+	defer buffers.Put(buffer)
+	if packed, err := s.Answer(query, overTCP).PackBuffer(buffer[:]); err == nil {
+		_, _ = w.Write(packed) // a client that has gone asks again
+	}
 }
+
+// buffers take the bytes of a reply, which would otherwise be most of what a query leaves to the collector.
+var buffers = sync.Pool{New: func() any { return new([maxDatagram]byte) }}
