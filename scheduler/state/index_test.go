@@ -67,6 +67,22 @@ func TestIndexesAgreeWithTheRecords(t *testing.T) {
 	}
 }
 
+func TestOneConfigurationIsToldFromSeveral(t *testing.T) {
+	r, s, seen := rand.New(rand.NewPCG(3, 4)), New(), map[bool]bool{}
+	for range 1000 {
+		i := &Instance{ID: fmt.Sprint("a.instance-", r.IntN(3)), RunID: "/a", Config: pick[spec.Version](r, 1, 2, 3), Tasks: []Task{{}}}
+		s.Apply(Change{Record: i, Remove: r.IntN(4) == 0})
+		instances := slices.Collect(s.Instances("/a"))
+		want := len(instances) > 0 && !slices.ContainsFunc(instances, func(i *Instance) bool { return i.Config != 2 })
+		if seen[want] = true; s.Freeze().allHave("/a", 2) != want {
+			t.Fatalf("allHave is %v of %+v", !want, instances)
+		}
+	}
+	if len(seen) < 2 {
+		t.Errorf("only %v came up", seen)
+	}
+}
+
 func same[T comparable](t *testing.T, what string, got, want []T) {
 	t.Helper()
 	if !slices.Equal(got, want) {

@@ -38,6 +38,7 @@ func New() *State {
 		services:    btree.NewMap[string, *Service](degree),
 		instances:   btree.NewMap[string, *Instance](degree),
 		counts:      newSums[Counts](),
+		configs:     newSums[configPrint](),
 		agents:      btree.NewMap[string, *Agent](degree),
 		plans:       newDeploymentIndex(),
 		shards:      btree.NewMap[int, *Shard](degree),
@@ -90,6 +91,7 @@ func (s *State) Freeze() *View {
 		services:    s.services.Copy(),
 		instances:   s.instances.Copy(),
 		counts:      s.counts.copy(),
+		configs:     s.configs.copy(),
 		agents:      s.agents.Copy(),
 		plans:       s.plans.copy(),
 		shards:      s.shards.Copy(),
@@ -187,6 +189,7 @@ func (i *Instance) apply(s *State, remove bool) {
 			return sum
 		})
 	}
+	s.indexConfigs(runID, old, next)
 	s.indexLarge(runID, old, next, counts.Records)
 }
 

@@ -76,7 +76,7 @@ func (v *View) FailingIn(d *Deployment) *Service {
 // Stale counts the live instances that do not run this definition. One that is
 // merely older than a restart, or differs in nothing that restarts, does run it.
 func (v *View) Stale(run *spec.Run) (n int) {
-	if v.Progress(run.ID, run.ConfigVersion).Old == 0 {
+	if v.allHave(run.ID, run.ConfigVersion) || v.Progress(run.ID, run.ConfigVersion).Old == 0 {
 		return 0
 	}
 	if v.Masks(run.ID) {

@@ -21,6 +21,7 @@ type View struct {
 	services    *btree.Map[string, *Service]
 	instances   *btree.Map[string, *Instance]
 	counts      sums[Counts]
+	configs     sums[configPrint]
 	agents      *btree.Map[string, *Agent]
 	plans       deploymentIndex
 	shards      *btree.Map[int, *Shard]
