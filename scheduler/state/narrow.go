@@ -107,7 +107,7 @@ func (v *View) narrowInstance(i *Instance) *Instance {
 	switch {
 	case i == nil || !v.Sees(i.RunID):
 		return nil
-	case !v.Masks(i.RunID):
+	case !i.hasText() || !v.Masks(i.RunID):
 		return i
 	default:
 		return scrubbed(i, Rewriter.Instance, v.Whole().RunAt(i.RunID, i.Version))

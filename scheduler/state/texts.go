@@ -99,6 +99,13 @@ func (f Rewriter) Instance(original *Instance) *Instance {
 	return i
 }
 
+// hasText reports whether Rewriter.Instance would find anything to rewrite. In most instances it would not.
+func (i *Instance) hasText() bool {
+	return slices.ContainsFunc(i.Probes, func(h Health) bool { return h.Cause != "" }) ||
+		slices.ContainsFunc(i.Tasks, func(t Task) bool { return t.Message != "" || t.Health != nil && t.Health.Cause != "" }) ||
+		i.Readiness != nil && (i.Readiness.Body != "" || i.Readiness.ContentType != "")
+}
+
 // Readiness rewrites a result in place.
 func (f Rewriter) Readiness(r *Readiness) {
 	f.Text(&r.Body)
