@@ -40,6 +40,7 @@ type cluster struct {
 	Agents     int
 	CPUs       float64
 	Fragmented bool // 100 port ranges on each agent
+	Endpoints  bool // agents serve logs and statistics
 	RoundTrip  time.Duration
 }
 
@@ -76,11 +77,24 @@ func serveMaster(config string) error {
 	if err := json.Unmarshal([]byte(config), &c); err != nil {
 		return err
 	}
-	mesos, err := mesostest.Start(mesostest.Config{Agents: c.Agents, Agent: c.agent, RoundTrip: c.RoundTrip, Model: model.Config{ForgetTaskInfo: true}})
+	served, agent := new(endpoints), c.agent
+	if c.Endpoints {
+		var err error
+		if served, err = listenAsAgents(c.Agents); err != nil {
+			return err
+		}
+		agent = func(i int) model.AgentConfig {
+			config := c.agent(i)
+			config.Endpoint = served.address(i)
+			return config
+		}
+	}
+	mesos, err := mesostest.Start(mesostest.Config{Agents: c.Agents, Agent: agent, RoundTrip: c.RoundTrip, Model: model.Config{ForgetTaskInfo: true}})
 	if err != nil {
 		return err
 	}
 	defer mesos.Close()
+	served.serve(mesos)
 	var latest reading // under the cluster's lock
 	mesos.Intercept(func(call *scheduler.Call) mesostest.Fault {
 		if call.Type == scheduler.Call_REVIVE {

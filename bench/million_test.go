@@ -2,8 +2,11 @@ package bench
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/ekiden-mesos/ekiden/internal/test/noderig"
 )
 
 // BenchmarkMillion launches a million bare instances on 10,000 agents under two members, and changes the leader both ways.
@@ -33,7 +36,9 @@ func BenchmarkMillion(b *testing.B) {
 	began = time.Now()
 	old.Restart(b)
 	reportMillis(b, time.Since(began), "cold-start")
-	time.Sleep(time.Second) // for it to get in touch with the leader
+	// It answers reads before it has built its indexes and stands for election.
+	noderig.Eventually(b, "it is in touch with the leader", func() bool { return strings.Contains(old.Log(), "in touch with the leader") })
+	reportMillis(b, time.Since(began), "cold-start-to-standby")
 	began = time.Now()
 	r.leader.Kill()
 	r.leader = r.group.Leader(b)

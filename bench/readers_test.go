@@ -142,6 +142,7 @@ func BenchmarkSubscribers(b *testing.B) {
 			reading.Go(func() { missed.Add(int64(w.total() - countRunning(response.Body))) })
 		}
 	}
+	defer profile(b, r.leader, "profile?seconds=5")()
 	began := time.Now()
 	reportMillis(b, r.launch(b, w), "launch")
 	reading.Wait()

@@ -45,7 +45,10 @@ func BenchmarkStanding(b *testing.B) {
 		r.reportPeaks(b)
 		profile(b, r.leader, "heap")()
 	})
-	b.Run("idle", func(b *testing.B) { report(b, idleShare(b, r), "%-of-a-core") })
+	b.Run("idle", func(b *testing.B) {
+		defer profile(b, r.leader, "profile?seconds=20")()
+		report(b, idleShare(b, r), "%-of-a-core")
+	})
 
 	// The parent owns the members, so that they outlive each part.
 	parent := b

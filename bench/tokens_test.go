@@ -19,5 +19,6 @@ func BenchmarkPollersWithTokens(b *testing.B) {
 		urls[n] = strings.Replace(r.leader.URL, "//", "//:"+token+"@", 1)
 	}
 	r.launch(b, w)
+	defer profile(b, r.leader, "profile?seconds=10")()
 	r.rollUnderPollers(b, w, urls)
 }
