@@ -13,7 +13,7 @@ import (
 
 // crowded has /big with this many instances, and 5,000 suspended apps of which the last 1,200 are in 60 groups.
 func crowded(t testing.TB, instances int) *browser {
-	b := browse(t, noderig.Options{Args: []string{"--simulate", "--agents", strconv.Itoa(1 + instances/100)}})
+	b := browse(t, noderig.Options{Args: []string{"--mesos_role", "data", "--simulate", "--agents", strconv.Itoa(1 + instances/100)}})
 	apps := []string{fmt.Sprintf(`{"id": "/big", "cmd": "true", "cpus": 0.01, "mem": 32, "portDefinitions": [], "instances": %d}`, instances)}
 	for i := range 5000 {
 		group := ""
@@ -87,10 +87,18 @@ func TestLongListsArePagedAndSearched(t *testing.T) {
 	}
 }
 
-// BenchmarkPages times a page from its address to its rows, with 5,000 apps and 100,000 instances.
+// BenchmarkPages times a page from its address to its rows, with 5,000 apps, 100,000 instances, 1,000 jobs and 1,000 volumes.
 func BenchmarkPages(t *testing.B) {
 	b := crowded(t, 100_000)
-	b.open("/cluster")
+	others := []string{`{"id": "/db", "cmd": "true", "cpus": 0.01, "mem": 32, "portDefinitions": [], "instances": 1000,
+		"container": {"type": "MESOS", "volumes": [{"containerPath": "data", "mode": "RW", "persistent": {"size": 1}}]}}`}
+	for i := range 1000 {
+		others = append(others, fmt.Sprintf(`{"id": "/x/job-%04d", "cmd": "true", "labels": {"ekiden.mode": "job", "ekiden.schedule": "0 0 29 2 *"}}`, i))
+	}
+	b.member.Must(t, "POST", "/ekiden/v1/apply", "["+strings.Join(others, ",")+"]")
+	b.member.AwaitDeployments(t)
+	host := b.member.AwaitRunning(t, "/db", 1000)[0].Host
+	b.open("/nowhere")
 	for _, page := range []struct{ name, address, selector, text string }{
 		{"apps", "/apps", "tbody", "team-00/"},
 		{"search", "/apps?q=tier%3Dt99", "tbody", "app-0099"},
@@ -100,13 +108,20 @@ func BenchmarkPages(t *testing.B) {
 		{"explain", "/apps/big?tab=explain", "main", "nothing is waiting"},
 		{"edit", "/edit/big", "main", "Review"},
 		{"deployments", "/deployments", "tbody", "succeeded"},
+		{"versions", "/apps/big?tab=versions", "main", "The first version on record"},
+		{"cluster", "/cluster", ".agents tbody", "127."},
+		{"agent", "/agent?host=" + host, "tbody", "big"},
+		{"problems", "/problems", "main", "Nothing needs attention"},
+		{"jobs", "/jobs", "tbody", "job-0000"},
+		{"volumes", "/volumes", "tbody", "data"},
+		{"audit", "/audit", "tbody", "apply"},
 	} {
 		t.Run(page.name, func(t *testing.B) {
 			b.t = t
 			for t.Loop() {
 				t.StopTimer()
-				eval[string](b, `() => location.hash = '/cluster'`)
-				b.see("h2", "Members")
+				eval[string](b, `() => location.hash = '/nowhere'`)
+				b.see("main", "There is no such page")
 				t.StartTimer()
 				eval[string](b, `(address) => location.hash = address`, page.address)
 				b.see(page.selector, page.text)
