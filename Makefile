@@ -40,7 +40,7 @@ tools:
 mutate:
 	EKIDEN_MUTATE=1 go test -timeout 60m -v -run RemovingAGuard ./internal/test/sim
 
-# The figures of docs/contributors/performance.md, in about ten minutes on Linux. BENCH=Million picks one. Set MESOS_BIN to include real Mesos.
+# The figures of docs/contributors/performance.md, in about 15 minutes on Linux. BENCH=Million picks one. Set MESOS_BIN to include real Mesos.
 bench: tools
 	go test -p 1 -run '^$$' -bench 'Placement|Eviction|DueTime|Sink$$' -benchtime 3x ./scheduler ./mesosclient
 	go test -run '^$$' -bench Takeover -benchtime 3x ./internal/test/e2e/ha
