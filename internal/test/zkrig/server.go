@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -25,26 +23,6 @@ type Server struct {
 	process        *os.Process
 	exited         chan struct{}
 }
-
-var handedOut sync.Map
-
-// FreePort returns a loopback port that is free now. It lies below the range
-// that the kernel gives to outgoing connections, so none takes it while its
-// server restarts.
-func FreePort() (int, error) {
-	for range 100 {
-		port := 10000 + rand.IntN(22000)
-		if _, taken := handedOut.LoadOrStore(port, true); taken {
-			continue
-		}
-		if l, err := net.Listen("tcp", loopback(port)); err == nil {
-			return port, l.Close()
-		}
-	}
-	return 0, errors.New("found no free loopback port")
-}
-
-func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 func configure(dir, classpath string, opts Options) ([]*Server, error) {
 	n := max(opts.Servers, 1)
