@@ -92,8 +92,7 @@ func (c *Conn) runClient(ctx context.Context) {
 	dialing, stopDialing := context.WithCancel(context.Background())
 	defer stopDialing()
 	d := &dialer{ctx: dialing, tls: c.cfg.TLS, resolver: c.cfg.resolver, limit: max(c.cfg.SessionTimeout/3, time.Second), onError: c.noteDialError}
-	d.rewatched = make(chan struct{}, 1)
-	link := &link{log: c.cfg.Log, wake: make(chan struct{}, 1), rewatched: d.rewatched}
+	link := &link{log: c.cfg.Log, wake: make(chan struct{}, 1)}
 	// Connect fails only on an empty host list, which Open has refused.
 	client, _, _ := zk.Connect(c.cfg.URL.Hosts, c.cfg.SessionTimeout,
 		zk.WithHostProvider(d), zk.WithDialer(d.dial), zk.WithLogger(link), zk.WithEventCallback(link.onEvent))
@@ -122,11 +121,6 @@ func (c *Conn) track(ctx context.Context, client *zk.Conn, link *link) {
 		case <-link.wake:
 		}
 		state := link.current()
-		if before, _ := c.State(); state.Connected && state.Session == before.Session && state != before {
-			if link.awaitWatches(ctx, state); link.current() != state {
-				continue
-			}
-		}
 		if state.Connected && !authenticated {
 			// The library sends accepted credentials again on each later connection.
 			err := client.AddAuth("digest", []byte(c.cfg.URL.digest))

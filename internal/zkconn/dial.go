@@ -3,7 +3,6 @@ package zkconn
 import (
 	"context"
 	"crypto/tls"
-	"encoding/binary"
 	"fmt"
 	"net"
 	"time"
@@ -25,8 +24,6 @@ type dialer struct {
 	resolver *net.Resolver
 	limit    time.Duration // for connecting, and again for the session handshake
 	onError  func(error)
-	// rewatched holds one element once the latest connection has sent the session's watches.
-	rewatched chan struct{}
 
 	hosts     []string
 	next      int
@@ -81,31 +78,7 @@ func (d *dialer) dial(network, address string, _ time.Duration) (net.Conn, error
 	}
 	// The library would wait almost seven session timeouts for a silent server.
 	d.conn, d.handshake = conn, time.AfterFunc(d.limit, func() { _ = conn.Close() })
-	select {
-	case <-d.rewatched:
-	default:
-	}
-	return &rewatchingConn{Conn: &checkedConn{Conn: conn, onError: d.onError}, rewatched: d.rewatched}, nil
-}
-
-// rewatchingConn tells when the library sends its watches again.
-type rewatchingConn struct {
-	net.Conn
-	rewatched chan<- struct{}
-	greeted   bool
-}
-
-// Write is given one packet at a time. After the handshake, each starts with its length, id and operation.
-func (c *rewatchingConn) Write(packet []byte) (int, error) {
-	const setWatches = 101
-	if c.greeted && len(packet) >= 12 && binary.BigEndian.Uint32(packet[8:]) == setWatches {
-		select {
-		case c.rewatched <- struct{}{}:
-		default:
-		}
-	}
-	c.greeted = true
-	return c.Conn.Write(packet)
+	return newRewatchingConn(&checkedConn{Conn: conn, onError: d.onError}), nil
 }
 
 // checkedConn refuses a server whose first byte cannot begin ZooKeeper's short

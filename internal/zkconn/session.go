@@ -85,8 +85,6 @@ func (c *Conn) Hold(ctx context.Context, session int64) error {
 type link struct {
 	log  *slog.Logger
 	wake chan struct{} // holds one; a wake-up that finds it full is not needed
-	// rewatched is the dialer's.
-	rewatched <-chan struct{}
 
 	mu    sync.Mutex
 	state State
@@ -105,17 +103,6 @@ func (l *link) set(state State) {
 	select {
 	case l.wake <- struct{}{}:
 	default:
-	}
-}
-
-// awaitWatches keeps calls back until the library has sent a resumed session's watches.
-// It sends them as of the latest reply, so after a call that overtook them, they
-// would miss what changed during the outage. With no watch, nothing is sent.
-func (l *link) awaitWatches(ctx context.Context, resumed State) {
-	select {
-	case <-l.rewatched:
-	case <-time.After(min(resumed.Timeout/20, time.Second)):
-	case <-ctx.Done():
 	}
 }
 

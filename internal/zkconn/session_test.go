@@ -3,6 +3,7 @@ package zkconn
 import (
 	"fmt"
 	"log/slog"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,6 +56,35 @@ func TestNoCallOvertakesTheWatchesOfAResumedSession(t *testing.T) {
 		<-changed
 		_, err = c.Get(ctx, "")
 		is(t, err, nil)
+		select {
+		case <-fired:
+		case <-ctx.Done():
+			t.Fatalf("round %d: the watch missed a change made during the outage", round)
+		}
+	}
+}
+
+func TestNoQueuedCallOvertakesTheWatchesOfAResumedSession(t *testing.T) {
+	ctx, proxy, path := patient(t), zkrig.Shared(t).Proxy(t), zkrig.FreshPath()
+	c := connect(t, proxy.URL(path), Config{SessionTimeout: time.Minute})
+	writer := connect(t, zkrig.Shared(t).URL(path), Config{})
+	is(t, writer.Ensure(ctx, ""), nil)
+	for round := range 20 {
+		_, fired, err := c.WatchChildren(ctx, "")
+		is(t, err, nil)
+		client, _, changed, err := c.await(ctx)
+		is(t, err, nil)
+		proxy.Partition()
+		proxy.Cut()
+		<-changed
+		// These got their client before the outage was known, so they wait in the library's queue.
+		var queued sync.WaitGroup
+		for range 8 {
+			queued.Go(func() { _, _, _ = client.Get(path) })
+		}
+		is(t, writer.Ensure(ctx, fmt.Sprint("/", round)), nil)
+		proxy.Heal()
+		queued.Wait()
 		select {
 		case <-fired:
 		case <-ctx.Done():
