@@ -20,8 +20,9 @@ build:
 	$(GO_BUILD) -o bin/ekiden ./cmd/ekiden
 
 # Everything CI runs, and at the end what was skipped. Set MESOS_BIN to include the tests against real Mesos.
+# The lint step has run go vet, so go test need not run it again.
 test: lint
-	go run ./internal/test/summary -race -timeout 20m $(PACKAGES)
+	go run ./internal/test/summary -race -vet=off -timeout 20m $(PACKAGES)
 
 # Real containers, in an emulated guest that is made from MESOS_BIN and kept in GUEST. RUN picks tests.
 test-containers:
