@@ -1,6 +1,7 @@
 package zkconn
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -41,54 +42,52 @@ func TestHoldAllowsAThirdOfTheTimeoutForTheSameSession(t *testing.T) {
 	}
 }
 
-func TestNoCallOvertakesTheWatchesOfAResumedSession(t *testing.T) {
-	ctx, proxy, path := patient(t), zkrig.Shared(t).Proxy(t), zkrig.FreshPath()
-	c := connect(t, proxy.URL(path), Config{SessionTimeout: time.Minute})
-	writer := connect(t, zkrig.Shared(t).URL(path), Config{})
-	is(t, writer.Ensure(ctx, ""), nil)
-	for round := range 20 {
-		_, fired, err := c.WatchChildren(ctx, "")
-		is(t, err, nil)
-		_, changed := c.State()
-		proxy.Partition()
-		is(t, writer.Ensure(ctx, fmt.Sprint("/", round)), nil)
-		proxy.Heal()
-		<-changed
-		_, err = c.Get(ctx, "")
-		is(t, err, nil)
-		select {
-		case <-fired:
-		case <-ctx.Done():
-			t.Fatalf("round %d: the watch missed a change made during the outage", round)
-		}
-	}
+// outage breaks the link, makes a change meanwhile, and has calls answered as early as it can.
+type outage func(ctx context.Context, t *testing.T, c *Conn, proxy *zkrig.Proxy, change func())
+
+func callAfterwards(ctx context.Context, t *testing.T, c *Conn, proxy *zkrig.Proxy, change func()) {
+	_, changed := c.State()
+	proxy.Partition()
+	change()
+	proxy.Heal()
+	<-changed
+	_, err := c.Get(ctx, "")
+	is(t, err, nil)
 }
 
-func TestNoQueuedCallOvertakesTheWatchesOfAResumedSession(t *testing.T) {
-	ctx, proxy, path := patient(t), zkrig.Shared(t).Proxy(t), zkrig.FreshPath()
-	c := connect(t, proxy.URL(path), Config{SessionTimeout: time.Minute})
-	writer := connect(t, zkrig.Shared(t).URL(path), Config{})
-	is(t, writer.Ensure(ctx, ""), nil)
-	for round := range 20 {
-		_, fired, err := c.WatchChildren(ctx, "")
-		is(t, err, nil)
-		client, _, changed, err := c.await(ctx)
-		is(t, err, nil)
-		proxy.Partition()
-		proxy.Cut()
-		<-changed
-		// These got their client before the outage was known, so they wait in the library's queue.
-		var queued sync.WaitGroup
-		for range 8 {
-			queued.Go(func() { _, _, _ = client.Get(path) })
-		}
-		is(t, writer.Ensure(ctx, fmt.Sprint("/", round)), nil)
-		proxy.Heal()
-		queued.Wait()
-		select {
-		case <-fired:
-		case <-ctx.Done():
-			t.Fatalf("round %d: the watch missed a change made during the outage", round)
-		}
+// These calls got their client before the outage was known, so they wait in the library's queue.
+func queueCalls(ctx context.Context, t *testing.T, c *Conn, proxy *zkrig.Proxy, change func()) {
+	client, _, changed, err := c.await(ctx)
+	is(t, err, nil)
+	proxy.Partition()
+	proxy.Cut()
+	<-changed
+	var queued sync.WaitGroup
+	for range 8 {
+		queued.Go(func() { _, _, _ = client.Get(c.URL().Path) })
+	}
+	change()
+	proxy.Heal()
+	queued.Wait()
+}
+
+func TestNoCallOvertakesTheWatchesOfAResumedSession(t *testing.T) {
+	for name, suffer := range map[string]outage{"a new call": callAfterwards, "queued calls": queueCalls} {
+		t.Run(name, func(t *testing.T) {
+			ctx, proxy, path := patient(t), zkrig.Shared(t).Proxy(t), zkrig.FreshPath()
+			c := connect(t, proxy.URL(path), Config{SessionTimeout: time.Minute})
+			writer := connect(t, zkrig.Shared(t).URL(path), Config{})
+			is(t, writer.Ensure(ctx, ""), nil)
+			for round := range 20 {
+				_, fired, err := c.WatchChildren(ctx, "")
+				is(t, err, nil)
+				suffer(ctx, t, c, proxy, func() { is(t, writer.Ensure(ctx, fmt.Sprint("/", round)), nil) })
+				select {
+				case <-fired:
+				case <-ctx.Done():
+					t.Fatalf("round %d: the watch missed a change made during the outage", round)
+				}
+			}
+		})
 	}
 }
